@@ -1,0 +1,127 @@
+package dev.cleave.partition;
+
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The types that a key may have. The readers give no token for a value that is invalid, or whose meaning depends on the
+ * server's version or the client's settings: then only a node can tell.
+ *
+ * <p>They read a value of the bare type. Storing it in a {@code varchar(n)} or {@code timestamp(p)} column may trim or
+ * round it, which is the caller's to consider.
+ */
+public enum KeyType {
+    INT2(21, "int2"),
+    INT4(23, "int4"),
+    INT8(20, "int8"),
+    TEXT(25, "text"),
+    UUID(2950, "uuid"),
+    DATE(1082, "date"),
+    TIMESTAMP(1114, "timestamp"),
+    TIMESTAMPTZ(1184, "timestamptz");
+
+    private static final int VARCHAR_OID = 1043;
+
+    private final int oid;
+    private final String typeName;
+
+    KeyType(int oid, String typeName) {
+        this.oid = oid;
+        this.typeName = typeName;
+    }
+
+    /** The key type of a built-in type, or null if it cannot be a key. */
+    public static @Nullable KeyType ofOid(int oid) {
+        for (KeyType type : values()) {
+            if (type.oid == oid) {
+                return type;
+            }
+        }
+        return oid == VARCHAR_OID ? TEXT : null;
+    }
+
+    public int oid() {
+        return oid;
+    }
+
+    /** The type's name with its schema, for casts. */
+    public String sqlName() {
+        return "pg_catalog." + typeName;
+    }
+
+    /** Equal integers have equal tokens, whatever their widths. */
+    public boolean isInteger() {
+        return this == INT2 || this == INT4 || this == INT8;
+    }
+
+    /**
+     * SQL for the token of an expression, which is cast to this type (integers to the widest). It needs nothing
+     * installed, holds under any search path and is never NULL. It may evaluate the expression more than once.
+     */
+    public String tokenSql(String expression) {
+        String key = "(" + expression + ")::" + (isInteger() ? INT8 : this).sqlName();
+        String hash =
+                switch (this) {
+                    case INT2, INT4, INT8 -> "hashint8extended(" + key;
+                    case TEXT -> "hashtextextended(" + key + " COLLATE pg_catalog.\"C\"";
+                    case UUID -> "uuid_hash_extended(" + key;
+                    case DATE -> "hashint4extended(" + dayNumberSql(key);
+                    case TIMESTAMP -> "timestamp_hash_extended(" + key;
+                    case TIMESTAMPTZ -> "timestamp_hash_extended(" + key + " AT TIME ZONE INTERVAL '0'";
+                };
+        return "COALESCE(pg_catalog." + hash + ", 0), " + Token.NULL + ")";
+    }
+
+    /** Infinite dates cannot be subtracted, so they get the numbers that PostgreSQL stores for them. */
+    private static String dayNumberSql(String date) {
+        return "CASE WHEN pg_catalog.isfinite(" + date + ") THEN pg_catalog.date_mi(" + date + ", '2000-01-01')"
+                + " WHEN pg_catalog.date_gt(" + date + ", '2000-01-01') THEN 2147483647"
+                + " WHEN pg_catalog.date_lt(" + date + ", '2000-01-01') THEN -2147483648 END";
+    }
+
+    /** The token of a value in the type's text format. Hot. */
+    public OptionalLong tokenOfText(String text) {
+        return switch (this) {
+            case INT2 -> hash(KeyText.integer(text, Short.MIN_VALUE, Short.MAX_VALUE));
+            case INT4 -> hash(KeyText.integer(text, Integer.MIN_VALUE, Integer.MAX_VALUE));
+            case INT8 -> hash(KeyText.integer(text, Long.MIN_VALUE, Long.MAX_VALUE));
+            case TEXT -> hash(KeyText.utf8(text));
+            case UUID -> hash(KeyText.uuid(text));
+            case DATE -> hash(KeyTime.days(text));
+            case TIMESTAMP -> hash(KeyTime.localMicros(text));
+            case TIMESTAMPTZ -> hash(KeyTime.utcMicros(text));
+        };
+    }
+
+    /** The token of a value in the type's binary format, which for text must be UTF-8. Hot. */
+    public OptionalLong tokenOfBinary(byte[] bytes) {
+        return switch (this) {
+            case INT2 -> hash(bigEndian(bytes, Short.BYTES));
+            case INT4 -> hash(bigEndian(bytes, Integer.BYTES));
+            case INT8 -> hash(bigEndian(bytes, Long.BYTES));
+            case TEXT -> hash(KeyText.isUtf8(bytes) ? bytes : null);
+            case UUID -> hash(bytes.length == KeyText.UUID_BYTES ? bytes : null);
+            case DATE -> hash(KeyTime.validDays(bigEndian(bytes, Integer.BYTES)));
+            case TIMESTAMP, TIMESTAMPTZ -> hash(KeyTime.validMicros(bigEndian(bytes, Long.BYTES)));
+        };
+    }
+
+    private static OptionalLong bigEndian(byte[] bytes, int width) {
+        if (bytes.length != width) {
+            return OptionalLong.empty();
+        }
+        long value = bytes[0];
+        for (int i = 1; i < width; i++) {
+            value = (value << 8) | (bytes[i] & 0xff);
+        }
+        return OptionalLong.of(value);
+    }
+
+    private static OptionalLong hash(OptionalLong number) {
+        return number.isPresent() ? OptionalLong.of(Token.ofLong(number.getAsLong())) : number;
+    }
+
+    private static OptionalLong hash(byte @Nullable [] bytes) {
+        return bytes == null ? OptionalLong.empty() : OptionalLong.of(Token.ofBytes(bytes));
+    }
+}
