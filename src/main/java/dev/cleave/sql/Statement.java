@@ -1,0 +1,123 @@
+package dev.cleave.sql;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One statement. Isolation levels are spelled as SHOW prints them. */
+public sealed interface Statement {
+    /** From its first token to its last, without the semicolon. Spans are relative to it. */
+    String text();
+
+    record Dml(String text, Query tree) implements Statement {}
+
+    /** EXPLAIN. The prefix is all that comes before the inner statement's text. */
+    record Explain(String text, String prefix, boolean analyze, boolean textFormat, Statement inner)
+            implements Statement {}
+
+    /** The tag is "BEGIN" or "START TRANSACTION". */
+    record Begin(String text, @Nullable String isolation, boolean hasModes, String tag) implements Statement {}
+
+    record Commit(String text, boolean chain) implements Statement {}
+
+    record Rollback(String text, boolean chain) implements Statement {}
+
+    record Savepoint(String text, String name) implements Statement {}
+
+    record Release(String text, String name) implements Statement {}
+
+    record RollbackTo(String text, String name) implements Statement {}
+
+    /** Also a SET of {@code transaction_isolation}, {@code transaction_read_only} or {@code transaction_deferrable}. */
+    record SetTransaction(String text, @Nullable String isolation) implements Statement {}
+
+    record SetConstraints(String text) implements Statement {}
+
+    /** SET or RESET in any spelling, with the lower-case names of the settings that it changes. */
+    record Set(String text, List<String> names, boolean local, boolean toDefault) implements Statement {}
+
+    record ResetAll(String text) implements Statement {}
+
+    record Show(String text) implements Statement {}
+
+    record Discard(String text, What what) implements Statement {
+        public enum What {
+            ALL,
+            PLANS,
+            SEQUENCES,
+            TEMP
+        }
+    }
+
+    record Prepare(String text, String name, List<String> typeTexts, Statement inner) implements Statement {}
+
+    record Execute(String text, String name, List<String> argumentTexts) implements Statement {}
+
+    /** The name is null for ALL. */
+    record Deallocate(String text, @Nullable String name) implements Statement {}
+
+    /** DECLARE CURSOR, with whether WITH HOLD and SCROLL were asked for. */
+    record Declare(String text, String name, boolean hold, boolean scroll, Query query) implements Statement {}
+
+    /** FETCH or MOVE. */
+    record Fetch(String text, String name) implements Statement {}
+
+    /** The name is null for ALL. */
+    record Close(String text, @Nullable String name) implements Statement {}
+
+    record Call(String text, Expr.Call call) implements Statement {}
+
+    record Do(String text, String language, String body) implements Statement {}
+
+    /**
+     * CREATE TABLE AS, SELECT INTO or CREATE MATERIALIZED VIEW.
+     *
+     * @param temporary by its keyword or by the schema {@code pg_temp}
+     * @param query for SELECT INTO it spans the whole text, {@code into} included
+     * @param into the INTO clause; empty in the other forms
+     * @param dataClause WITH [NO] DATA, or the empty span at the end
+     */
+    record CreateAs(
+            String text,
+            Name name,
+            boolean temporary,
+            boolean materializedView,
+            Query query,
+            Span into,
+            boolean withData,
+            Span dataClause)
+            implements Statement {}
+
+    /**
+     * COPY of a table, or of a query.
+     *
+     * @param source the table with its column list, or the query with its parentheses
+     * @param query with a text of its own
+     * @param client STDIN or STDOUT, as opposed to a file or a program on the server
+     * @param options in today's spelling, however they were written
+     */
+    record Copy(
+            String text,
+            Span source,
+            @Nullable Name table,
+            List<String> columns,
+            @Nullable Dml query,
+            boolean from,
+            boolean client,
+            List<Option> options,
+            Clause<Expr> where)
+            implements Statement {}
+
+    /** An option of COPY or EXPLAIN. It has no value, one, or a list; a {@code *} is {@code all} with no values. */
+    record Option(String name, List<String> values, boolean all) {
+        /** As PostgreSQL reads a Boolean option. */
+        public boolean isOn() {
+            return values.isEmpty() || List.of("true", "on", "1").stream().anyMatch(values.get(0)::equalsIgnoreCase);
+        }
+    }
+
+    /** DDL, and all else that is only classified. */
+    record Utility(String text) implements Statement {}
+
+    /** Text that this parser cannot read. Most likely PostgreSQL cannot either. */
+    record Unparsed(String text, String reason) implements Statement {}
+}
