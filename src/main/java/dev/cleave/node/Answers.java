@@ -1,0 +1,179 @@
+package dev.cleave.node;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.wire.Backend;
+import dev.cleave.wire.Encoding;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The receiving half of a connection. It drops what only the router asked for, and hands the rest to a listener on the
+ * event loop or, without one, to a worker that waits for it.
+ */
+final class Answers implements Listener {
+    private final String node;
+    private final Channel channel;
+    private final Mailbox<Backend> mailbox;
+    private final Runnable onError;
+    private final Runnable onChangedSetting;
+    private final AtomicInteger openExchanges = new AtomicInteger();
+
+    Encoding encoding = Encoding.UTF8;
+    Consumer<Backend> notices = notice -> {};
+
+    private @Nullable Listener listener;
+    private int toDrop;
+    private boolean simpleQuery;
+    private volatile @Nullable SqlError loss;
+    private volatile char status = 'I';
+
+    Answers(String node, Channel channel, Runnable onError, Runnable onChangedSetting) {
+        this.node = node;
+        this.channel = channel;
+        this.onError = onError;
+        this.onChangedSetting = onChangedSetting;
+        mailbox = new Mailbox<>(channel, message -> message.body().length);
+    }
+
+    /** Before an exchange is sent, whose first {@code deferred} statements are the router's own. */
+    void expect(int deferred, boolean simpleQuery) {
+        this.toDrop = deferred;
+        this.simpleQuery = simpleQuery;
+        openExchanges.incrementAndGet();
+    }
+
+    boolean isLost() {
+        return loss != null;
+    }
+
+    SqlError loss() {
+        SqlError cause = loss;
+        return cause == null ? Framer.lossOf(node) : cause;
+    }
+
+    boolean areOwed() {
+        return openExchanges.get() > 0;
+    }
+
+    char status() {
+        return status;
+    }
+
+    void listen(@Nullable Listener listener) {
+        this.listener = listener;
+        if (listener != null && isLost()) {
+            listener.lost(loss());
+        }
+    }
+
+    boolean hasNext() {
+        Backend next;
+        while ((next = mailbox.peek()) != null && next.type() == Backend.NOTICE) {
+            notices.accept(next);
+            mailbox.poll();
+        }
+        return next != null || isLost();
+    }
+
+    Backend next() {
+        while (true) {
+            Backend message = taken(mailbox.take());
+            if (message == null) {
+                throw loss();
+            } else if (message.type() != Backend.NOTICE) {
+                return message;
+            }
+            notices.accept(message);
+        }
+    }
+
+    boolean drain(Duration time) {
+        long deadline = System.nanoTime() + time.toNanos();
+        while (areOwed()) {
+            long left = deadline - System.nanoTime();
+            if (left < 0 || !mailbox.await(Duration.ofNanos(left))) {
+                return false;
+            }
+            taken(mailbox.poll());
+        }
+        return true;
+    }
+
+    /** This is the hot path. */
+    @Override
+    public void message(byte type, ByteBuf in, int index, int length) {
+        switch (type) {
+            case Backend.PARSE_COMPLETE, Backend.BIND_COMPLETE, Backend.CLOSE_COMPLETE, Backend.NOTIFICATION -> {
+                return;
+            }
+            case Backend.ERROR -> failed(Listener.copy(type, in, index, length).error(encoding));
+            case Backend.PARAMETER_STATUS -> onChangedSetting.run();
+            default -> {}
+        }
+        if (isLost()) {
+            return;
+        }
+        if (toDrop > 0) {
+            toDrop -= type == Backend.COMMAND_COMPLETE ? 1 : 0;
+        } else if (listener != null) {
+            if (type == Backend.READY) {
+                ready(in.getByte(index + 5));
+            }
+            listener.message(type, in, index, length);
+        } else if (type != Backend.PARAMETER_STATUS && areOwed()) {
+            mailbox.add(Listener.copy(type, in, index, length));
+        }
+    }
+
+    @Override
+    public void readComplete() {
+        if (listener == null) {
+            mailbox.deliver();
+        } else {
+            listener.readComplete();
+        }
+    }
+
+    @Override
+    public void lost(SqlError cause) {
+        if (!isLost()) {
+            loss = cause;
+        }
+        mailbox.close();
+        if (listener != null) {
+            openExchanges.set(0);
+            listener.lost(loss());
+        }
+    }
+
+    private void failed(SqlError error) {
+        onError.run();
+        if (!"ERROR".equals(error.field(SqlError.SEVERITY_IN_ENGLISH))) {
+            loss = error;
+            channel.close();
+        } else if (toDrop > 0 && simpleQuery) {
+            // The node now skips everything up to a Sync, the query included.
+            channel.writeAndFlush(channel.alloc().ioBuffer(5).writeByte('S').writeInt(4));
+        }
+        toDrop = 0;
+    }
+
+    /** Keeps count as a worker takes a message. Null is the end of the connection. */
+    private @Nullable Backend taken(@Nullable Backend message) {
+        if (message == null) {
+            openExchanges.set(0);
+        } else if (message.type() == Backend.READY) {
+            ready(message.body()[0]);
+        }
+        return message;
+    }
+
+    private void ready(byte status) {
+        this.status = (char) status;
+        openExchanges.updateAndGet(open -> Math.max(0, open - 1));
+    }
+}

@@ -1,0 +1,164 @@
+package dev.cleave.node;
+
+import static java.util.Objects.requireNonNull;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.wire.DataRow;
+import dev.cleave.wire.Encoding;
+import dev.cleave.wire.Requests;
+import dev.cleave.wire.Scram;
+import io.netty.bootstrap.Bootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
+import java.net.InetSocketAddress;
+import java.net.SocketAddress;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
+
+/** Opens connections to nodes without blocking their event loop. */
+public final class Dialer {
+    private static final int CANCEL_TIMEOUT_MILLIS = 5_000;
+
+    private final Transport transport;
+    private final Function<String, NodeUrl> urls;
+    private final int maxMessageBytes;
+    private final UUID router;
+    private final LongSupplier oldestEpoch;
+
+    /** Deriving keys from a password takes milliseconds, by design. */
+    private final Cache<List<Object>, Scram.Keys> derivedKeys =
+            Caffeine.newBuilder().maximumSize(1_000).build();
+
+    /** Each connection registers with its node under the router's id and the oldest epoch that its clients use. */
+    public Dialer(
+            Transport transport,
+            Function<String, NodeUrl> urls,
+            int maxMessageBytes,
+            UUID router,
+            LongSupplier oldestEpoch) {
+        this.router = router;
+        this.oldestEpoch = oldestEpoch;
+        this.transport = transport;
+        this.urls = urls;
+        this.maxMessageBytes = maxMessageBytes;
+    }
+
+    /** Tries the node's hosts in turn. The future completes on the loop. */
+    CompletableFuture<NodeConnection> connect(EventLoop loop, String node, Credentials credentials) {
+        NodeUrl url = urls.apply(node);
+        CompletableFuture<NodeConnection> attempt = CompletableFuture.failedFuture(new IllegalStateException());
+        for (InetSocketAddress host : url.hosts()) {
+            attempt = attempt.exceptionallyCompose(earlier -> CompletableFuture.supplyAsync(
+                            () -> new InetSocketAddress(host.getHostString(), host.getPort()))
+                    .thenComposeAsync(address -> logIn(loop, node, url, address, credentials), loop));
+        }
+        return attempt.handleAsync(
+                (connection, failure) -> {
+                    if (failure != null) {
+                        throw unreachable(node, url, failure);
+                    }
+                    return connection;
+                },
+                loop);
+    }
+
+    /** Asks the node to cancel what the connection runs. The future completes once the node has acted on that. */
+    public CompletableFuture<Void> cancel(NodeConnection connection) {
+        Channel target = connection.channel();
+        Requests request = new Requests(target.alloc());
+        connection.writeCancel(request);
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        ChannelFuture opened = open(target.eventLoop(), target.remoteAddress(), CANCEL_TIMEOUT_MILLIS);
+        opened.addListener(result -> opened.channel().writeAndFlush(request.take()));
+        opened.channel().closeFuture().addListener(closed -> done.complete(null));
+        target.eventLoop().schedule(() -> opened.channel().close(), CANCEL_TIMEOUT_MILLIS, TimeUnit.MILLISECONDS);
+        return done;
+    }
+
+    private CompletableFuture<NodeConnection> logIn(
+            EventLoop loop, String node, NodeUrl url, InetSocketAddress address, Credentials credentials) {
+        if (address.isUnresolved()) {
+            throw new SqlError(SqlState.CANNOT_CONNECT, "the host name is unknown");
+        }
+        int timeout = (int) url.connectTimeout().toMillis();
+        ChannelFuture opened = open(loop, address, timeout);
+        CompletableFuture<Channel> connected = new CompletableFuture<>();
+        opened.addListener(result -> {
+            if (result.isSuccess()) {
+                connected.complete(opened.channel());
+            } else {
+                connected.completeExceptionally(result.cause());
+            }
+        });
+        return connected.thenCompose(channel -> {
+            Future<?> silence = loop.schedule(() -> channel.close(), timeout, TimeUnit.MILLISECONDS);
+            NodeConnection connection = new NodeConnection(node, credentials.role(), channel, maxMessageBytes);
+            return Handshake.start(connection, url.database(), salt -> keys(url, credentials, salt))
+                    .thenCompose(this::register)
+                    .whenComplete((registered, failure) -> {
+                        silence.cancel(false);
+                        if (failure != null) {
+                            channel.close();
+                        }
+                    });
+        });
+    }
+
+    private CompletableFuture<NodeConnection> register(NodeConnection connection) {
+        String sql = """
+                BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; SET LOCAL synchronous_commit = off;
+                CALL cleave.register('%1$s', %2$d); COMMIT; SELECT cleave.least_epoch('%1$s')""".formatted(router, oldestEpoch.getAsLong());
+        return Exchange.run(connection, sql).thenApply(row -> {
+            connection.fenced(Long.parseLong(
+                    requireNonNull(DataRow.texts(row, Encoding.UTF8).get(0))));
+            return connection;
+        });
+    }
+
+    /** The user of a node's URL keeps its own verifier there, so that role logs in with the URL's password. */
+    private Scram.Keys keys(NodeUrl url, Credentials credentials, Scram.Salt salt) {
+        if (salt.equals(credentials.keys().salt())) {
+            return credentials.keys();
+        }
+        String password = url.password();
+        if (password == null || !url.user().equals(credentials.role())) {
+            throw new SqlError(
+                            SqlState.INVALID_PASSWORD,
+                            "the password of role \"%s\" there is not the one that this session logged in with"
+                                    .formatted(credentials.role()))
+                    .withHint("Connect again. If that does not help, set the role's password through the router.");
+        }
+        return derivedKeys.get(List.of(password, salt), key -> Scram.Keys.of(password, salt));
+    }
+
+    private ChannelFuture open(EventLoop loop, SocketAddress address, int timeoutMillis) {
+        return new Bootstrap()
+                .group(loop)
+                .channel(transport.socket())
+                .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, timeoutMillis)
+                .option(ChannelOption.SO_KEEPALIVE, true)
+                .handler(new ChannelInboundHandlerAdapter())
+                .connect(address);
+    }
+
+    private static SqlError unreachable(String node, NodeUrl url, Throwable failure) {
+        Throwable cause =
+                failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+        SqlError error = new SqlError(
+                SqlState.CANNOT_CONNECT,
+                "cleave: cannot connect to node \"%s\" at %s: %s".formatted(node, url.addresses(), cause.getMessage()));
+        return cause instanceof SqlError refusal ? error.with(SqlError.HINT, refusal.field(SqlError.HINT)) : error;
+    }
+}

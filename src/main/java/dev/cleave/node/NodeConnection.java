@@ -1,0 +1,281 @@
+package dev.cleave.node;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.wire.Backend;
+import dev.cleave.wire.DataRow;
+import dev.cleave.wire.Encoding;
+import dev.cleave.wire.Formats;
+import dev.cleave.wire.Frontend.Target;
+import dev.cleave.wire.Requests;
+import dev.cleave.wire.Values;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One connection to a node, as one role. Work goes in exchanges, each ended by ReadyForQuery: {@link #query}, or {@link
+ * #request} and then {@link #sync}. The answers go to the {@link #listen listener} if there is one, and otherwise wait
+ * for {@link #receive}.
+ */
+public final class NodeConnection implements NodeSql {
+    private static final int[] NO_TYPES = {};
+
+    private final String node;
+    private final String role;
+    private final Channel channel;
+    private final Requests out;
+    private final Answers answers;
+    private final StatementNames statements = new StatementNames();
+    private final List<String> deferred = new ArrayList<>();
+    private final List<String> finishedPortals = new ArrayList<>();
+
+    private Handshake.Greeting greeting = new Handshake.Greeting(Map.of(), 0, 0);
+    private long leastEpoch;
+    private int deferredWritten;
+    private volatile @Nullable Settings settings;
+    private volatile boolean cancelled;
+
+    NodeConnection(String node, String role, Channel channel, int maxMessageBytes) {
+        this.node = node;
+        this.role = role;
+        this.channel = channel;
+        out = new Requests(channel.alloc());
+        answers = new Answers(node, channel, statements::doubtLatest, this::forgetSettings);
+        channel.pipeline().addLast(new Framer(node, answers, maxMessageBytes));
+    }
+
+    public String node() {
+        return node;
+    }
+
+    public String role() {
+        return role;
+    }
+
+    /** What the node reported at login, such as {@code server_version}. */
+    public Map<String, String> parameters() {
+        return greeting.parameters();
+    }
+
+    /** The oldest epoch by which the node lets this router route to it. */
+    public long leastEpoch() {
+        return leastEpoch;
+    }
+
+    public Encoding encoding() {
+        return answers.encoding;
+    }
+
+    /** Says which encoding the node now expects, and where {@link #receive} puts notices. */
+    public void serve(Encoding encoding, Consumer<Backend> notices) {
+        answers.encoding = encoding;
+        answers.notices = notices;
+    }
+
+    /** The connection's settings outside a transaction, or null if they must be set afresh before the next use. */
+    public @Nullable Settings settings() {
+        return settings;
+    }
+
+    public void forgetSettings() {
+        settings = null;
+    }
+
+    public boolean isOpen() {
+        return !answers.isLost() && channel.isActive();
+    }
+
+    /** Why the connection is not open. */
+    public SqlError loss() {
+        return answers.loss();
+    }
+
+    public boolean isBusy() {
+        return answers.areOwed();
+    }
+
+    public boolean inTransaction() {
+        return answers.status() != 'I';
+    }
+
+    /**
+     * Sends the statement along with the next exchange, at no round trip of its own. Its answer is dropped; if it
+     * fails, the exchange fails with its error and runs nothing.
+     */
+    public void defer(String sql) {
+        deferred.add(sql);
+    }
+
+    public void dropDeferred() {
+        deferred.clear();
+    }
+
+    public void closePortalLater(String portal) {
+        finishedPortals.add(portal);
+    }
+
+    /** Starts an exchange in the extended protocol. */
+    public Requests request() {
+        if (!finishedPortals.isEmpty()) {
+            finishedPortals.forEach(portal -> out.close(Target.PORTAL, portal));
+            finishedPortals.clear();
+        }
+        if (!deferred.isEmpty()) {
+            for (byte[] sql : deferred.stream().map(encoding()::encode).toList()) {
+                out.parse("", sql, NO_TYPES);
+                out.bind("", "", Values.NONE, Formats.TEXT);
+                out.execute("", 0);
+            }
+            deferredWritten = deferred.size();
+            deferred.clear();
+        }
+        return out;
+    }
+
+    /** Within a request: the name under which a statement that clients share is prepared here. */
+    public String prepare(Object identity, byte[] sql, int[] types) {
+        return statements.prepare(out, identity, sql, types);
+    }
+
+    public void sync() {
+        out.message('S');
+        startExchange(false);
+    }
+
+    public void query(String sql) {
+        query(encoding().encode(sql));
+    }
+
+    public void query(byte[] sql) {
+        request().query(sql);
+        startExchange(true);
+    }
+
+    /** Where CopyData and CopyDone are written during a COPY; {@link #flush} sends them. */
+    public Requests copy() {
+        return out;
+    }
+
+    /** Sends what was written. */
+    public void send() {
+        channel.writeAndFlush(out.take(), channel.voidPromise());
+    }
+
+    /** Sends what was written, and waits if the node is far behind in reading. */
+    public void flush() {
+        ChannelFuture written = channel.writeAndFlush(out.take());
+        if (!channel.isWritable()) {
+            // A node that cannot be rid of its notices stops reading.
+            while (!written.awaitUninterruptibly(20)) {
+                hasAnswer();
+            }
+        }
+    }
+
+    /** Whether {@link #receive} would return at once. */
+    public boolean hasAnswer() {
+        return answers.hasNext();
+    }
+
+    /** Waits for the next message that is not a notice. An error is a message; a lost connection throws. */
+    public Backend receive() {
+        return answers.next();
+    }
+
+    /** Reads to the end of the exchange, and throws its error if it had one. */
+    public void finish(Consumer<Backend> each) {
+        SqlError error = null;
+        for (Backend message = receive(); message.type() != Backend.READY; message = receive()) {
+            if (message.type() == Backend.ERROR) {
+                error = message.error(encoding());
+            } else {
+                each.accept(message);
+            }
+        }
+        if (error != null) {
+            throw error;
+        }
+    }
+
+    /** Finishes the exchange, and returns as text the rows of its last result. */
+    public List<List<@Nullable String>> finish() {
+        List<List<@Nullable String>> rows = new ArrayList<>();
+        finish(message -> {
+            if (message.type() == Backend.ROW_DESCRIPTION) {
+                rows.clear();
+            } else if (message.type() == Backend.DATA_ROW) {
+                rows.add(DataRow.texts(message.body(), encoding()));
+            }
+        });
+        return rows;
+    }
+
+    @Override
+    public List<List<@Nullable String>> rows(String sql) {
+        query(sql);
+        return finish();
+    }
+
+    /** Drops the answers of open exchanges for at most that long, and says whether they ended. */
+    public boolean drain(Duration time) {
+        return answers.drain(time);
+    }
+
+    /** Called on the event loop. With null, answers wait for {@link #receive} again. */
+    public void listen(@Nullable Listener listener) {
+        answers.listen(listener);
+    }
+
+    /** Back-pressure, for a listener. */
+    public void setReading(boolean reading) {
+        channel.config().setAutoRead(reading);
+    }
+
+    public void whenClosed(Runnable action) {
+        channel.closeFuture().addListener(closed -> action.run());
+    }
+
+    public void close() {
+        out.take().release();
+        out.message('X');
+        channel.writeAndFlush(out.take());
+        channel.close();
+    }
+
+    /** Whether another client may have it. A cancel request may still be on its way to a connection that had one. */
+    boolean isReusable() {
+        return isOpen() && !isBusy() && !inTransaction() && !cancelled;
+    }
+
+    Channel channel() {
+        return channel;
+    }
+
+    void greeted(Handshake.Greeting greeting) {
+        this.greeting = greeting;
+    }
+
+    void fenced(long leastEpoch) {
+        this.leastEpoch = leastEpoch;
+    }
+
+    void configured(Settings settings) {
+        this.settings = settings;
+    }
+
+    void writeCancel(Requests request) {
+        cancelled = true;
+        request.cancel(greeting.process(), greeting.secret());
+    }
+
+    private void startExchange(boolean simpleQuery) {
+        answers.expect(deferredWritten, simpleQuery);
+        deferredWritten = 0;
+        send();
+    }
+}

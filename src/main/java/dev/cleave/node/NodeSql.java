@@ -1,0 +1,25 @@
+package dev.cleave.node;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs Cleave's own SQL on one node and waits for it, so it is never used on an event loop. Failures are {@link
+ * dev.cleave.error.SqlError}s. The connection may be a client's, with that client's role, search path, date style and
+ * encoding.
+ */
+@FunctionalInterface
+public interface NodeSql {
+    /** Runs one or more statements, and returns as text the rows of the last one that has a result. */
+    List<List<@Nullable String>> rows(String sql);
+
+    default void run(String sql) {
+        rows(sql);
+    }
+
+    /** The first column of the first row; null if that is NULL or there is no row. */
+    default @Nullable String value(String sql) {
+        List<List<@Nullable String>> rows = rows(sql);
+        return rows.isEmpty() ? null : rows.get(0).get(0);
+    }
+}

@@ -1,0 +1,60 @@
+package dev.cleave.node;
+
+import io.netty.channel.EventLoop;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+
+/** The pools of one event loop, one for each node. Only that loop calls it. */
+public final class Pools {
+    private static final long TRIM_MINUTES = 2;
+
+    private final EventLoop loop;
+    private final Dialer dialer;
+    private final int size;
+    private final Duration timeout;
+    private final Supplier<String> loginsVersion;
+    private final Map<String, Pool> pools = new HashMap<>();
+    private String connectedAt;
+
+    /** @param loginsVersion changes with the nodes' URLs, and whenever a role would start its session differently */
+    public Pools(EventLoop loop, Dialer dialer, int size, Duration timeout, Supplier<String> loginsVersion) {
+        this.loop = loop;
+        this.dialer = dialer;
+        this.size = size;
+        this.timeout = timeout;
+        this.loginsVersion = loginsVersion;
+        connectedAt = loginsVersion.get();
+        loop.scheduleAtFixedRate(this::retireIfOutdated, 1, 1, TimeUnit.SECONDS);
+        loop.scheduleAtFixedRate(
+                () -> pools.values().forEach(Pool::trim), TRIM_MINUTES, TRIM_MINUTES, TimeUnit.MINUTES);
+    }
+
+    public EventLoop loop() {
+        return loop;
+    }
+
+    public Dialer dialer() {
+        return dialer;
+    }
+
+    public Pool of(String node) {
+        retireIfOutdated();
+        Pool pool = pools.get(node);
+        if (pool == null) {
+            pool = new Pool(loop, dialer, node, size, timeout);
+            pools.put(node, pool);
+        }
+        return pool;
+    }
+
+    private void retireIfOutdated() {
+        String version = loginsVersion.get();
+        if (!version.equals(connectedAt)) {
+            connectedAt = version;
+            pools.values().forEach(Pool::retireAll);
+        }
+    }
+}
