@@ -1,0 +1,52 @@
+package dev.cleave.model;
+
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the relations for which a plan made before some DDL would give a wrong answer after it. */
+public final class Redefinition {
+    private Redefinition() {}
+
+    /** The freeze that keeps such plans from running, or null if there can be none. */
+    public static @Nullable Freeze between(Cluster before, Cluster after) {
+        Set<Integer> replaced = new HashSet<>();
+        Set<Integer> altered = new HashSet<>();
+        for (Relation old : before.schema().relations()) {
+            // A statement that names what is gone fails by itself.
+            Relation now = after.schema().relation(old.schema(), old.name());
+            if (now == null || old.isTemporary() || (isLocal(old, before) && isLocal(now, after))) {
+                continue;
+            }
+            if (old.oid() != now.oid()
+                    || !Objects.equals(old.view(), now.view())
+                    || !Objects.equals(keyOf(old, before), keyOf(now, after))) {
+                replaced.add(old.oid());
+            } else if (!columnsOf(old).equals(columnsOf(now))) {
+                altered.add(old.oid());
+            }
+        }
+        altered.addAll(replaced);
+        Freeze.Reads reads = replaced.isEmpty() ? Freeze.Reads.REPLANNED_IF_REWRITTEN : Freeze.Reads.REPLANNED;
+        return altered.isEmpty() ? null : new Freeze(altered, null, reads);
+    }
+
+    private static boolean isLocal(Relation relation, Cluster cluster) {
+        return relation.view() == null && cluster.distributionOf(relation.oid()) == null;
+    }
+
+    private static @Nullable String keyOf(Relation table, Cluster cluster) {
+        Column key = cluster.distributionOf(table.oid()) instanceof Distribution.Sharded sharded
+                ? table.column(sharded.keyColumn())
+                : null;
+        return key == null ? null : key.name();
+    }
+
+    private static List<String> columnsOf(Relation relation) {
+        return relation.columns().stream()
+                .map(column -> column.name() + ' ' + column.typeSql() + ' ' + column.collationSql())
+                .toList();
+    }
+}

@@ -1,0 +1,133 @@
+package dev.cleave.model;
+
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toMap;
+
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What home's system catalogs said at one moment, indexed for planning. All OIDs are home's. */
+public final class Schema {
+    public static final String BUILT_IN = "pg_catalog";
+    public static final String TEMPORARY = "pg_temp";
+    public static final Schema EMPTY =
+            new Schema(new Contents(List.of(), List.of(), List.of(), List.of(), List.of(), List.of()));
+
+    public record Contents(
+            List<Namespace> namespaces,
+            List<Relation> relations,
+            List<Type> types,
+            List<Routine> routines,
+            List<BuiltIn> builtIns,
+            List<Operator> operators) {}
+
+    /**
+     * What SQL calls a schema.
+     *
+     * @param users the roles that may look up names in it; null if all may
+     */
+    public record Namespace(String name, @Nullable Set<String> users) {}
+
+    /** All of PostgreSQL's own functions of one name. Each flag holds if it holds for any of them. */
+    public record BuiltIn(String name, boolean aggregate, boolean returnsSet, boolean isVolatile) {}
+
+    /** An operator that is implemented by a routine written in SQL or a procedural language. */
+    public record Operator(String name, int routine) {}
+
+    private final Map<String, Namespace> namespaces;
+    private final Map<Integer, Relation> relations;
+    private final Map<String, Map<String, Relation>> relationsByName;
+    private final Map<Integer, Type> types;
+    private final Map<String, Map<String, Type>> typesByName;
+    private final Map<Integer, Routine> routines;
+    private final Map<String, List<Routine>> routinesByName;
+    private final Map<String, BuiltIn> builtIns;
+    private final Map<String, List<Integer>> operators;
+
+    public Schema(Contents contents) {
+        namespaces = contents.namespaces().stream().collect(toMap(Namespace::name, n -> n));
+        relations = contents.relations().stream().collect(toMap(Relation::oid, r -> r));
+        relationsByName =
+                contents.relations().stream().collect(groupingBy(Relation::name, toMap(Relation::schema, r -> r)));
+        types = contents.types().stream().collect(toMap(Type::oid, t -> t));
+        typesByName = contents.types().stream().collect(groupingBy(Type::name, toMap(Type::schema, t -> t)));
+        routines = contents.routines().stream().collect(toMap(Routine::oid, r -> r));
+        routinesByName = contents.routines().stream().collect(groupingBy(Routine::name));
+        builtIns = contents.builtIns().stream().collect(toMap(BuiltIn::name, b -> b));
+        operators =
+                contents.operators().stream().collect(groupingBy(Operator::name, mapping(Operator::routine, toList())));
+    }
+
+    /** Whether the schema exists and counts in this role's search path. */
+    public boolean mayUse(String role, String schema) {
+        Namespace namespace = namespaces.get(schema);
+        return namespace != null
+                && (namespace.users() == null || namespace.users().contains(role));
+    }
+
+    public Collection<Relation> relations() {
+        return Collections.unmodifiableCollection(relations.values());
+    }
+
+    public @Nullable Relation relation(int oid) {
+        return relations.get(oid);
+    }
+
+    public @Nullable Relation relation(String schema, String name) {
+        return relationsNamed(name).get(schema);
+    }
+
+    /** The relations of this name, by their schemas. */
+    public Map<String, Relation> relationsNamed(String name) {
+        return Collections.unmodifiableMap(relationsByName.getOrDefault(name, Map.of()));
+    }
+
+    public @Nullable Type type(int oid) {
+        return types.get(oid);
+    }
+
+    /** The types of this name, by their schemas. */
+    public Map<String, Type> typesNamed(String name) {
+        return Collections.unmodifiableMap(typesByName.getOrDefault(name, Map.of()));
+    }
+
+    /** The type of arrays of this type; 0 if there is none. */
+    public int arrayTypeOf(int typeOid) {
+        Type type = types.get(typeOid);
+        return type == null ? 0 : type.array();
+    }
+
+    /** The type itself, or for a domain the type beneath it and all further domains. */
+    public int baseTypeOf(int typeOid) {
+        Type type = types.get(typeOid);
+        return type == null || type.base() == 0 ? typeOid : baseTypeOf(type.base());
+    }
+
+    public @Nullable Routine routine(int oid) {
+        return routines.get(oid);
+    }
+
+    /** The user's routines of this name, in any schema. */
+    public List<Routine> routinesNamed(String name) {
+        return Collections.unmodifiableList(routinesByName.getOrDefault(name, List.of()));
+    }
+
+    public @Nullable BuiltIn builtIn(String name) {
+        return builtIns.get(name);
+    }
+
+    public boolean hasOperators() {
+        return !operators.isEmpty();
+    }
+
+    /** The routines behind the user's operators of this name, in any schema. */
+    public List<Integer> operatorRoutines(String name) {
+        return Collections.unmodifiableList(operators.getOrDefault(name, List.of()));
+    }
+}

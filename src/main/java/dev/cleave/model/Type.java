@@ -1,0 +1,40 @@
+package dev.cleave.model;
+
+import java.util.List;
+
+/**
+ * A data type on home.
+ *
+ * @param sql its name in a cast that applies no modifier
+ * @param base for a domain, the type that it restricts; otherwise 0
+ * @param modifier the modifier that a domain puts on its base; otherwise -1
+ * @param element for an array, the type of its elements; otherwise 0
+ * @param array the type of arrays of it; 0 if there is none
+ * @param binary whether it has a binary format
+ * @param ownEquality whether a user's operator {@code =} compares it with a built-in type of its kind, or a domain over one
+ * @param routines the user's routines that a conversion to it may run: those of casts and of a domain's checks
+ */
+public record Type(
+        int oid,
+        String schema,
+        String name,
+        String sql,
+        Kind kind,
+        int base,
+        int modifier,
+        int element,
+        int array,
+        boolean binary,
+        boolean ownEquality,
+        List<Integer> routines) {
+
+    public enum Kind {
+        BASE,
+        ARRAY,
+        COMPOSITE,
+        DOMAIN,
+        ENUM,
+        RANGE,
+        PSEUDO
+    }
+}

@@ -1,0 +1,29 @@
+package dev.cleave.plan;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The facts of one execution.
+ *
+ * @param parameters with every type known
+ * @param columns the statement's result, as home describes it
+ * @param preferred the node to use where any would do
+ * @param clock given if the statement has {@link Effect#READS_CLOCK}
+ * @param currvals the value that this client last drew from each sequence, by the sequence's OID on home
+ * @param lastval the value that this client last drew from any sequence
+ */
+public record Bindings(
+        Parameters parameters,
+        List<ResultColumn> columns,
+        String preferred,
+        @Nullable Clock clock,
+        Map<Integer, Long> currvals,
+        @Nullable Long lastval) {
+
+    public record ResultColumn(String name, int type, int typeModifier) {}
+
+    /** The starts of the transaction and the statement, as ISO text that reads the same under any date style. */
+    public record Clock(String transactionStart, String statementStart) {}
+}

@@ -1,0 +1,25 @@
+package dev.cleave.plan;
+
+/** Something that a statement may do besides returning rows, itself or through functions, triggers and defaults. */
+public enum Effect {
+    /** Changes rows or locks them. */
+    WRITES,
+    /** Changes a replicated table on home, so the captured changes must reach the other nodes. */
+    WRITES_REPLICATED,
+    /** Changes what all clients share (tables, functions, roles, the catalog), and so makes a new epoch. */
+    CHANGES_SCHEMA,
+    /** Changes the client's temporary objects. */
+    CHANGES_TEMPORARY_SCHEMA,
+    /** Leaves state in the connection to home that outlasts the transaction, such as an advisory lock. */
+    PINS_HOME,
+    /** Makes PREPARE TRANSACTION fail on its node, as NOTIFY and temporary tables do. */
+    CANNOT_PREPARE,
+    /** Cannot run in a transaction, as VACUUM. Its tasks run in order and each commits alone. */
+    OUTSIDE_TRANSACTION,
+    /** Reads {@code now()} or its kin. */
+    READS_CLOCK,
+    /** Calls {@code currval} or {@code lastval}, which a plan replaces with the client's values. */
+    READS_CURRVAL,
+    /** Names a relation or function that this epoch lacks. The router looks for a newer epoch before it asks home. */
+    NAMES_UNKNOWN_OBJECT
+}

@@ -1,0 +1,61 @@
+package dev.cleave.plan;
+
+import dev.cleave.model.Column;
+import dev.cleave.sql.Expr;
+import java.util.List;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A column of a table, a join or a query, with what is known of its value.
+ *
+ * @param name null if it is not known
+ * @param type 0 if it is not known
+ * @param keyOf the scans whose key it is, unless it is NULL
+ * @param restricts the scans whose rows can be dropped early when a condition on this field rejects their keys
+ * @param constant the literal or parameter that it is, unless it is NULL
+ * @param origin the column of a table that it is
+ * @param reference where that table or its view stands in FROM, if this field is one of its own
+ */
+record Field(
+        @Nullable String name,
+        int type,
+        List<Scan> keyOf,
+        List<Scan> restricts,
+        @Nullable Expr constant,
+        @Nullable Column origin,
+        @Nullable Reference reference) {
+
+    static final Field OPAQUE = opaque(null);
+
+    static Field opaque(@Nullable String name) {
+        return new Field(name, 0, List.of(), List.of(), null, null, null);
+    }
+
+    static Field constant(Expr value) {
+        return new Field(null, 0, List.of(), List.of(), value, null, null);
+    }
+
+    /** The same value as a column of an enclosing query or join. */
+    Field exposedAs(@Nullable String newName) {
+        return new Field(newName, type, keyOf, restricts, constant, origin, null);
+    }
+
+    /** Whether it is the scan's key in each row that comes of a row of the scan, and so never NULL for another reason. */
+    boolean standsFor(Scan scan) {
+        return keyOf.contains(scan) && restricts.contains(scan);
+    }
+
+    Field restricting(Predicate<Scan> kept) {
+        return restricts.isEmpty()
+                ? this
+                : new Field(name, type, keyOf, restricts.stream().filter(kept).toList(), constant, origin, reference);
+    }
+
+    /** Notes that the statement reads it. */
+    void use() {
+        if (reference != null && name != null) {
+            reference.usedColumns.add(name);
+        }
+    }
+}

@@ -1,0 +1,47 @@
+package dev.cleave.plan;
+
+import dev.cleave.sql.Span;
+import dev.cleave.sql.Splice;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A text that plans may have to rewrite (the client's statement, or the query of a view) and the places in it. */
+final class Fragment {
+    final String text;
+    final List<Reference> references = new ArrayList<>();
+    final List<Substitution> substitutions = new ArrayList<>();
+    /** The queries in it that have a GROUP BY. */
+    final List<Block> groupings = new ArrayList<>();
+
+    /** The keyword of each {@code TABLE t}, which takes only a name. */
+    final List<Span> tableKeywords = new ArrayList<>();
+
+    /** How many of the substitutions are calls of {@code currval} or {@code lastval}. */
+    int currvals;
+
+    Fragment(String text) {
+        this.text = text;
+    }
+
+    /** A result column has this name without an alias, so it may have it from a call that was found since. */
+    void keepName(String name, int since) {
+        for (int i = since; i < substitutions.size(); i++) {
+            Substitution call = substitutions.get(i);
+            if (name.equals(call.function())) {
+                substitutions.set(i, new Substitution.Named(call, name));
+            }
+        }
+    }
+
+    /** The text with the client's clock and sequence values in place, ready for further edits. */
+    Splice edit(Analysis analysis, Bindings bindings) {
+        Splice splice = new Splice(text);
+        for (Substitution substitution : substitutions) {
+            String value = substitution.sql(text, analysis, bindings);
+            if (value != null) {
+                splice.replace(substitution.span(), value);
+            }
+        }
+        return splice;
+    }
+}

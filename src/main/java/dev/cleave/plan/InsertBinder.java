@@ -1,0 +1,124 @@
+package dev.cleave.plan;
+
+import dev.cleave.model.Relation.Event;
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.Query;
+import dev.cleave.sql.Write;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Binds what an INSERT inserts, and pins its target to the keys of those rows. */
+final class InsertBinder {
+    private final Binder binder;
+    private final Analysis analysis;
+    private final Write.Insert insert;
+    private final WriteTarget target;
+    private final Frame frame;
+    private final Set<Field> tied = new LinkedHashSet<>();
+
+    InsertBinder(Binder binder, Write.Insert insert, WriteTarget target, Frame frame) {
+        this.binder = binder;
+        this.analysis = binder.analysis;
+        this.insert = insert;
+        this.target = target;
+        this.frame = frame;
+    }
+
+    Insertion bind() {
+        Scan scan = target.scan();
+        if (scan != null) {
+            // The conditions of a view say nothing about the rows that are inserted through it.
+            scan.release();
+        }
+        binder.expressions.bindAll(insert.columns().items(), frame);
+        Query query = insert.source();
+        List<Expr.Row> rows = writtenRows();
+        Rows source = query == null || !rows.isEmpty()
+                ? null
+                : binder.query(query, frame, List.of(), frame.block().outermost);
+        int width = source != null
+                ? source.fields().size()
+                : rows.isEmpty() ? 0 : rows.get(0).fields().size();
+        List<Field> given = target.columns(insert.columns(), source != null && source.open() ? 0 : width);
+        rows.forEach(row -> bindRow(row, given));
+        for (Field column : target.fields()) {
+            if (!given.contains(column) || isOverridden(column)) {
+                tying(column, () -> target.fill(column));
+            }
+        }
+        target.change(Event.INSERT, List.of());
+
+        boolean aligned = source == null || insert.columns().isPresent() || !source.open();
+        List<Scan> drivers = source == null || scan == null ? List.of() : source.drivers();
+        Insertion insertion = new Insertion(insert, target, rows, given, aligned, tied, drivers, frame.block());
+        if (scan != null && target.isRedirected(Event.INSERT)) {
+            scan.pin(parameters -> Set.of());
+        } else if (scan != null && aligned && !insertion.ignoresGivenKey()) {
+            pin(scan, insertion, source);
+        }
+        return insertion;
+    }
+
+    /** The rows of a plain VALUES list, in which each cell is one column; empty for any other source. */
+    private List<Expr.Row> writtenRows() {
+        return insert.source() instanceof Query.Values values
+                        && values.with() == null
+                        && values.tail().span().isEmpty()
+                        && values.rows().stream()
+                                .flatMap(row -> row.fields().stream())
+                                .noneMatch(ExpressionBinder::expands)
+                ? values.rows()
+                : List.of();
+    }
+
+    private boolean isOverridden(Field column) {
+        return insert.overriding() == Write.Overriding.USER_VALUE
+                && column.origin() != null
+                && column.origin().isIdentity();
+    }
+
+    private void bindRow(Expr.Row row, List<Field> given) {
+        for (int i = 0; i < row.fields().size(); i++) {
+            Expr cell = row.fields().get(i);
+            Field column = i < given.size() ? given.get(i) : Field.OPAQUE;
+            if (WriteTarget.isDefault(cell)) {
+                tying(column, () -> target.fill(column, cell));
+            } else if (!(cell instanceof Expr.Literal)) {
+                tying(column, () -> binder.expressions.bind(cell, frame));
+            }
+        }
+    }
+
+    private void tying(Field column, Runnable binding) {
+        int before = analysis.ties();
+        binding.run();
+        if (analysis.ties() > before) {
+            tied.add(column);
+        }
+    }
+
+    private void pin(Scan scan, Insertion insertion, @Nullable Rows source) {
+        int key = insertion.keyIndex();
+        if (key < 0) {
+            if (!target.isView() && scan.sharding.key().defaultSql() == null) {
+                scan.pin(parameters -> Set.of(scan.sharding.ownerOfNull()));
+            }
+        } else if (source != null) {
+            if (!source.open() && key < source.fields().size()) {
+                target.pin(scan, source.fields().get(key));
+            }
+        } else if (insertion.rows().stream().allMatch(row -> key < row.fields().size())) {
+            List<Expr> keys =
+                    insertion.rows().stream().map(row -> row.fields().get(key)).toList();
+            if (keys.size() == 1) {
+                target.pin(scan, analysis.valueOf(keys.get(0)));
+            } else {
+                Stream.ofNullable(KeyReader.storing(analysis, scan.sharding).values(keys))
+                        .forEach(scan::pin);
+            }
+        }
+    }
+}

@@ -1,0 +1,38 @@
+package dev.cleave.plan;
+
+import org.jspecify.annotations.Nullable;
+
+/** The values bound to a statement. Index 0 is {@code $1}. */
+public interface Parameters {
+    Parameters NONE = new Parameters() {
+        @Override
+        public int count() {
+            return 0;
+        }
+
+        @Override
+        public int type(int index) {
+            throw new IndexOutOfBoundsException(index);
+        }
+
+        @Override
+        public boolean isBinary(int index) {
+            throw new IndexOutOfBoundsException(index);
+        }
+
+        @Override
+        public byte[] value(int index) {
+            throw new IndexOutOfBoundsException(index);
+        }
+    };
+
+    int count();
+
+    /** The OID of the type on home. It is 0 only for a parameter in text format whose type the client left open. */
+    int type(int index);
+
+    boolean isBinary(int index);
+
+    /** The value, or null for NULL. Text is in UTF-8, whatever the client's encoding. */
+    byte @Nullable [] value(int index);
+}

@@ -1,0 +1,61 @@
+package dev.cleave.plan;
+
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How one execution of a statement runs. Every task is given all of the client's parameters, {@code $1} to {@code $n},
+ * with their types declared, whether its text uses them or not.
+ */
+public sealed interface Plan {
+    /** One statement on one node. */
+    record Task(String node, String sql) implements Plan {}
+
+    /**
+     * Concatenates the rows of the tasks and adds up the counts in their tags. Reads run at once on different nodes.
+     * Tasks that write run one after another in the given order, so that two such statements cannot deadlock.
+     */
+    record Scatter(List<Task> tasks) implements Plan {}
+
+    /**
+     * The parts of a multi-row INSERT, whose returned rows come in the order in which the client wrote them.
+     *
+     * @param taskOfRow for each row of the VALUES list, the index of the task that inserts it
+     */
+    record Interleave(List<Task> tasks, List<Integer> taskOfRow) implements Plan {}
+
+    /**
+     * Merges sorted tasks, one a node. Each returns one more column for every sort key, after the client's columns; the
+     * router compares those and cuts them off.
+     */
+    record Merge(List<Task> tasks, List<SortKey> keys) implements Plan {}
+
+    /** Skips {@code offset} rows of a read and returns at most {@code count}. */
+    record Limit(Plan input, long offset, long count) implements Plan {}
+
+    /**
+     * Runs the inputs to their end, then the last step with their rows. Each column of each input, in order, becomes one
+     * further parameter {@code $n+1, $n+2, ...}: an array of the column's type, which must not itself be an array.
+     */
+    record Finish(List<Plan> inputs, Task last) implements Plan {}
+
+    /**
+     * Computes values that the router cannot, such as a key that is an expression, and plans the rest with them.
+     *
+     * @param then receives the rows of {@code values} as text
+     */
+    record Evaluate(Plan values, Function<List<List<@Nullable String>>, Plan> then) implements Plan {}
+
+    record SortKey(Ordering ordering, boolean descending, boolean nullsFirst) {}
+
+    /** The binary formats that the router orders exactly as PostgreSQL does. */
+    enum Ordering {
+        /** A signed integer of any width: also dates, times without a zone and timestamps. */
+        INTEGER,
+        FLOAT,
+        NUMERIC,
+        /** Unsigned bytes: boolean, uuid and bytea. */
+        BYTES
+    }
+}

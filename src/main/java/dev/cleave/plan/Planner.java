@@ -1,0 +1,81 @@
+package dev.cleave.plan;
+
+import dev.cleave.model.Cluster;
+import dev.cleave.model.Column;
+import dev.cleave.model.Relation;
+import dev.cleave.model.Relation.Event;
+import dev.cleave.sql.Name;
+import dev.cleave.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Decides where statements run. It does no I/O and keeps no state. */
+public final class Planner {
+    private Planner() {}
+
+    /**
+     * What loading rows into a table entails.
+     *
+     * @param table null if this epoch has no relation of the name
+     * @param homeNeed what a default, a trigger or the like uses that only home has; null if any node can take rows
+     * @param indivisible what must happen once for the whole load, such as a statement trigger; null if nothing must
+     * @param homeDefaults the omitted columns whose defaults only home can compute, which {@code homeNeed} leaves out
+     */
+    public record Loading(
+            @Nullable Relation table,
+            Effects effects,
+            @Nullable String homeNeed,
+            @Nullable String indivisible,
+            List<Column> homeDefaults) {}
+
+    /** Never throws a refusal: {@link Routing#plan} does, once home has found the statement valid. Hot. */
+    public static Routing route(Statement statement, Cluster cluster, Scope scope) {
+        Context context = new Context(cluster, scope);
+        if (statement instanceof Statement.Dml dml) {
+            return Strategies.of(Analysis.of(dml.text(), dml.tree(), context), dml.tree());
+        } else if (statement instanceof Statement.Declare declare) {
+            return Wrappers.declare(declare, context);
+        } else if (statement instanceof Statement.CreateAs create) {
+            return Wrappers.createAs(create, context);
+        } else if (statement instanceof Statement.Call call) {
+            return Wrappers.call(call, context);
+        } else if (statement instanceof Statement.Do block) {
+            return DoBlocks.route(block, context);
+        } else if (statement instanceof Statement.Utility utility) {
+            return UtilityPlanner.route(utility, cluster, scope);
+        }
+        return Wrappers.unknown(statement, context);
+    }
+
+    /**
+     * Throws a refusal if a trigger, policy, default or check may need rows that its node lacks.
+     *
+     * @param columns those that the rows have; empty for all
+     */
+    public static Loading effectsOfLoading(Name table, List<String> columns, Cluster cluster, Scope scope) {
+        Site site = Site.statement(new Context(cluster, scope));
+        Relation relation = site.context().relation(table.parts());
+        if (relation == null) {
+            return new Loading(null, Effects.of(Effect.WRITES, Effect.NAMES_UNKNOWN_OBJECT), null, null, List.of());
+        }
+        Reach reach = new Reach();
+        Footprint footprint = reach.footprint;
+        reach.open(relation, site);
+        reach.writes.change(relation, Event.INSERT, List.of(), site);
+        String homeNeed = footprint.needsHome() ? footprint.homeNeeds.get(0) : null;
+        List<Column> homeDefaults = new ArrayList<>();
+        for (Column column : relation.columns()) {
+            int needs = footprint.homeNeeds.size();
+            if (!columns.isEmpty() && !columns.contains(column.name())) {
+                reach.writes.fill(relation, column, site);
+            }
+            if (footprint.homeNeeds.size() > needs) {
+                homeDefaults.add(column);
+            }
+        }
+        footprint.throwObstacle();
+        String indivisible = footprint.indivisibles.isEmpty() ? null : footprint.indivisibles.get(0);
+        return new Loading(relation, footprint.effects(), homeNeed, indivisible, homeDefaults);
+    }
+}

@@ -1,0 +1,112 @@
+package dev.cleave.plan;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.model.Relation;
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.From;
+import dev.cleave.sql.Quote;
+import dev.cleave.sql.Splice;
+import dev.cleave.sql.Write;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** One mention of a table or view in FROM or as the target of a write, and what the statement asks of it. */
+final class Reference {
+    /**
+     * The query behind a view.
+     *
+     * @param base what a write to the view changes: the first item of its FROM
+     * @param divisible whether each node could evaluate the view over its own rows, given an anchor
+     */
+    record View(Fragment body, @Nullable Reference base, List<Scan> drivers, boolean divisible) {}
+
+    final From.Table syntax;
+    final Relation relation;
+    /** See {@link Extent}. */
+    final int position;
+
+    /** Its columns, under their aliases. */
+    List<Field> fields = List.of();
+    /** Its own scan, or those inside the view. Empty if nothing in it is spread. */
+    List<Scan> scans = List.of();
+
+    @Nullable
+    View view;
+
+    final Set<String> usedColumns = new HashSet<>();
+    /** The conditions that mention nothing else, and that may be tested as its rows are read. */
+    final List<Expr> filters = new ArrayList<>();
+    /** The columns that name it with its schema. */
+    final List<Expr.Column> schemaQualified = new ArrayList<>();
+
+    /** The system columns that are named without it. */
+    final List<Expr.Column> bareSystemColumns = new ArrayList<>();
+
+    @Nullable
+    String systemColumn;
+
+    /** What reading it needs that only home has, such as a table that its policy reads. */
+    @Nullable
+    String homeNeed;
+
+    boolean wholeRow;
+    /** Whether it is on the nullable side of an outer join that has been bound. */
+    boolean nullable;
+
+    boolean locked;
+    boolean written;
+
+    /** The write whose target it is. */
+    @Nullable
+    Write writtenBy;
+
+    Reference(From.Table syntax, Relation relation, int position) {
+        this.syntax = syntax;
+        this.relation = relation;
+        this.position = position;
+    }
+
+    /** One of its fields as SQL. */
+    String qualified(Field field) {
+        return Quote.qualified(syntax.exposedName(), requireNonNull(field.name()));
+    }
+
+    /** Its name and those of its columns, for whatever takes its place in FROM. */
+    String alias() {
+        return Quote.identifier(syntax.exposedName())
+                + fields.stream()
+                        .map(field -> Quote.identifier(requireNonNull(field.name())))
+                        .collect(joining(", ", " (", ")"));
+    }
+
+    /** An item of FROM to take the place of this view. */
+    String writtenOut(String query) {
+        if (wholeRow && !locked) {
+            // The rows of a subquery would not be of the view's type.
+            return "pg_catalog.unnest(ARRAY(SELECT CAST(ROW(v.*) AS %s) FROM (%s) AS v)) AS %s"
+                    .formatted(Quote.qualified(relation.schema(), relation.name()), query, alias());
+        }
+        boolean barrier = requireNonNull(relation.view()).securityBarrier();
+        return "(" + (barrier ? "SELECT * FROM (" + query + ") AS barrier OFFSET 0" : query) + ") AS " + alias();
+    }
+
+    /** Whatever takes its place is in no schema. */
+    void dropSchema(Splice sql) {
+        for (Expr.Column column : schemaQualified) {
+            List<String> names = column.names();
+            String last = names.get(names.size() - 1);
+            sql.replace(
+                    column.span(),
+                    column.star() ? Quote.identifier(last) + ".*" : Quote.qualified(names.get(names.size() - 2), last));
+        }
+    }
+
+    boolean uses(Field field) {
+        return wholeRow || usedColumns.contains(field.name());
+    }
+}

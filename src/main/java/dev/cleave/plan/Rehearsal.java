@@ -1,0 +1,98 @@
+package dev.cleave.plan;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.model.Cluster;
+import dev.cleave.model.Column;
+import dev.cleave.model.Distribution;
+import dev.cleave.model.Keyspace;
+import dev.cleave.model.Relation;
+import dev.cleave.model.Relation.Event;
+import dev.cleave.partition.Placement;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/** Finds the triggers, policies and rules for which writes would be refused once some keyspaces have left home. */
+public final class Rehearsal {
+    private static final List<Event> WRITES = List.of(Event.INSERT, Event.UPDATE, Event.DELETE);
+
+    private Rehearsal() {}
+
+    /** Refuses, naming each with its remedy, those that work today and then would not. */
+    public static void requireWritable(Cluster cluster, Collection<String> keyspaces) {
+        if (keyspaces.isEmpty() || cluster.otherNodes().isEmpty()) {
+            return;
+        }
+        Map<String, String> remedies = obstaclesIn(spread(cluster, keyspaces));
+        remedies.keySet().removeAll(obstaclesIn(cluster).keySet());
+        if (!remedies.isEmpty()) {
+            throw SqlError.refusal(
+                    "writes would be refused once the rows are spread: " + String.join("; ", remedies.keySet()),
+                    String.join("\n", remedies.values()));
+        }
+    }
+
+    /** Sequences are leased as soon as other nodes need them. */
+    private static Cluster spread(Cluster cluster, Collection<String> names) {
+        Map<String, Keyspace> keyspaces = new HashMap<>(cluster.keyspaces());
+        Placement offHome = Placement.allOn(cluster.otherNodes().get(0));
+        names.forEach(name -> keyspaces.computeIfPresent(name, (key, old) -> new Keyspace(name, old.type(), offHome)));
+        return new Cluster(
+                cluster.id(),
+                cluster.epoch(),
+                cluster.schemaEpoch(),
+                cluster.nodes(),
+                keyspaces,
+                null,
+                cluster.distributions(),
+                cluster.schema().relations().stream().map(Relation::oid).collect(Collectors.toSet()),
+                cluster.loginsVersion(),
+                cluster.schema());
+    }
+
+    private static Map<String, String> obstaclesIn(Cluster cluster) {
+        Map<String, String> remedies = new TreeMap<>();
+        for (Relation table : cluster.schema().relations()) {
+            if (!table.triggers().isEmpty()
+                    || !table.rules().isEmpty()
+                    || table.rowSecurity()
+                    || !table.checks().isEmpty()) {
+                WRITES.forEach(event -> rehearse(table, event, cluster, remedies));
+            }
+        }
+        return remedies;
+    }
+
+    private static void rehearse(Relation table, Event event, Cluster cluster, Map<String, String> remedies) {
+        Map<String, String> settings = Map.of("search_path", "\"$user\", public", "standard_conforming_strings", "on");
+        Site site = Site.statement(new Context(cluster, new Scope(table.owner(), settings)));
+        String key =
+                cluster.distributionOf(table.oid()) instanceof Distribution.Sharded sharded ? sharded.keyColumn() : "";
+        List<String> changed = table.columns().stream()
+                .map(Column::name)
+                .filter(name -> event == Event.UPDATE && !name.equals(key))
+                .toList();
+        Reach reach = new Reach();
+        reach.open(table, site);
+        reach.writes.change(table, event, changed, site);
+
+        Footprint footprint = reach.footprint;
+        SqlError obstacle = footprint.obstacle();
+        // The application's own search path may find what this one does not.
+        boolean certain = !footprint.flags.contains(Effect.NAMES_UNKNOWN_OBJECT);
+        if (obstacle != null) {
+            remedies.put(
+                    obstacle.getMessage().replaceFirst("^cleave: ", ""),
+                    Objects.requireNonNullElse(obstacle.field(SqlError.HINT), ""));
+        } else if (certain && footprint.needsHome() && site.context().sharding(table) != null) {
+            remedies.put(
+                    "a trigger or policy of " + Footprint.the("table", table.name()) + " uses "
+                            + footprint.homeNeeds.get(0),
+                    "Replicate a table that it only reads, and shard one that it writes by the same key.");
+        }
+    }
+}

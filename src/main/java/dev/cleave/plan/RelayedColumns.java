@@ -1,0 +1,200 @@
+package dev.cleave.plan;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.model.Column;
+import dev.cleave.model.Type;
+import dev.cleave.partition.KeyType;
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.Query;
+import dev.cleave.sql.Quote;
+import dev.cleave.sql.Write;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.StringJoiner;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** The columns whose values a {@link Relay} carries, and the SQL that computes them and that reads them back. */
+final class RelayedColumns {
+    private final Context context;
+    private final Insertion insertion;
+    private final Write.Insert insert;
+    private final Sharding sharding;
+    private final String text;
+    private final List<Field> relayed = new ArrayList<>();
+
+    RelayedColumns(Analysis analysis, Insertion insertion) {
+        this.context = analysis.context;
+        this.insertion = insertion;
+        this.insert = insertion.syntax();
+        this.sharding = requireNonNull(insertion.target().scan()).sharding;
+        this.text = analysis.statement.text;
+        Predicate<Field> needed =
+                column -> insertion.target().isKey(column) || insertion.tied().contains(column);
+        insertion.given().stream()
+                .filter(column -> insertion.hasQuery() || needed.test(column))
+                .forEach(relayed::add);
+        insertion.target().fields().stream()
+                .filter(column -> !insertion.given().contains(column) && needed.test(column))
+                .forEach(relayed::add);
+    }
+
+    /** Those that the statement gives, then those that it omits. */
+    List<Field> all() {
+        return relayed;
+    }
+
+    /** Counts the columns of the statement's query without running it. */
+    String widthSql() {
+        return """
+                %s SELECT pg_catalog.count(*)
+                FROM (SELECT) AS one LEFT JOIN (SELECT * FROM (%s) AS q LIMIT 0) AS given ON true,
+                pg_catalog.json_object_keys(pg_catalog.to_json(ROW(given.*)))""".formatted(withClause(), insert.sourceSpan().of(text));
+    }
+
+    /** Refuses the few forms whose values cannot be taken out of the statement and put back. */
+    void checkForm() {
+        String problem = null;
+        if (insert.overriding() == Write.Overriding.USER_VALUE) {
+            problem = "OVERRIDING USER VALUE";
+        } else if (insert.columns().items().stream()
+                .anyMatch(
+                        c -> c.partial() && relayed.contains(insertion.target().field(c.column())))) {
+            problem = "a field or an element as its target";
+        } else if (insertion.block().returnsSets) {
+            problem = "a set-returning function in VALUES";
+        } else if (sharding.key().generation() == Column.Generation.COMPUTED) {
+            problem = "a generated column as its key";
+        } else if (insertion.target().isView()
+                && (insertion.keyIndex() < 0 || relayed.stream().anyMatch(this::isDefaulted))) {
+            problem = "defaults behind a view";
+        }
+        if (problem != null) {
+            throw SqlError.refusal(
+                    "an INSERT whose keys must be computed first cannot have " + problem,
+                    "Name the table and its columns, and give a plain value or a query for each.");
+        }
+    }
+
+    private boolean isDefaulted(Field column) {
+        int index = insertion.given().indexOf(column);
+        return index < 0
+                || insertion.rows().stream()
+                        .anyMatch(row -> WriteTarget.isDefault(row.fields().get(index)));
+    }
+
+    /** Selects each row's token, then its relayed values. */
+    String sourceSql() {
+        // PostgreSQL computes a row in the order of the table's columns, which currval after nextval relies on.
+        List<Field> computed =
+                insertion.target().fields().stream().filter(relayed::contains).toList();
+        String rows = insertion.hasQuery() ? queryRows(computed) : writtenRows(computed);
+        Field key =
+                relayed.stream().filter(insertion.target()::isKey).findFirst().orElseThrow();
+        String token = sharding.keyspace()
+                .type()
+                .tokenSql("CAST(" + nameOf(key) + " AS " + sharding.key().typeSql() + ")");
+        return "%s SELECT %s, %s FROM (%s) AS relayed (%s)"
+                .formatted(
+                        withClause(),
+                        token,
+                        relayed.stream().map(this::printed).collect(joining(", ")),
+                        rows,
+                        computed.stream().map(this::nameOf).collect(joining(", ")));
+    }
+
+    private String writtenRows(List<Field> computed) {
+        StringJoiner rows = new StringJoiner("), (", "VALUES (", ")");
+        for (int i = 0; i < insertion.rowCount(); i++) {
+            StringJoiner cells = new StringJoiner(", ");
+            for (Field column : computed) {
+                int index = insertion.given().indexOf(column);
+                Expr cell = index < 0 ? null : insertion.rows().get(i).fields().get(index);
+                cells.add(cast(
+                        cell == null || WriteTarget.isDefault(cell)
+                                ? defaultOf(column)
+                                : cell.span().of(text),
+                        column));
+            }
+            rows.add(cells.toString());
+        }
+        return rows.toString();
+    }
+
+    /** OFFSET 0 keeps PostgreSQL from computing a key again for its token. */
+    private String queryRows(List<Field> computed) {
+        List<Field> given = insertion.given();
+        return "SELECT %s FROM (%s) AS given (%s) OFFSET 0"
+                .formatted(
+                        computed.stream()
+                                .map(column ->
+                                        cast(given.contains(column) ? nameOf(column) : defaultOf(column), column))
+                                .collect(joining(", ")),
+                        insert.sourceSpan().of(text),
+                        given.stream().map(this::nameOf).collect(joining(", ")));
+    }
+
+    /** An identity needs no privilege on its sequence, but {@code nextval} does. */
+    private String defaultOf(Field field) {
+        Column column = requireNonNull(field.origin());
+        String sql = Objects.requireNonNullElse(column.defaultSql(), "NULL");
+        boolean owns = requireNonNull(insertion.target().table()).owner().equals(context.role());
+        return column.isIdentity() && !owns ? sql.replaceFirst("nextval", Context.CLEAVE + ".next_identity") : sql;
+    }
+
+    /** Without a domain or a modifier: an explicit cast would cut a value that storing it must reject. */
+    private String cast(String value, Field column) {
+        return "CAST(" + value + " AS " + baseType(column).sql() + ")";
+    }
+
+    private Type baseType(Field column) {
+        return requireNonNull(context.schema().type(context.schema().baseTypeOf(column.type())));
+    }
+
+    private String nameOf(Field column) {
+        return "c" + (relayed.indexOf(column) + 1);
+    }
+
+    private String printed(Field column) {
+        Type type = baseType(column);
+        if (Cargo.survivesText(type, context)) {
+            return nameOf(column);
+        } else if (type.oid() == KeyType.TIMESTAMPTZ.oid()) {
+            return "pg_catalog.to_json(" + nameOf(column) + ") OPERATOR(pg_catalog.#>>) '{}'";
+        }
+        throw SqlError.refusal(
+                "cannot pass values of type " + type.sql() + " between nodes under the session's output settings",
+                "Set DateStyle to ISO, extra_float_digits to 1 and array_nulls to on.");
+    }
+
+    /** A query that yields these rows of {@link #sourceSql}, without their tokens. */
+    String unnest(List<List<@Nullable String>> rows) {
+        if (!context.readsArrayNulls() && rows.stream().flatMap(List::stream).anyMatch(Objects::isNull)) {
+            throw SqlError.refusal("cannot pass NULL between nodes while array_nulls is off", "Turn it on.");
+        }
+        StringJoiner arrays = new StringJoiner(", ");
+        for (int c = 1; c <= relayed.size(); c++) {
+            StringJoiner array = new StringJoiner(",", "{", "}");
+            for (List<@Nullable String> row : rows) {
+                array.add(ArrayElements.quote(row.get(c)));
+            }
+            arrays.add("pg_catalog.unnest(" + Quote.literal(array.toString()) + "::pg_catalog.text[])");
+        }
+        return " SELECT %s FROM ROWS FROM (%s) AS relayed (%s) "
+                .formatted(
+                        relayed.stream()
+                                .map(column -> cast(nameOf(column), column))
+                                .collect(joining(", ")),
+                        arrays,
+                        relayed.stream().map(this::nameOf).collect(joining(", ")));
+    }
+
+    private String withClause() {
+        Query.With with = insert.with();
+        return with == null ? "" : with.span().of(text);
+    }
+}

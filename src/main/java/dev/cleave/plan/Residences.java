@@ -1,0 +1,124 @@
+package dev.cleave.plan;
+
+import dev.cleave.model.Cluster;
+import dev.cleave.model.Distribution;
+import dev.cleave.model.Relation;
+import dev.cleave.model.Schema;
+import dev.cleave.model.Type;
+import dev.cleave.sql.From;
+import dev.cleave.sql.Name;
+import dev.cleave.sql.Query;
+import dev.cleave.sql.Relations;
+import dev.cleave.sql.Statement;
+import dev.cleave.sql.Statements;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Where the objects that a utility statement names are defined, and where their rows lie. */
+final class Residences {
+    private final Cluster cluster;
+    private final Schema schema;
+    private final Context context;
+    private final Map<Integer, Residence> views = new HashMap<>();
+
+    Residences(Context context) {
+        this.cluster = context.cluster();
+        this.schema = cluster.schema();
+        this.context = context;
+    }
+
+    @Nullable
+    Relation find(Name name) {
+        return context.relation(name.parts());
+    }
+
+    @Nullable
+    Type findType(Name name) {
+        return context.type(name.parts());
+    }
+
+    /** Of an object that is about to be made under this name. */
+    Residence ofNew(Name name) {
+        return Residence.ofSchema(
+                name.schema() != null
+                        ? name.schema()
+                        : Identifiers.split(context.searchPath(), ',').get(0));
+    }
+
+    Residence of(Relation relation) {
+        Residence own = Residence.ofSchema(relation.schema());
+        Relation table = schema.relation(relation.table());
+        if (own != Residence.EVERYWHERE) {
+            return own;
+        } else if (relation.kind() == Relation.Kind.MATERIALIZED_VIEW) {
+            return Residence.HOME;
+        } else if (table != null) {
+            return of(table);
+        }
+        // The entry made in advance ends the recursion of views that refer to each other.
+        Residence known = views.putIfAbsent(relation.oid(), own);
+        if (known != null) {
+            return known;
+        }
+        Statement.Dml query = queryOf(relation);
+        Residence residence = query == null ? own : of(query.tree());
+        views.put(relation.oid(), residence);
+        return residence;
+    }
+
+    /** Of a view with this query. */
+    Residence of(Query query) {
+        Residence residence = Residence.EVERYWHERE;
+        for (From.Table table : Relations.of(query)) {
+            Relation relation = find(table.name());
+            residence = relation == null ? residence : residence.narrowest(of(relation));
+        }
+        return residence;
+    }
+
+    private static Statement.@Nullable Dml queryOf(Relation relation) {
+        Relation.View view = relation.view();
+        return view != null && Statements.parse(view.query(), true).get(0) instanceof Statement.Dml query
+                ? query
+                : null;
+    }
+
+    /** A table with its partitions and inheritance children, at any depth. */
+    List<Relation> family(Relation table) {
+        List<Relation> family = new ArrayList<>(List.of(table));
+        for (int i = 0; i < family.size(); i++) {
+            for (int oid : family.get(i).children()) {
+                Relation child = schema.relation(oid);
+                if (child != null) {
+                    family.add(child);
+                }
+            }
+        }
+        return family;
+    }
+
+    boolean isReplicated(Relation table) {
+        return !cluster.otherNodes().isEmpty()
+                && family(table).stream()
+                        .anyMatch(member -> cluster.distributionOf(member.oid()) instanceof Distribution.Replicated);
+    }
+
+    /** The key column of a table that has rows off home by its key; otherwise null. */
+    @Nullable
+    String spreadKey(Relation table) {
+        for (Relation member : family(table)) {
+            if (cluster.distributionOf(member.oid()) instanceof Distribution.Sharded sharded
+                    && cluster.keyspaceOf(sharded).isSpread()) {
+                return sharded.keyColumn();
+            }
+        }
+        return null;
+    }
+
+    boolean hasRowsOffHome(Relation table) {
+        return isReplicated(table) || spreadKey(table) != null;
+    }
+}

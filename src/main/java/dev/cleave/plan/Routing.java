@@ -1,0 +1,23 @@
+package dev.cleave.plan;
+
+import org.jspecify.annotations.Nullable;
+
+/** What the planner knows of a statement before its parameters are bound. Immutable, and shared between clients. */
+public interface Routing {
+    Effects effects();
+
+    /**
+     * The node on which the client's own text gives the whole answer, or null if the statement needs a {@link #plan}.
+     * This is the hot path.
+     *
+     * @param preferred the node to name if any would do
+     */
+    @Nullable
+    String oneNode(Parameters parameters, String preferred);
+
+    /**
+     * A plan for any statement, one for a single node included, or a refusal. Home has analysed the statement by now,
+     * so it is valid SQL.
+     */
+    Plan plan(Bindings bindings);
+}

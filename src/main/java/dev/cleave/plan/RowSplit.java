@@ -1,0 +1,90 @@
+package dev.cleave.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.model.Cluster;
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.Span;
+import dev.cleave.sql.Splice;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+
+/** Sends each row of an INSERT's VALUES list to the node that owns its key. */
+final class RowSplit {
+    private RowSplit() {}
+
+    /** Null unless the router can read every key, and any node can compute the other values. */
+    static @Nullable Plan byOwnKeys(Analysis analysis, Insertion insertion, Bindings bindings) {
+        int key = insertion.keyIndex();
+        if (key < 0 || insertion.rows().isEmpty() || !insertion.tied().isEmpty() || insertion.ignoresGivenKey()) {
+            return null;
+        }
+        KeyReader reader =
+                KeyReader.storing(analysis, requireNonNull(insertion.target().scan()).sharding);
+        List<String> nodeOfRow = new ArrayList<>();
+        for (Expr.Row row : insertion.rows()) {
+            Pin pin = reader.value(row.fields().get(key));
+            Set<String> nodes = pin == null ? null : pin.nodes(bindings.parameters());
+            if (nodes == null) {
+                return null;
+            }
+            nodeOfRow.addAll(nodes);
+        }
+        return plan(analysis, nodeOfRow, bindings);
+    }
+
+    static Plan plan(Analysis analysis, List<String> nodeOfRow, Bindings bindings) {
+        Insertion insertion = requireNonNull(analysis.insertion);
+        List<String> nodes = inClusterOrder(analysis, new HashSet<>(nodeOfRow));
+        requireRunsOn(analysis, nodes);
+        Splice text = analysis.edit(bindings);
+        if (nodes.size() == 1) {
+            return new Plan.Task(nodes.get(0), text.apply());
+        }
+        List<Expr.Row> rows = insertion.rows();
+        Map<String, StringJoiner> rowsOfNode = new HashMap<>();
+        for (int i = 0; i < rows.size(); i++) {
+            rowsOfNode
+                    .computeIfAbsent(nodeOfRow.get(i), node -> new StringJoiner(", "))
+                    .add(text.apply(rows.get(i).span()));
+        }
+        Span list = new Span(
+                rows.get(0).span().start(), rows.get(rows.size() - 1).span().end());
+        List<Plan.Task> tasks = nodes.stream()
+                .map(node -> new Plan.Task(
+                        node,
+                        text.copy()
+                                .replace(list, String.valueOf(rowsOfNode.get(node)))
+                                .apply()))
+                .toList();
+        return insertion.syntax().returning().isPresent()
+                ? new Plan.Interleave(
+                        tasks, nodeOfRow.stream().map(nodes::indexOf).toList())
+                : new Plan.Scatter(tasks);
+    }
+
+    /** All writers visit nodes in one order, so that two of them cannot deadlock across nodes. */
+    static List<String> inClusterOrder(Analysis analysis, Set<String> nodes) {
+        return analysis.context.cluster().nodes().stream()
+                .filter(nodes::contains)
+                .toList();
+    }
+
+    /** Refuses unless each of these nodes can run the INSERT for the rows that it owns. */
+    static void requireRunsOn(Analysis analysis, List<String> nodes) {
+        Footprint footprint = analysis.footprint;
+        footprint.throwObstacle();
+        Scan target = requireNonNull(requireNonNull(analysis.insertion).target().scan());
+        if (Scan.anchor(List.of(target), analysis.scans) == null
+                || (footprint.needsHome() && !nodes.equals(List.of(Cluster.HOME)))
+                || (!footprint.indivisibles.isEmpty() && nodes.size() > 1)) {
+            throw Strategies.refusal(analysis);
+        }
+    }
+}

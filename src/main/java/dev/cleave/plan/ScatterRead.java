@@ -1,0 +1,139 @@
+package dev.cleave.plan;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.model.Schema;
+import dev.cleave.model.Type;
+import dev.cleave.sql.Query;
+import dev.cleave.sql.Quote;
+import dev.cleave.sql.Splice;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Plans a SELECT that each node can answer for its own rows, apart from DISTINCT, ORDER BY and LIMIT. The router streams
+ * or merges the answers where it can order them exactly; otherwise home sorts the first rows of each.
+ */
+final class ScatterRead {
+    private static final Map<String, Plan.Ordering> ORDERINGS = Map.ofEntries(
+            Map.entry("int2", Plan.Ordering.INTEGER),
+            Map.entry("int4", Plan.Ordering.INTEGER),
+            Map.entry("int8", Plan.Ordering.INTEGER),
+            Map.entry("date", Plan.Ordering.INTEGER),
+            Map.entry("time", Plan.Ordering.INTEGER),
+            Map.entry("timestamp", Plan.Ordering.INTEGER),
+            Map.entry("timestamptz", Plan.Ordering.INTEGER),
+            Map.entry("float4", Plan.Ordering.FLOAT),
+            Map.entry("float8", Plan.Ordering.FLOAT),
+            Map.entry("numeric", Plan.Ordering.NUMERIC),
+            Map.entry("bool", Plan.Ordering.BYTES),
+            Map.entry("uuid", Plan.Ordering.BYTES),
+            Map.entry("bytea", Plan.Ordering.BYTES));
+
+    private final Analysis analysis;
+    private final Query.Select select;
+    private final Block block;
+    private final Bindings bindings;
+    private final List<Query.SortItem> order;
+    /** For each sort key, its column in what the nodes return. */
+    private final List<Integer> keyColumns = new ArrayList<>();
+
+    ScatterRead(Analysis analysis, Query.Select select, Block block, Bindings bindings) {
+        this.analysis = analysis;
+        this.select = select;
+        this.block = block;
+        this.bindings = bindings;
+        this.order = select.tail().orderBy().items();
+    }
+
+    @Nullable
+    Plan plan() {
+        Scan keepingApart = analysis.anchor(block.distinctDrivers);
+        boolean distinctAgain = keepingApart == null
+                && select.distinct().isPresent()
+                && select.distinct().items().isEmpty();
+        Scan anchor = distinctAgain ? analysis.anchor(block.outputDrivers) : keepingApart;
+        Page page = Page.of(select.tail(), bindings.parameters());
+        if (anchor == null || page == null || order.stream().anyMatch(key -> key.using() != null)) {
+            return null;
+        }
+        Splice sql = analysis.edit(bindings);
+        page.widen(select.tail(), sql);
+        if (order.isEmpty() && !distinctAgain) {
+            return analysis.divide(anchor, bindings, sql.apply(), tasks -> page.cut(new Plan.Scatter(tasks)));
+        }
+        Partial partial = withSortKeys(anchor, sql);
+        return partial == null
+                ? null
+                : partial.withTypes(typed -> {
+                    Plan plan = distinctAgain ? null : merge(typed, page);
+                    plan = plan != null ? plan : sortOnHome(typed, page, distinctAgain);
+                    return plan != null ? plan : Gather.plan(analysis, bindings);
+                });
+    }
+
+    /** Adds to the select list the sort keys that are not in it. */
+    private @Nullable Partial withSortKeys(Scan anchor, Splice sql) {
+        List<Integer> types = new ArrayList<>();
+        bindings.columns().forEach(column -> types.add(column.type()));
+        StringBuilder added = new StringBuilder();
+        for (Query.SortItem key : order) {
+            int index = OutputColumns.indexOf(key.value(), bindings.columns());
+            keyColumns.add(index < 0 ? types.size() : index);
+            if (index < 0) {
+                added.append(", ").append(sql.apply(key.value().span())).append(" AS \"cleave.key\"");
+                types.add(analysis.valueOf(key.value()).type());
+            }
+        }
+        if (bindings.columns().isEmpty()
+                || (!added.isEmpty() && select.items().span().isEmpty())) {
+            return null;
+        }
+        sql.insert(select.items().span().end(), added.toString());
+        return new Partial(analysis, bindings, anchor, sql.apply(), types);
+    }
+
+    private @Nullable Plan merge(Partial partial, Page page) {
+        List<Plan.SortKey> keys = new ArrayList<>();
+        StringBuilder columns = new StringBuilder(clientColumns());
+        for (int i = 0; i < order.size(); i++) {
+            Type type = analysis.context.schema().type(partial.types().get(keyColumns.get(i)));
+            Plan.Ordering ordering =
+                    type == null || !type.schema().equals(Schema.BUILT_IN) ? null : ORDERINGS.get(type.name());
+            if (ordering == null) {
+                return null;
+            }
+            keys.add(new Plan.SortKey(
+                    ordering, order.get(i).descending(), order.get(i).nullsFirst()));
+            columns.append(", ").append(Partial.column(keyColumns.get(i)));
+        }
+        String sql = "SELECT " + columns + " FROM " + partial.asTable() + orderBy();
+        return analysis.divide(partial.anchor(), bindings, sql, tasks -> page.cut(new Plan.Merge(tasks, keys)));
+    }
+
+    private @Nullable Plan sortOnHome(Partial partial, Page page, boolean distinct) {
+        return partial.finish(rows -> "SELECT " + clientColumns() + " FROM "
+                + (distinct ? "(SELECT DISTINCT * FROM " + rows + ") AS p" : rows) + orderBy() + page.sql());
+    }
+
+    private String clientColumns() {
+        return IntStream.range(0, bindings.columns().size())
+                .mapToObj(i -> Partial.column(i) + " AS "
+                        + Quote.identifier(bindings.columns().get(i).name()))
+                .collect(joining(", "));
+    }
+
+    private String orderBy() {
+        StringJoiner keys = new StringJoiner(", ", " ORDER BY ", "").setEmptyValue("");
+        for (int i = 0; i < order.size(); i++) {
+            keys.add(Partial.column(keyColumns.get(i))
+                    + (order.get(i).descending() ? " DESC" : "")
+                    + (order.get(i).nullsFirst() ? " NULLS FIRST" : " NULLS LAST"));
+        }
+        return keys.toString();
+    }
+}

@@ -1,0 +1,202 @@
+package dev.cleave.plan;
+
+import dev.cleave.sql.ColumnNames;
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.Name;
+import dev.cleave.sql.Query;
+import dev.cleave.sql.Span;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Binds one SELECT, clause by clause in the order in which PostgreSQL evaluates them. */
+final class SelectBinder {
+    private final Binder binder;
+    private final Analysis analysis;
+    private final ExpressionBinder expressions;
+    private final Query.Select select;
+    private final List<Query.Tail> tails;
+    private final Frame outer;
+    private final Block block;
+
+    SelectBinder(Binder binder, Query.Select select, List<Query.Tail> tails, Frame outer) {
+        this.binder = binder;
+        this.analysis = binder.analysis;
+        this.expressions = binder.expressions;
+        this.select = select;
+        this.tails = tails;
+        this.outer = outer;
+        this.block = outer.block();
+    }
+
+    Rows bind() {
+        block.select = select;
+        if (select.items().span().isEmpty() && select.items().item() != null) {
+            int keyword = select.from().span().start();
+            binder.fragment.tableKeywords.add(new Span(keyword, keyword + "TABLE".length()));
+        }
+        int start = analysis.position();
+        int scansBefore = analysis.scans.size();
+        FromBinder.Bound input = binder.from.bindAll(select.from().items(), List.of(), outer);
+        Extent extent = analysis.since(start);
+        Frame frame = outer.with(input.sources());
+        select.where().items().forEach(where -> binder.conditions.apply(where, frame, extent));
+        block.inputDrivers = input.rows().drivers();
+
+        groupBy(frame);
+        block.afterGrouping = true;
+        Rows rows = binder.items(select.items().items(), frame, block.inputDrivers);
+        expressions.bindAll(select.having().items(), frame);
+        select.windows().items().forEach(window -> expressions.bindParts(window, frame));
+        List<Field> distinctOn = new ArrayList<>();
+        for (Expr key : select.distinct().items()) {
+            distinctOn.add(sortKey(key, rows, frame));
+        }
+        for (Query.Tail tail : tails) {
+            for (Query.SortItem key : tail.orderBy().items()) {
+                sortKey(key.value(), rows, frame);
+            }
+            if (tail.locking().isPresent()) {
+                lock(tail.locking().items(), frame, extent);
+            }
+        }
+        block.aggregated |= select.groupBy().isPresent() || select.having().isPresent();
+        boolean limited = binder.limits(tails, frame);
+
+        // Which rows these pick may depend on their physical order, which differs between copies of a table.
+        boolean picks = limited || !distinctOn.isEmpty() || !block.windows.isEmpty();
+        boolean overCopies = extent.start() < extent.end() && analysis.scans.size() == scansBefore;
+        if (picks && overCopies && !block.outermost && !block.correlated) {
+            analysis.footprint.indivisibles.add(Binder.UNREPEATABLE);
+        }
+        if (block.outermost) {
+            analysis.block = block;
+        }
+        rows = narrow(rows, extent, distinctOn);
+        return limited ? rows.sealed() : rows;
+    }
+
+    /** Grouping, windows and DISTINCT keep the keys of a scan apart only if they are by that key. */
+    private Rows narrow(Rows selected, Extent extent, List<Field> distinctOn) {
+        Rows rows = block.outermost ? selected : selected.keeping(scan -> extent.contains(scan.position));
+        if (block.aggregated) {
+            rows = rows.keeping(keyAmong(block.groupFields));
+        }
+        for (Query.Window window : block.windows) {
+            rows = rows.keeping(keyAmong(partitionOf(window)));
+        }
+        block.outputDrivers = rows.drivers();
+        if (!distinctOn.isEmpty()) {
+            rows = rows.keeping(keyAmong(distinctOn));
+        } else if (select.distinct().isPresent()) {
+            List<Scan> drivers =
+                    rows.drivers().stream().filter(keyAmong(rows.fields())).toList();
+            rows = new Rows(rows.fields(), rows.open(), drivers);
+        }
+        block.distinctDrivers = rows.drivers();
+        return rows;
+    }
+
+    private static Predicate<Scan> keyAmong(List<Field> fields) {
+        return scan -> fields.stream().anyMatch(field -> field.standsFor(scan));
+    }
+
+    private List<Field> partitionOf(Query.Window window) {
+        // A window can extend only one that is defined before it.
+        Query.Window current = window;
+        List<Query.Window> named = select.windows().items();
+        for (int i = named.size() - 1; i >= 0; i--) {
+            if (current.base() != null && current.base().equals(named.get(i).name())) {
+                current = named.get(i);
+            }
+        }
+        return current.partitionBy().stream().map(analysis::valueOf).toList();
+    }
+
+    private void groupBy(Frame frame) {
+        if (select.groupBy().isPresent()) {
+            binder.fragment.groupings.add(block);
+            select.groupBy().items().forEach(item -> group(item, frame));
+        }
+    }
+
+    private void group(Expr item, Frame frame) {
+        if (item instanceof Expr.Row row
+                && binder.fragment.text.charAt(row.span().start()) == '(') {
+            row.fields().forEach(field -> group(field, frame));
+            return;
+        }
+        Expr value = groupedValue(item, frame);
+        if (value == null || (value instanceof Expr.Other other && other.form() == Expr.Other.Form.GROUPING_SET)) {
+            block.plainGrouping = false;
+            expressions.bind(item, frame);
+            return;
+        }
+        // An item of the select list is bound with that list. Only a plain column is of interest before then.
+        if (value.equals(item) || (value instanceof Expr.Column column && !column.star())) {
+            expressions.bind(value, frame);
+        }
+        block.groups.add(value);
+        block.groupFields.add(analysis.valueOf(value));
+    }
+
+    /** In GROUP BY a name means an input column if there is one. Null if the meaning is in doubt. */
+    private @Nullable Expr groupedValue(Expr item, Frame frame) {
+        List<Query.Item> items = select.items().items();
+        int position = OutputColumns.position(item);
+        if (position > 0) {
+            boolean known = position <= items.size()
+                    && items.subList(0, position).stream()
+                            .map(Query.Item::value)
+                            .noneMatch(ExpressionBinder::expands);
+            return known ? items.get(position - 1).value() : null;
+        }
+        String name = OutputColumns.bareName(item);
+        if (name == null || frame.column(name) != null) {
+            return item;
+        }
+        for (Query.Item output : items) {
+            if (name.equals(ColumnNames.of(output))) {
+                return frame.isOpen() ? null : output.value();
+            }
+        }
+        return item;
+    }
+
+    /** In ORDER BY and DISTINCT ON a name means an output column if there is one. */
+    private Field sortKey(Expr key, Rows output, Frame frame) {
+        int position = OutputColumns.position(key);
+        if (position > 0) {
+            return output.open() || position > output.fields().size()
+                    ? Field.OPAQUE
+                    : output.fields().get(position - 1);
+        }
+        String name = OutputColumns.bareName(key);
+        Field named = name == null ? null : output.field(name);
+        if (named != null) {
+            return named;
+        }
+        expressions.bind(key, frame);
+        return name != null && output.open() ? Field.OPAQUE : analysis.valueOf(key);
+    }
+
+    private void lock(List<Name> names, Frame frame, Extent extent) {
+        analysis.footprint.add(Effect.WRITES);
+        List<Reference> named = frame.sources().stream()
+                .filter(source -> names.stream().anyMatch(name -> name.last().equals(source.name())))
+                .flatMap(source -> Stream.ofNullable(source.reference()))
+                .filter(table -> table.view == null)
+                .toList();
+        for (Reference table :
+                !names.isEmpty() && named.size() == names.size() ? named : analysis.referencesIn(extent)) {
+            table.locked = true;
+            // Clients exclude each other only if they all lock the same copy.
+            if (analysis.context.isReplicated(table.relation)) {
+                analysis.footprint.homeNeeds.add(
+                        "a lock on rows of " + Footprint.the("replicated table", table.relation.name()));
+            }
+        }
+    }
+}

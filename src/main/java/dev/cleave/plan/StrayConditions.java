@@ -1,0 +1,100 @@
+package dev.cleave.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.partition.KeyType;
+import dev.cleave.sql.Clause;
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.Lexer;
+import dev.cleave.sql.Quote;
+import dev.cleave.sql.Splice;
+import dev.cleave.sql.Write;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Writes the conditions that a {@link StrayFilter} has chosen into the statement.
+ *
+ * <p>A table in FROM is joined, on its condition, to one row of no columns. That holds on any side of any join, and keeps
+ * the table's name, primary key and column privileges, which a subquery would not. PostgreSQL drops the join and tests
+ * the condition in the scan, ahead of all the client's conditions that cost as much.
+ *
+ * @param keys the column to test in each table or view that gets a condition
+ * @param expanded the views that are written out, because a table inside them gets one
+ */
+record StrayConditions(Analysis analysis, Map<Reference, Field> keys, Set<Reference> expanded) {
+    /** @param strays their tokens, as an {@code int8multirange} */
+    String without(String strays) {
+        return rewrite(analysis.statement, strays);
+    }
+
+    private String rewrite(Fragment fragment, String strays) {
+        Splice sql = new Splice(fragment.text);
+        for (Reference table : fragment.references) {
+            Field key = keys.get(table);
+            if (key != null && table.writtenBy != null) {
+                restrict(table.writtenBy, condition(table, key, strays), sql);
+            } else if (key != null || expanded.contains(table)) {
+                String item = table.syntax.span().of(fragment.text);
+                if (expanded.contains(table)) {
+                    item = table.writtenOut(rewrite(requireNonNull(table.view).body(), strays));
+                    table.dropSchema(sql);
+                }
+                if (key != null) {
+                    item = "(%s JOIN (SELECT) AS \"cleave.%d\" ON %s)"
+                            .formatted(item, table.position, condition(table, key, strays));
+                    // A join hides them.
+                    table.bareSystemColumns.forEach(column -> sql.insert(
+                            column.span().start(), " " + Quote.identifier(table.syntax.exposedName()) + "."));
+                }
+                sql.replace(table.syntax.span(), " " + item + " ");
+            }
+        }
+        fragment.tableKeywords.forEach(keyword -> sql.replace(keyword, "SELECT * FROM "));
+        return sql.apply();
+    }
+
+    /** The positive form would make PostgreSQL expect next to no rows. */
+    private String condition(Reference table, Field key, String strays) {
+        KeyType type = requireNonNull(KeyType.ofOid(analysis.context.schema().baseTypeOf(key.type())));
+        return "(%s.token(%s::%s) OPERATOR(pg_catalog.<@) %s::pg_catalog.int8multirange) IS NOT TRUE"
+                .formatted(Context.CLEAVE, table.qualified(key), type.sqlName(), Quote.literal(strays));
+    }
+
+    private void restrict(Write write, String condition, Splice sql) {
+        if (write instanceof Write.Update update) {
+            restrict(update.where(), condition, sql);
+        } else if (write instanceof Write.Delete delete) {
+            restrict(delete.where(), condition, sql);
+        } else if (write instanceof Write.Merge merge) {
+            restrict(merge.on(), condition, sql);
+            merge.whens().stream()
+                    .filter(when -> when.match() == Write.When.Match.NOT_MATCHED_BY_SOURCE)
+                    .forEach(when -> restrict(when, condition, sql));
+        }
+    }
+
+    private static void restrict(Clause<Expr> where, String condition, Splice sql) {
+        if (where.isPresent()) {
+            restrict(where.items().get(0), condition, sql);
+        } else {
+            sql.insert(where.span().start(), " WHERE " + condition + " ");
+        }
+    }
+
+    private void restrict(Write.When when, String condition, Splice sql) {
+        if (when.condition() != null) {
+            restrict(when.condition(), condition, sql);
+            return;
+        }
+        Lexer.tokens(when.span().of(analysis.statement.text), analysis.context.standardStrings()).stream()
+                .filter(token -> token.is("then"))
+                .findFirst()
+                .ifPresent(then -> sql.insert(when.span().start() + then.start(), " AND " + condition + " "));
+    }
+
+    private static void restrict(Expr given, String condition, Splice sql) {
+        sql.insert(given.span().start(), " " + condition + " AND (")
+                .insert(given.span().end(), ")");
+    }
+}

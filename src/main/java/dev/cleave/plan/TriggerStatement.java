@@ -1,0 +1,132 @@
+package dev.cleave.plan;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.model.Relation;
+import dev.cleave.sql.Lexer;
+import dev.cleave.sql.Splice;
+import dev.cleave.sql.Statement;
+import dev.cleave.sql.Statements;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A statement in a row trigger on a spread table may use spread tables after all, if it is pinned to the key of NEW or
+ * OLD: the node of that row then has all that it needs.
+ */
+final class TriggerStatement {
+    private static final Set<String> STARTS = Set.of("select", "perform", "insert", "update", "delete", "with");
+
+    private TriggerStatement() {}
+
+    /** If the answer is yes, all that the statement entails has been added to the footprint. */
+    static boolean staysBesideRow(Reach reach, Site site, Relation used, String code, Words words, int at) {
+        Relation table = site.row();
+        Sharding sharding = table == null ? null : site.context().sharding(table);
+        if (table == null || sharding == null || site.context().sharding(used) == null) {
+            return false;
+        }
+        // With use_variable, a name that looks like the key column may be a variable.
+        String sql = code.contains("use_variable") ? null : around(code, words, at);
+        List<Statement> parsed =
+                sql == null ? List.of() : Statements.parse(sql, site.context().standardStrings());
+        if (parsed.size() != 1 || !(parsed.get(0) instanceof Statement.Dml dml)) {
+            return false;
+        }
+        Analysis analysis = new Analysis(reach, site, dml.text());
+        Scan row = analysis.newScan(table, sharding);
+        Field key = new Field(sharding.key().name(), sharding.key().type(), List.of(row), List.of(), null, null, null);
+        Rows record = new Rows(List.of(key), true, List.of());
+        Frame outer = Frame.root()
+                .with(List.of(
+                        new Frame.Source("new", record, null, false), new Frame.Source("old", record, null, false)));
+        int indivisibles = reach.footprint.indivisibles.size();
+        new Binder(analysis, analysis.statement).statement(dml.tree(), outer);
+        // What must happen once for this statement happens once a row, on the row's node.
+        reach.footprint
+                .indivisibles
+                .subList(indivisibles, reach.footprint.indivisibles.size())
+                .removeIf(reason -> reason.equals(Binder.UNREPEATABLE));
+        return Scan.anchor(List.of(row), analysis.scans) != null;
+    }
+
+    /** Until the guard has seen the row, a trigger can have given it a key that another node owns. */
+    static boolean maySeeAnotherKey(Relation.Trigger trigger, Relation table, Context context) {
+        Sharding sharding = context.sharding(table);
+        return sharding != null
+                && trigger.before()
+                && table.triggers().stream()
+                        .filter(other -> other.before() && !Collections.disjoint(other.events(), trigger.events()))
+                        .flatMap(other -> Stream.ofNullable(context.schema().routine(other.routine())))
+                        .anyMatch(routine ->
+                                assignsKey(routine.body(), sharding.key().name(), context));
+    }
+
+    private static boolean assignsKey(String code, String key, Context context) {
+        Words words;
+        try {
+            words = new Words(Lexer.tokens(code, context.standardStrings()));
+        } catch (SqlError unreadable) {
+            return true;
+        }
+        boolean afterInto = false;
+        for (int i = 0; i < words.size(); i++) {
+            List<String> name = words.is(i, "new") ? words.nameAt(i) : List.of();
+            int next = i + 2 * name.size() - 1;
+            boolean startsCommand = words.is(i - 1, ";") || words.isAny(i - 1, StoredCode.BEFORE_A_COMMAND);
+            if ((name.size() == 1 || name.equals(List.of("new", key)))
+                    && (afterInto || (startsCommand && (words.is(next, ":=") || words.is(next, "="))))) {
+                return true;
+            }
+            afterInto = words.is(i, "into")
+                    || (afterInto && (words.is(i, "strict") || isSeparator(words, i) || isSeparator(words, i + 1)));
+        }
+        return false;
+    }
+
+    private static boolean isSeparator(Words words, int at) {
+        return words.is(at, ",") || words.is(at, ".");
+    }
+
+    /** The outermost query around a place, as plain SQL. */
+    private static @Nullable String around(String code, Words words, int at) {
+        for (int start = 0; start < at; start++) {
+            if (!words.isAny(start, STARTS)) {
+                continue;
+            }
+            int end = words.is(start - 1, "(") ? words.closing(start - 1) : endOfCommand(words, start);
+            if (end > at) {
+                Splice sql = new Splice(code);
+                if (words.is(start, "perform")) {
+                    sql.replace(words.get(start).span(), "SELECT");
+                }
+                dropVariables(sql, words, start, end);
+                return sql.apply(words.span(start, end));
+            }
+        }
+        return null;
+    }
+
+    private static int endOfCommand(Words words, int start) {
+        return IntStream.range(start, words.size())
+                .filter(i -> words.is(i, "loop"))
+                .findFirst()
+                .orElse(words.size());
+    }
+
+    /** Removes PL/pgSQL's {@code INTO [STRICT] a, b}. */
+    private static void dropVariables(Splice sql, Words words, int start, int end) {
+        for (int i = start; i < end; i++) {
+            if (words.is(i, "into") && !words.is(i - 1, "insert")) {
+                int last = words.is(i + 1, "strict") ? i + 2 : i + 1;
+                while (words.is(last + 1, ",") || words.is(last + 1, ".")) {
+                    last += 2;
+                }
+                sql.replace(words.span(i, Math.min(last + 1, end)), "");
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+package dev.cleave.plan;
+
+import dev.cleave.sql.From;
+import dev.cleave.sql.Query;
+import dev.cleave.sql.Write;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A query that WITH names. It is bound when it is first used, since PostgreSQL does not run one that is never used. If
+ * it has one use, it is as good as a subquery there. If it has more, none of them can restrict it.
+ */
+final class WithQuery {
+    private final Query.Cte syntax;
+    private final boolean shared;
+    private final Supplier<Rows> binding;
+    private @Nullable Rows rows;
+
+    private WithQuery(Query.Cte syntax, boolean shared, Supplier<Rows> binding) {
+        this.syntax = syntax;
+        this.shared = shared;
+        this.binding = binding;
+    }
+
+    /** The frame in which the rest of a query sees the queries of its WITH. */
+    static Frame declare(Query owner, Frame outer, Binder binder) {
+        Query.With with = owner.with();
+        if (with == null) {
+            return outer;
+        }
+        Map<String, Integer> mentions = new HashMap<>();
+        owner.walk(node -> {
+            if (node instanceof From.Table table && table.name().schema() == null) {
+                mentions.merge(table.name().last(), 1, Integer::sum);
+            }
+        });
+        Map<String, WithQuery> all = new LinkedHashMap<>();
+        Frame earlier = outer;
+        Frame whole = outer.withQueries(all);
+        for (Query.Cte cte : with.queries()) {
+            Frame visible = with.recursive() ? whole : earlier;
+            boolean shared = mentions.getOrDefault(cte.name(), 0) > 1 || cte.query() instanceof Write;
+            WithQuery query = new WithQuery(cte, shared, () -> binder.query(cte.query(), visible));
+            all.put(cte.name(), query);
+            earlier = earlier.withQueries(Map.of(cte.name(), query));
+        }
+        all.values().stream()
+                .filter(query -> query.syntax.query() instanceof Write)
+                .forEach(WithQuery::rows);
+        return whole;
+    }
+
+    Rows rows() {
+        if (rows == null) {
+            // This is what a recursive query sees of itself.
+            rows = Rows.UNKNOWN;
+            Rows bound = binding.get().renamed(syntax.columns());
+            List<Field> added =
+                    syntax.addedColumns().stream().map(Field::opaque).toList();
+            bound = new Rows(Rows.concat(bound.fields(), added), bound.open(), bound.drivers());
+            rows = shared ? bound.sealed() : bound;
+        }
+        return rows;
+    }
+}

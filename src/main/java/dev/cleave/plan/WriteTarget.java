@@ -1,0 +1,157 @@
+package dev.cleave.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.model.Column;
+import dev.cleave.model.Relation;
+import dev.cleave.model.Relation.Event;
+import dev.cleave.sql.Clause;
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.Write;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The relation that a write names, and the table that it changes through any views. */
+final class WriteTarget {
+    private final Binder binder;
+    private final Analysis analysis;
+    /** The named relation, then what each view in turn is over. Empty if the name is unknown. */
+    private final List<Reference> chain = new ArrayList<>();
+
+    WriteTarget(Binder binder, @Nullable Reference named) {
+        this.binder = binder;
+        this.analysis = binder.analysis;
+        for (Reference step = named; step != null; step = step.view == null ? null : step.view.base()) {
+            step.written = true;
+            chain.add(step);
+        }
+    }
+
+    static boolean isDefault(Expr value) {
+        return value instanceof Expr.Other other && other.form() == Expr.Other.Form.DEFAULT;
+    }
+
+    boolean isView() {
+        return chain.size() > 1;
+    }
+
+    /** The table at the end of the chain. */
+    @Nullable
+    Relation table() {
+        return chain.isEmpty() ? null : chain.get(chain.size() - 1).relation;
+    }
+
+    List<Field> fields() {
+        return chain.isEmpty() ? List.of() : chain.get(0).fields;
+    }
+
+    Field field(String name) {
+        return fields().stream()
+                .filter(field -> name.equals(field.name()))
+                .findFirst()
+                .orElse(Field.OPAQUE);
+    }
+
+    /** The columns that an INSERT gives values for: those listed, or else the first few. */
+    List<Field> columns(Clause<Write.Target> listed, int width) {
+        return listed.isPresent()
+                ? listed.items().stream().map(column -> field(column.column())).toList()
+                : fields().subList(0, Math.min(width, fields().size()));
+    }
+
+    /** The scan of the table, if that is spread. */
+    @Nullable
+    Scan scan() {
+        Reference last = chain.isEmpty() ? null : chain.get(chain.size() - 1);
+        return last == null || last.view != null || last.scans.isEmpty() ? null : last.scans.get(0);
+    }
+
+    /** The scans in which an UPDATE or DELETE is linear. */
+    List<Scan> scans(Event event) {
+        Scan scan = scan();
+        return scan == null || isRedirected(event) ? List.of() : List.of(scan);
+    }
+
+    boolean isRedirected(Event event) {
+        return chain.stream().anyMatch(step -> WriteReach.isRedirected(step.relation, event));
+    }
+
+    boolean isKey(Field field) {
+        return scan() != null && field.keyOf().contains(scan());
+    }
+
+    void change(Event event, List<Field> assigned) {
+        List<String> columns = assigned.stream()
+                .flatMap(field -> Stream.ofNullable(field.origin()).map(Column::name))
+                .toList();
+        for (Reference step : chain) {
+            analysis.reach.writes.change(step.relation, event, columns, binder.site);
+            if (WriteReach.isRedirected(step.relation, event)) {
+                return;
+            }
+        }
+        if (isView() && event == Event.INSERT) {
+            // The columns that the view hides get their defaults.
+            Relation table = requireNonNull(table());
+            table.columns().stream()
+                    .filter(column -> fields().stream().noneMatch(field -> column.equals(field.origin())))
+                    .forEach(column -> analysis.reach.writes.fill(table, column, binder.site));
+        }
+    }
+
+    /** The column gets its default, which a view may override. */
+    void fill(Field column) {
+        for (Reference step : chain) {
+            for (int i = 0; i < step.fields.size(); i++) {
+                if (Objects.equals(step.fields.get(i).origin(), column.origin())) {
+                    analysis.reach.writes.fill(
+                            step.relation, step.relation.columns().get(i), binder.site);
+                }
+            }
+        }
+    }
+
+    /** Likewise, where the statement says DEFAULT. */
+    void fill(Field column, Expr keyword) {
+        fill(column);
+        String sql = defaultOf(column);
+        if (sql != null) {
+            binder.fragment.substitutions.add(new Substitution.Default(keyword.span(), sql));
+        }
+    }
+
+    /** The default's SQL, unless there is none or a view is in the way. */
+    @Nullable
+    String defaultOf(Field column) {
+        return isView() || column.origin() == null ? null : column.origin().defaultSql();
+    }
+
+    /** Rows with this key come to lie in the table. */
+    void arrive(Field key) {
+        Scan scan = scan();
+        if (scan != null) {
+            pin(analysis.newScan(scan.table, scan.sharding), key);
+        }
+    }
+
+    void pin(Scan arrival, Field key) {
+        Pin pin = key.constant() == null
+                ? null
+                : KeyReader.storing(analysis, arrival.sharding).value(key.constant());
+        if (pin != null) {
+            arrival.pin(pin);
+        }
+        for (Scan source : key.keyOf()) {
+            if (!arrival.sharding.modified()
+                    || source.sharding
+                            .key()
+                            .typeSql()
+                            .equals(arrival.sharding.key().typeSql())) {
+                arrival.follow(source);
+            }
+        }
+    }
+}

@@ -1,0 +1,22 @@
+/**
+ * A statement to a plan: a pure function of the statement, the cluster at one epoch and the session's scope. It evaluates
+ * no SQL, prunes only on what is certain, and refuses what it cannot answer as one PostgreSQL would.
+ *
+ * <p><b>Binding.</b> {@code Binder} and its helpers resolve names and fill an {@code Analysis}. Each use of a spread table
+ * is a {@code Scan}. An equality with constants <i>pins</i> a scan; an equality with another scan's key makes it
+ * <i>follow</i> that scan. Both say that rows of other keys could be left out without changing the result, whatever the
+ * other tables hold, so they can be applied one after another. {@code Reach} follows the statement into routines,
+ * triggers, policies and defaults, and collects in a {@code Footprint} the effects, what needs home and what must not run
+ * once a node.
+ *
+ * <p><b>Planning.</b> If the pins of all scans lead to one node, the client's text goes there ({@code Routed}). Otherwise
+ * {@code Strategies} looks for an <i>anchor</i>: a scan in which the query is linear and which all the others follow. Each
+ * node can then answer for its own rows of the anchor ({@code ScatterRead}, {@code PartialAggregates}, scattered writes).
+ * A read without one is gathered on home ({@code Gather}). An INSERT is divided by its keys ({@code RowSplit}), which
+ * may have to be computed first ({@code Relay}).
+ *
+ * <p><b>Strays.</b> Every text that several nodes run over their own rows passes through {@code StrayFilter}.
+ *
+ * <p>Plans are made by splicing the client's text. Nothing is changed once {@code Planner.route} has returned.
+ */
+package dev.cleave.plan;
