@@ -1,0 +1,319 @@
+package dev.cleave.catalog;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.model.Cluster;
+import dev.cleave.model.Freeze;
+import dev.cleave.node.AdminConnection;
+import dev.cleave.node.NodeSql;
+import dev.cleave.node.NodeUrl;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
+import org.postgresql.PGConnection;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One router's view of the catalog on home. One thread renews the lease and another loads new epochs, so that a load
+ * that waits for a lock costs the router nothing but its promptness.
+ */
+public final class Catalog implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Catalog.class);
+    private static final Duration LEASE = Duration.ofSeconds(5);
+    private static final int RENEWALS_IN_A_LEASE = 5;
+    private static final Duration LONGEST_WAIT = Duration.ofMinutes(1);
+    private static final Duration PAUSE = Duration.ofMillis(5);
+    private static final String CHANNEL = "cleave_epoch";
+
+    private final Identity identity;
+    private final Duration term;
+    private final Link quick;
+    private final Link loading;
+    private final Link listening;
+    private final Lease lease;
+    private final Logins logins = new Logins();
+    private final NodeUrls urls;
+    private final ReentrantLock loadLock = new ReentrantLock();
+    private final ScheduledExecutorService threads = Executors.newScheduledThreadPool(2, Catalog::daemon);
+    private final UUID routerId = UUID.randomUUID();
+    private final Object epochArrived = new Object();
+    private volatile Function<Cluster, Usage> usage = Usage::idle;
+    private volatile Usage reported = new Usage(0, false);
+    private boolean renewedBefore;
+    private volatile Cluster current;
+    private volatile long freshUntil = System.nanoTime();
+    private volatile long evictableUntil = System.nanoTime();
+    private volatile boolean homeIsDown;
+
+    private Catalog(NodeUrl home, Identity identity, Duration term) {
+        this.identity = identity;
+        this.term = term;
+        // A lease that a crash loses is renewed by the restart.
+        quick = new Link(home, LEASE.dividedBy(2), "SET synchronous_commit = off");
+        loading = new Link(home, LONGEST_WAIT, "SET lock_timeout = " + LONGEST_WAIT.toMillis() / 2);
+        listening = new Link(home, LEASE, "LISTEN " + CHANNEL);
+        lease = new Lease(quick, identity.cluster(), routerId, term);
+        urls = new NodeUrls(home);
+        try {
+            lease.forgetDeadRouters();
+            lease.renew(0, new Usage(0, false));
+            current = loading.with(this::load);
+        } catch (RuntimeException e) {
+            close();
+            throw e instanceof SqlError error && error.state().equals(SqlState.LOCK_NOT_AVAILABLE)
+                    ? new SqlError(error.state(), "cleave: cannot read home's schema, as a table stays locked")
+                            .withHint("End the transaction that holds it: see pg_locks and pg_prepared_xacts.")
+                    : e;
+        }
+    }
+
+    /** Checks the server, installs the catalog if it has none, and follows it until closed. */
+    public static Catalog open(NodeUrl home) {
+        return open(home, LEASE);
+    }
+
+    static Catalog open(NodeUrl home, Duration term) {
+        Identity identity;
+        try (AdminConnection connection = AdminConnection.open(home)) {
+            connection.run("SET search_path = pg_catalog, pg_temp");
+            ServerCheck.requireFit(connection, home);
+            identity = Installer.adoptHome(connection, home);
+        }
+        Catalog catalog = new Catalog(home, identity, term);
+        catalog.renew();
+        long beat = term.toMillis() / RENEWALS_IN_A_LEASE;
+        catalog.threads.scheduleWithFixedDelay(catalog::renew, beat, beat, TimeUnit.MILLISECONDS);
+        catalog.threads.scheduleWithFixedDelay(() -> catalog.follow((int) beat), 0, 1, TimeUnit.MILLISECONDS);
+        return catalog;
+    }
+
+    /** Hot. */
+    public Cluster current() {
+        return current;
+    }
+
+    /** False if this router has not tried to reach home within its lease, so that epochs may have passed it by. Hot. */
+    public boolean isFresh() {
+        return freshUntil - System.nanoTime() > 0 || homeIsDown;
+    }
+
+    /** Whether this router has been silent so lately that a mover may still be ending its connections. */
+    public boolean mayBeEvicted() {
+        return !isFresh() || evictableUntil - System.nanoTime() > 0;
+    }
+
+    /** The latest epoch, or the last known while home is down. Blocks. */
+    public Cluster refresh() {
+        if (!homeIsDown) {
+            loadLock.lock();
+        } else if (!loadLock.tryLock()) {
+            return current;
+        }
+        Cluster before = current;
+        try {
+            current = loading.with(home -> isLatest(home, before) ? before : loadAfter(before, home));
+        } catch (RuntimeException e) {
+            if (!homeIsDown && !threads.isShutdown()) {
+                LOG.warn("Cannot read the catalog, so epoch {} stays in use: {}", before.epoch(), e.toString());
+            }
+            return before;
+        } finally {
+            loadLock.unlock();
+        }
+        if (current.epoch() != before.epoch()) {
+            synchronized (epochArrived) {
+                epochArrived.notifyAll();
+            }
+        }
+        if (current.epoch() != before.epoch() || homeIsDown || !isFresh()) {
+            renew();
+        }
+        return current;
+    }
+
+    /** Waits until the current epoch is a later one, and says whether that happened in time. */
+    @SuppressWarnings("WaitNotInLoop") // The caller's loop decides how long to go on.
+    public boolean awaitEpochAfter(Cluster seen, Duration timeout) {
+        synchronized (epochArrived) {
+            try {
+                if (current.epoch() == seen.epoch()) {
+                    epochArrived.wait(timeout.toMillis());
+                }
+            } catch (InterruptedException stop) {
+                Thread.currentThread().interrupt();
+                throw new SqlError(SqlState.ADMIN_SHUTDOWN, "cleave: the router is shutting down");
+            }
+            return current.epoch() != seen.epoch();
+        }
+    }
+
+    /** What home and the nodes know this router by. */
+    public UUID routerId() {
+        return routerId;
+    }
+
+    /** Says how to find out what this router's clients are doing, which goes with each acknowledgement. */
+    public void reportUsage(Function<Cluster, Usage> usage) {
+        this.usage = usage;
+    }
+
+    /** Before DDL commits: returns when no router runs a statement that the freeze concerns. */
+    public void raiseBarrier(Freeze freeze, String transactionOnHome) {
+        SchemaBarrier.raise(quick, freeze, transactionOnHome);
+    }
+
+    /** Returns when every router has the latest epoch or has lost its lease, or when home is down. */
+    public void publish() {
+        try {
+            SchemaBarrier.liftIfEnded(quick);
+            quick.run("NOTIFY " + CHANNEL);
+            long epoch = refresh().epoch();
+            long deadline = System.nanoTime() + LONGEST_WAIT.toNanos();
+            while (lease.anyLagsBehind(epoch)) {
+                if (System.nanoTime() - deadline > 0) {
+                    LOG.warn("A router keeps its lease but has not loaded epoch {}; see cleave.routers", epoch);
+                    return;
+                }
+                LockSupport.parkNanos(PAUSE.toNanos());
+            }
+        } catch (SqlError e) {
+            LOG.warn("Cannot tell the other routers of a new epoch: {}", e.toString());
+        }
+    }
+
+    /** Looks on home for a node that this router has not yet heard of. */
+    public NodeUrl url(String node) {
+        return urls.of(node, quick);
+    }
+
+    /** Present if the role may log in with SCRAM. While home is down, the last answer that it gave. Blocks. */
+    public Optional<Login> login(String role) {
+        try {
+            return homeIsDown ? logins.lastKnown(role) : logins.ask(quick, role);
+        } catch (SqlError e) {
+            return logins.lastKnown(role);
+        }
+    }
+
+    public Secret secret() {
+        return identity.secret();
+    }
+
+    @Override
+    public void close() {
+        threads.shutdownNow();
+        listening.close();
+        loading.close();
+        // Under the monitor, so that no renewal comes after the release.
+        synchronized (this) {
+            try {
+                if (!homeIsDown) {
+                    lease.release();
+                }
+            } catch (SqlError e) {
+                LOG.debug("The lease is left to run out: {}", e.toString());
+            }
+            quick.close();
+        }
+    }
+
+    private synchronized void renew() {
+        long started = System.nanoTime();
+        Cluster cluster = current;
+        long held = cluster.epoch();
+        reported = usage.apply(cluster);
+        if (started - freshUntil > 0 && renewedBefore) {
+            evictableUntil = started + term.toNanos();
+        }
+        renewedBefore = true;
+        try {
+            // If the lease never lapsed, whoever made a newer epoch is still waiting for this router.
+            if (lease.renew(held, reported) == held || freshUntil - System.nanoTime() > 0) {
+                freshUntil = started + term.toNanos();
+            }
+            if (homeIsDown) {
+                LOG.info("Home is back");
+            }
+            homeIsDown = false;
+        } catch (SqlError e) {
+            if (!homeIsDown && !threads.isShutdown()) {
+                LOG.warn("Home is out of reach, so epoch {} stays in use: {}", held, e.toString());
+            }
+            homeIsDown = true;
+        }
+    }
+
+    /** Notifications make it prompt; the timeout makes it certain. */
+    private void follow(int timeoutMillis) {
+        try {
+            long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(timeoutMillis);
+            // While a mover may be waiting for this router's clients, it hears as soon as they are done.
+            while (listening.with(home -> awaitNotification(home, patienceMillis(timeoutMillis))) == 0
+                    && System.nanoTime() - deadline < 0) {
+                if (!usage.apply(current).equals(reported)) {
+                    renew();
+                }
+            }
+            Freeze freeze = current.freeze();
+            if (freeze != null && freeze.isForDdl()) {
+                SchemaBarrier.liftIfEnded(quick);
+            }
+        } catch (SqlError e) {
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(timeoutMillis));
+        }
+        refresh();
+    }
+
+    private int patienceMillis(int otherwise) {
+        return !reported.drained() ? 1 : reported.oldestEpoch() < current.epoch() ? 10 : otherwise;
+    }
+
+    private Cluster loadAfter(Cluster before, NodeSql home) {
+        Cluster cluster = ClusterReader.readMap(home, before);
+        return cluster == null ? load(home) : cluster;
+    }
+
+    private static int awaitNotification(AdminConnection home, int timeoutMillis) {
+        try {
+            Object[] notifications = home.jdbc().unwrap(PGConnection.class).getNotifications(timeoutMillis);
+            return notifications == null ? 0 : notifications.length;
+        } catch (SQLException e) {
+            throw AdminConnection.error(e);
+        }
+    }
+
+    private static boolean isLatest(NodeSql home, Cluster cluster) {
+        return (cluster.id() + " " + cluster.epoch())
+                .equals(home.value("SELECT id || ' ' || epoch FROM cleave.cluster"));
+    }
+
+    private Cluster load(NodeSql home) {
+        home.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+        if (Identity.of(home)
+                .filter(found -> found.cluster().equals(identity.cluster()))
+                .isEmpty()) {
+            throw new SqlError(
+                    SqlState.NOT_IN_PREREQUISITE_STATE,
+                    "cleave: home's URL no longer leads to cluster " + identity.cluster());
+        }
+        Cluster cluster = ClusterReader.read(home);
+        urls.load(home);
+        logins.load(home);
+        home.run("COMMIT");
+        return cluster;
+    }
+
+    private static Thread daemon(Runnable work) {
+        Thread thread = new Thread(work, "cleave-catalog");
+        thread.setDaemon(true);
+        return thread;
+    }
+}

@@ -1,0 +1,79 @@
+package dev.cleave.catalog;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
+
+import com.fasterxml.jackson.core.type.TypeReference;
+import dev.cleave.model.Cluster;
+import dev.cleave.model.Distribution;
+import dev.cleave.model.Freeze;
+import dev.cleave.model.Keyspace;
+import dev.cleave.model.Schema;
+import dev.cleave.node.NodeSql;
+import dev.cleave.partition.KeyType;
+import dev.cleave.partition.Placement;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the {@link Cluster} that a connection to home sees. Any role may, inside its transaction too. */
+public final class ClusterReader {
+    private record StoredKeyspace(String name, int type, List<Placement.Run> runs, Map<String, String> strays) {
+        Keyspace toKeyspace() {
+            return new Keyspace(name, requireNonNull(KeyType.ofOid(type)), new Placement(runs), strays);
+        }
+    }
+
+    private record StoredTable(int oid, @Nullable String keyspace, String key) {
+        Distribution toDistribution() {
+            return keyspace == null ? new Distribution.Replicated() : new Distribution.Sharded(keyspace, key);
+        }
+    }
+
+    private record StoredMap(
+            String id,
+            long epoch,
+            long schemaEpoch,
+            @Nullable Freeze freeze,
+            List<String> nodes,
+            List<StoredKeyspace> keyspaces,
+            List<StoredTable> tables,
+            Set<Integer> leasedSequences,
+            String loginsVersion) {}
+
+    private ClusterReader() {}
+
+    public static Cluster read(NodeSql home) {
+        return clusterOf(map(home), SchemaReader.read(home));
+    }
+
+    /** The latest epoch if it has the schema of an earlier one, which takes one quick query. */
+    static @Nullable Cluster readMap(NodeSql home, Cluster earlier) {
+        StoredMap map = map(home);
+        boolean sameSchema = map.id().equals(earlier.id()) && map.schemaEpoch() == earlier.schemaEpoch();
+        return sameSchema ? clusterOf(map, earlier.schema()) : null;
+    }
+
+    private static Cluster clusterOf(StoredMap map, Schema schema) {
+        return new Cluster(
+                map.id(),
+                map.epoch(),
+                map.schemaEpoch(),
+                map.nodes(),
+                map.keyspaces().stream().collect(toMap(StoredKeyspace::name, StoredKeyspace::toKeyspace)),
+                map.freeze(),
+                map.tables().stream().collect(toMap(StoredTable::oid, StoredTable::toDistribution)),
+                map.leasedSequences(),
+                map.loginsVersion(),
+                schema);
+    }
+
+    public static List<Keyspace> keyspaces(NodeSql home) {
+        return map(home).keyspaces().stream().map(StoredKeyspace::toKeyspace).toList();
+    }
+
+    private static StoredMap map(NodeSql home) {
+        return Packed.read(home.value("SELECT cleave.map()"), new TypeReference<>() {});
+    }
+}

@@ -1,0 +1,113 @@
+package dev.cleave.catalog;
+
+import static dev.cleave.sql.Quote.literal;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.model.Cluster;
+import dev.cleave.node.NodeSql;
+import dev.cleave.node.NodeUrl;
+import dev.cleave.partition.KeyType;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.List;
+
+/** Creates schema {@code cleave}, which is the same on every node, and the role {@code cleave_admin}. */
+public final class Installer {
+    /** Whoever installs holds this advisory lock. The number spells "cleave" in ASCII. */
+    public static final String LOCK = "SELECT pg_catalog.pg_advisory_xact_lock(109317141329509)";
+
+    private static final int ID_BYTES = 6;
+
+    private static final List<String> SCRIPTS = List.of(
+            "move/tables",
+            "reshape/tables",
+            "catalog/basics",
+            "catalog/fence",
+            "move/election",
+            "capture/router-call",
+            "move/armed-guard",
+            "capture/guard",
+            "move/steps",
+            "move/rows",
+            "capture/constraints",
+            "capture/reconcile",
+            "capture/capture",
+            "capture/apply",
+            "capture/strays",
+            "capture/sequences",
+            "admin/procedures",
+            "reshape/shapes",
+            "reshape/plan",
+            "reshape/transfer",
+            "admin/declare-tables",
+            "admin/router-steps",
+            "admin/move-procedures",
+            "admin/planning",
+            "admin/backlog",
+            "admin/views",
+            "admin/inspect",
+            "catalog/routine-grants",
+            "transaction/decisions",
+            "catalog/table-grants");
+
+    /** Roles belong to the whole server, where another database may be installing too. */
+    private static final String ADMIN_ROLE = """
+            DO $$ BEGIN CREATE ROLE cleave_admin; EXCEPTION WHEN duplicate_object OR unique_violation THEN END $$""";
+
+    private Installer() {}
+
+    /** Makes the database the home of a new cluster, unless it is one already. */
+    static Identity adoptHome(NodeSql home, NodeUrl url) {
+        home.run("BEGIN; " + LOCK);
+        Identity identity = Identity.of(home).orElseGet(() -> {
+            Identity created = new Identity(Secret.randomHex(ID_BYTES), Cluster.HOME, Secret.generate());
+            install(home, created);
+            home.run("INSERT INTO cleave.node VALUES ('home', 0, NULL, '', NULL, 1, NULL)");
+            return created;
+        });
+        if (!identity.node().equals(Cluster.HOME)) {
+            throw new SqlError(
+                            SqlState.NOT_IN_PREREQUISITE_STATE,
+                            "cleave: %s is node \"%s\" of cluster %s, not its home"
+                                    .formatted(url, identity.node(), identity.cluster()))
+                    .withHint("Give the URL of that cluster's home.");
+        }
+        home.run("""
+                UPDATE cleave.node SET url_without_password = %1$s WHERE name = 'home' AND url_without_password <> %1$s;
+                COMMIT""".formatted(literal(url.toString())));
+        return identity;
+    }
+
+    /** Runs in the caller's transaction, whose search path it changes. */
+    public static void install(NodeSql node, Identity identity) {
+        // SQL-standard function bodies and views bind their names now, so nothing of a user's may be in the path.
+        node.run("SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL standard_conforming_strings = on");
+        node.run(ADMIN_ROLE);
+        node.run(script("catalog/tables"));
+        for (KeyType type : KeyType.values()) {
+            if (!type.isInteger() || type == KeyType.INT8) {
+                node.run("CREATE FUNCTION cleave.token(key %s) RETURNS bigint IMMUTABLE PARALLEL SAFE RETURN %s"
+                        .formatted(type.sqlName(), type.tokenSql("key")));
+            }
+        }
+        SCRIPTS.forEach(name -> node.run(script(name)));
+        node.run("INSERT INTO cleave.cluster VALUES (%s, %d, %s, 1, %s)"
+                .formatted(
+                        literal(identity.cluster()),
+                        Identity.FORMAT,
+                        literal(identity.node()),
+                        literal(identity.secret().text())));
+    }
+
+    private static String script(String name) {
+        try (InputStream in = requireNonNull(Installer.class.getResourceAsStream("/dev/cleave/" + name + ".sql"))) {
+            return new String(in.readAllBytes(), UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

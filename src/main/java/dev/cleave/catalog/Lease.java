@@ -1,0 +1,75 @@
+package dev.cleave.catalog;
+
+import static dev.cleave.sql.Quote.literal;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.node.NodeSql;
+import java.time.Duration;
+import java.util.UUID;
+
+/** This router's row in {@code cleave.router}. Only home's clock is ever compared with what is stored there. */
+final class Lease {
+    /** The lease is committed before the epoch is read; the other order could miss an epoch that did not wait for us. */
+    private static final String RENEW = """
+            BEGIN;
+            INSERT INTO cleave.router
+              (id, address, process, login, epoch, oldest_epoch, drained_epoch, lease_term, lease_until)
+            SELECT %1$s, inet_client_addr(), %2$d, session_user, %3$d, %6$d, %7$d, %4$s, clock_timestamp() + %4$s
+            FROM cleave.cluster WHERE id = %5$s
+            ON CONFLICT (id) DO UPDATE SET epoch = excluded.epoch, oldest_epoch = excluded.oldest_epoch,
+              drained_epoch = excluded.drained_epoch, lease_until = excluded.lease_until;
+            COMMIT;
+            SELECT epoch FROM cleave.cluster WHERE id = %5$s""";
+
+    /** Leases ran out while home was down through no fault of their routers, so its start renews them all. */
+    static final String IS_HELD = "greatest(lease_until, pg_postmaster_start_time() + lease_term) > clock_timestamp()";
+
+    private static final String LAGGING =
+            "SELECT count(*) FROM cleave.router WHERE id <> %s AND epoch < %d AND " + IS_HELD;
+
+    private static final String FORGET_DEAD = """
+            DELETE FROM cleave.router WHERE greatest(lease_until, pg_postmaster_start_time()) < now() - interval '1 minute'""";
+
+    private final String id;
+    private final NodeSql home;
+    private final String cluster;
+    private final String term;
+
+    Lease(NodeSql home, String cluster, UUID router, Duration term) {
+        this.id = literal(router.toString());
+        this.home = home;
+        this.cluster = cluster;
+        this.term = "interval '" + term.toMillis() + " ms'";
+    }
+
+    /** Acknowledges an epoch, and returns home's. */
+    long renew(long epoch, Usage usage) {
+        String latest = home.value(RENEW.formatted(
+                id,
+                ProcessHandle.current().pid(),
+                epoch,
+                term,
+                literal(cluster),
+                usage.oldestEpoch(),
+                usage.drained() ? epoch : 0));
+        if (latest == null) {
+            throw new SqlError(
+                    SqlState.NOT_IN_PREREQUISITE_STATE, "cleave: home's URL no longer leads to cluster " + cluster);
+        }
+        return Long.parseLong(latest);
+    }
+
+    /** Whether another router may still be using an older epoch. */
+    boolean anyLagsBehind(long epoch) {
+        return !"0".equals(home.value(LAGGING.formatted(id, epoch)));
+    }
+
+    void forgetDeadRouters() {
+        home.run(FORGET_DEAD);
+    }
+
+    void release() {
+        home.run("DELETE FROM cleave.router WHERE id = " + id);
+    }
+}

@@ -1,0 +1,99 @@
+package dev.cleave.catalog;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.node.AdminConnection;
+import dev.cleave.node.NodeSql;
+import dev.cleave.node.NodeUrl;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An administrator's connection that outlives its server's restarts. Callers take turns, and what they run must be safe
+ * to run twice.
+ */
+public final class Link implements NodeSql, AutoCloseable {
+    private final NodeUrl url;
+    private final Duration patience;
+    private final String setUp;
+    private volatile @Nullable AdminConnection connection;
+    private volatile boolean closed;
+
+    /**
+     * @param patience how long the server may stay silent before it is taken to be down
+     * @param setUp SQL for each new connection
+     */
+    public Link(NodeUrl url, Duration patience, String setUp) {
+        this.url = url;
+        this.patience = patience;
+        this.setUp = setUp;
+    }
+
+    @Override
+    public List<List<@Nullable String>> rows(String sql) {
+        return with(open -> open.rows(sql));
+    }
+
+    /** A failure ends the connection, and so any transaction that the work has left open. */
+    public synchronized <T> T with(Function<AdminConnection, T> work) {
+        AdminConnection old = connection;
+        try {
+            return attempt(old == null ? connect() : old, work);
+        } catch (SqlError e) {
+            // A connection that has lain idle may have ended long ago.
+            if (old == null || !(e.state().startsWith("08") || e.state().startsWith("57P"))) {
+                throw e;
+            }
+            return attempt(connect(), work);
+        }
+    }
+
+    /** Also ends a call that is waiting for the server. */
+    @Override
+    public void close() {
+        closed = true;
+        disconnect();
+    }
+
+    private <T> T attempt(AdminConnection open, Function<AdminConnection, T> work) {
+        try {
+            return work.apply(open);
+        } catch (RuntimeException e) {
+            disconnect();
+            throw e;
+        }
+    }
+
+    private AdminConnection connect() {
+        requireOpen();
+        AdminConnection opened = AdminConnection.open(url);
+        connection = opened;
+        return attempt(opened, open -> {
+            requireOpen();
+            try {
+                open.jdbc().setNetworkTimeout(Runnable::run, (int) patience.toMillis());
+            } catch (SQLException e) {
+                throw AdminConnection.error(e);
+            }
+            open.run("SET search_path = pg_catalog, pg_temp; SET jit = off; " + setUp);
+            return open;
+        });
+    }
+
+    private void requireOpen() {
+        if (closed) {
+            throw new SqlError(SqlState.ADMIN_SHUTDOWN, "cleave: the router is shutting down");
+        }
+    }
+
+    private void disconnect() {
+        AdminConnection old = connection;
+        connection = null;
+        if (old != null) {
+            old.close();
+        }
+    }
+}

@@ -1,0 +1,33 @@
+package dev.cleave.catalog;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.core.type.TypeReference;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Base64;
+import org.jspecify.annotations.Nullable;
+
+/** JSON in base64, as {@code cleave.pack} writes it. It passes unharmed through any client encoding. */
+public final class Packed {
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    private Packed() {}
+
+    public static <T> T read(@Nullable String packed, TypeReference<T> type) {
+        try {
+            return JSON.readValue(Base64.getMimeDecoder().decode(requireNonNull(packed)), type);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    public static String write(Object value) {
+        try {
+            return Base64.getEncoder().encodeToString(JSON.writeValueAsBytes(value));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package dev.cleave.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.ObjectReader;
+import dev.cleave.model.Schema;
+import dev.cleave.node.NodeSql;
+import dev.cleave.sql.Quote;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.Base64;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the {@link Schema} that a connection to home sees, its own uncommitted and temporary objects included. */
+public final class SchemaReader {
+    private record Setting(String name, String value) {}
+
+    /** Under these, definitions are printed so that they mean the same in any session. */
+    private static final List<Setting> NEUTRAL = List.of(
+            new Setting("search_path", "pg_catalog, pg_temp"),
+            new Setting("standard_conforming_strings", "on"),
+            new Setting("datestyle", "ISO"),
+            new Setting("intervalstyle", "postgres"),
+            new Setting("extra_float_digits", "3"),
+            new Setting("quote_all_identifiers", "off"),
+            // The query looks costly enough to be compiled, which takes far longer than running it.
+            new Setting("jit", "off"));
+
+    private static final ObjectReader JSON = new ObjectMapper().readerFor(Schema.Contents.class);
+
+    private SchemaReader() {}
+
+    /** Needs no privilege, and leaves the connection's settings as they were. */
+    public static Schema read(NodeSql home) {
+        List<@Nullable String> before = home.rows(NEUTRAL.stream()
+                        .map(setting -> "pg_catalog.current_setting(" + Quote.literal(setting.name()) + ")")
+                        .collect(joining(", ", "SELECT ", "")))
+                .get(0);
+        try (InputStream query = requireNonNull(SchemaReader.class.getResourceAsStream("read-schema.sql"))) {
+            String encoded = home.value(setLocally(NEUTRAL) + ";\n" + new String(query.readAllBytes(), UTF_8));
+            home.run(setLocally(IntStream.range(0, NEUTRAL.size())
+                    .mapToObj(i -> new Setting(NEUTRAL.get(i).name(), requireNonNull(before.get(i))))
+                    .toList()));
+            return new Schema(JSON.readValue(Base64.getMimeDecoder().decode(requireNonNull(encoded))));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private static String setLocally(List<Setting> settings) {
+        return settings.stream()
+                .map(s -> "pg_catalog.set_config(%s, %s, true)"
+                        .formatted(Quote.literal(s.name()), Quote.literal(s.value())))
+                .collect(joining(", ", "SELECT ", ""));
+    }
+}

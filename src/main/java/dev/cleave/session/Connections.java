@@ -1,0 +1,201 @@
+package dev.cleave.session;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.node.Credentials;
+import dev.cleave.node.NodeConnection;
+import dev.cleave.node.Pool;
+import dev.cleave.node.Pools;
+import dev.cleave.node.Settings;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The node connections that one client holds. Its lists change only on the event loop. */
+public final class Connections {
+    private final Pools pools;
+    private final Credentials credentials;
+    private final List<NodeConnection> held = new ArrayList<>();
+    private @Nullable CompletableFuture<NodeConnection> awaited;
+    private volatile @Nullable NodeConnection pinned;
+    private volatile boolean cancelled;
+    private volatile @Nullable SqlError cancelReason;
+    private volatile boolean committing;
+
+    public Connections(Pools pools, Credentials credentials) {
+        this.pools = pools;
+        this.credentials = credentials;
+    }
+
+    /** Whether others may be waiting for this client's locks. Called on the event loop. */
+    public boolean holdsAny() {
+        return !held.isEmpty() || pinned != null;
+    }
+
+    /** A connection if one is ready as it is. Called on the event loop; this is the hot path. */
+    public @Nullable NodeConnection poll(String node, Settings settings) {
+        NodeConnection connection = freePinned(node) == null ? pools.of(node).poll(credentials.role(), settings) : null;
+        if (connection != null) {
+            held.add(connection);
+        }
+        return connection;
+    }
+
+    /** Called on the event loop, on which the future completes too. */
+    public CompletableFuture<NodeConnection> acquire(String node, Settings settings) {
+        NodeConnection own = freePinned(node);
+        CompletableFuture<NodeConnection> request;
+        if (own == null) {
+            request = pools.of(node).acquire(credentials, settings, holdsAny());
+            awaited = request;
+        } else {
+            request = Pool.configure(own, settings);
+        }
+        return request.thenApply(connection -> {
+            held.add(connection);
+            return connection;
+        });
+    }
+
+    /** Waits for a connection. */
+    public NodeConnection borrow(String node, Settings settings) {
+        return await(() -> acquire(node, settings));
+    }
+
+    /** Does something on a connection outside the client's transaction. */
+    public <T> T visit(String node, Settings settings, Function<NodeConnection, T> work) {
+        NodeConnection connection = borrow(node, settings);
+        try {
+            connection.serve(settings.encoding(), notice -> {});
+            return work.apply(connection);
+        } finally {
+            giveBack(connection);
+        }
+    }
+
+    public void giveBack(NodeConnection connection) {
+        if (!pools.loop().inEventLoop()) {
+            pools.loop().execute(() -> giveBack(connection));
+            return;
+        }
+        held.remove(connection);
+        if (!connection.equals(pinned)) {
+            pools.of(connection.node()).release(connection);
+        } else if (connection.isBusy() || connection.inTransaction()) {
+            connection.close();
+        } else {
+            connection.dropDeferred();
+        }
+    }
+
+    /** Keeps a connection for the rest of the session, which cannot go on if it is lost. */
+    public void pin(NodeConnection connection, Runnable onLoss) {
+        if (pinned == null) {
+            pinned = connection;
+            pools.loop().execute(() -> pools.of(connection.node()).detach(connection));
+            connection.whenClosed(() -> {
+                if (connection.equals(pinned)) {
+                    onLoss.run();
+                }
+            });
+        }
+    }
+
+    public boolean isPinned() {
+        return pinned != null;
+    }
+
+    /** Closes the pinned connection, and with it all that the client left there. */
+    public void unpin() {
+        NodeConnection connection = pinned;
+        pinned = null;
+        if (connection != null) {
+            pools.loop().execute(connection::close);
+        }
+    }
+
+    /** When the client has gone. Called on the event loop. */
+    public void closeAll() {
+        held.forEach(NodeConnection::close);
+        held.clear();
+        unpin();
+    }
+
+    /** Stops the current statement wherever it runs or waits. Called on the event loop, at any time. */
+    public void cancel() {
+        if (!committing) {
+            cancelled = true;
+            if (awaited != null) {
+                awaited.completeExceptionally(cancellation());
+            }
+            held.stream().filter(NodeConnection::isBusy).forEach(pools.dialer()::cancel);
+        }
+    }
+
+    /** Stops the current statement for a reason of the router's, if it is still the one meant. From any thread. */
+    public void cancel(BooleanSupplier stillMeant, SqlError reason) {
+        pools.loop().execute(() -> {
+            if (stillMeant.getAsBoolean() && (!cancelled || cancelReason != null)) {
+                cancelReason = reason;
+                cancel();
+            }
+        });
+    }
+
+    /** The router's reason, if the error is a cancellation that it asked for. */
+    public SqlError explain(SqlError error) {
+        SqlError reason = cancelReason;
+        return reason != null && error.state().equals(SqlState.QUERY_CANCELED) ? reason : error;
+    }
+
+    /** Stops what one connection runs, and waits until its node has heard. */
+    public void interrupt(NodeConnection connection) {
+        await(() -> pools.dialer().cancel(connection));
+    }
+
+    /** Forgets a cancel request that came when there was nothing to cancel. */
+    public void clearCancel() {
+        if (cancelled) {
+            cancelled = false;
+            cancelReason = null;
+        }
+    }
+
+    public void checkCancel() {
+        if (cancelled) {
+            throw cancellation();
+        }
+    }
+
+    /** While a commit across nodes is under way, cancel requests are ignored. */
+    public void setCommitting(boolean committing) {
+        this.committing = committing;
+    }
+
+    private @Nullable NodeConnection freePinned(String node) {
+        NodeConnection own = pinned;
+        return own != null && own.node().equals(node) && !held.contains(own) ? own : null;
+    }
+
+    private <T> T await(Supplier<CompletableFuture<T>> onLoop) {
+        if (pools.loop().inEventLoop()) {
+            throw new IllegalStateException("an event loop must not wait");
+        }
+        try {
+            return CompletableFuture.supplyAsync(onLoop, pools.loop())
+                    .thenCompose(Function.identity())
+                    .join();
+        } catch (CompletionException wrapped) {
+            throw wrapped.getCause() instanceof SqlError error ? error : wrapped;
+        }
+    }
+
+    private static SqlError cancellation() {
+        return new SqlError(SqlState.QUERY_CANCELED, "canceling statement due to user request");
+    }
+}

@@ -1,0 +1,114 @@
+CREATE FUNCTION cleave.fail(state text, problem text, hint text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RAISE USING ERRCODE = state, MESSAGE = 'cleave: ' || problem, HINT = hint;
+END $$;
+
+CREATE FUNCTION cleave.refuse(problem text, hint text) RETURNS void
+RETURN cleave.fail('feature_not_supported', problem, hint);
+
+-- A client's connection may have any encoding, so what the router carries from node to node travels as base64.
+CREATE FUNCTION cleave.pack(content text) RETURNS text STABLE STRICT
+RETURN encode(convert_to(content, 'UTF8'), 'base64');
+
+CREATE FUNCTION cleave.unpack(packed text) RETURNS text STABLE STRICT
+RETURN convert_from(decode(packed, 'base64'), 'UTF8');
+
+-- A relation's schema and name in hexadecimal: unlike its OID, the same on every node.
+CREATE FUNCTION cleave.label(relation regclass, OUT label text) LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  SELECT encode(convert_to(n.nspname, 'UTF8'), 'hex') || '.' || encode(convert_to(c.relname, 'UTF8'), 'hex') INTO label
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE c.oid = relation;
+END $$;
+
+CREATE FUNCTION cleave.labelled(label text) RETURNS regclass STABLE
+RETURN (
+  SELECT c.oid
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE n.nspname = convert_from(decode(split_part(label, '.', 1), 'hex'), 'UTF8')::name
+    AND c.relname = convert_from(decode(split_part(label, '.', 2), 'hex'), 'UTF8')::name);
+
+CREATE FUNCTION cleave.this_node() RETURNS text STABLE
+RETURN (SELECT node FROM cleave.cluster);
+
+CREATE FUNCTION cleave.other_nodes() RETURNS text[] STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+RETURN ARRAY(SELECT name FROM cleave.node WHERE name <> 'home' ORDER BY ordinal);
+
+CREATE FUNCTION cleave.base_type(type regtype) RETURNS regtype STABLE
+RETURN (
+  WITH RECURSIVE chain AS (
+    SELECT oid, typbasetype FROM pg_type WHERE oid = type
+    UNION ALL
+    SELECT t.oid, t.typbasetype FROM chain JOIN pg_type t ON t.oid = chain.typbasetype)
+  SELECT oid FROM chain WHERE typbasetype = 0);
+
+-- The type as which a key of this type is hashed, or NULL if it cannot be a key.
+CREATE FUNCTION cleave.hashed_as(type regtype) RETURNS regtype STABLE
+RETURN (
+  SELECT CASE
+    WHEN base = ANY ('{int2,int4,int8}'::regtype[]) THEN 'int8'::regtype
+    WHEN base = ANY ('{text,varchar}'::regtype[]) THEN 'text'::regtype
+    WHEN base = ANY ('{uuid,date,timestamp,timestamptz}'::regtype[]) THEN base
+  END
+  FROM cleave.base_type(type) base);
+
+-- The relations that users made and that every node has.
+CREATE VIEW cleave.user_relation AS
+SELECT c.oid::regclass AS relation, c.relname, c.relkind, c.relispartition, c.relfilenode,
+  c.oid IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e') AS in_extension
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p', 'S') AND c.relpersistence <> 't'
+  AND n.nspname NOT IN ('cleave', 'pg_catalog', 'information_schema');
+
+CREATE VIEW cleave.token_interval AS
+SELECT keyspace, node, int8range(lower_bound[1]::bigint, upper_bound[1]::bigint) AS tokens
+FROM cleave.partition;
+
+-- For each keyspace: whether any of it lies off home or is about to, and the tokens that this node owns.
+CREATE VIEW cleave.share AS
+SELECT i.keyspace, cleave.hashed_as(k.key_types[1]) AS hashed_as, 
+  bool_or(i.node <> 'home') OR i.keyspace IN (SELECT keyspace FROM cleave.open_move) AS spread,
+  coalesce(range_agg(i.tokens) FILTER (WHERE i.node = cleave.this_node()), '{}') AS tokens
+FROM cleave.token_interval i JOIN cleave.keyspace k ON k.name = i.keyspace
+GROUP BY i.keyspace, k.key_types;
+
+-- All of dev.cleave.model.Cluster but the schema, as one JSON value so that it comes from one snapshot.
+CREATE FUNCTION cleave.map() RETURNS text
+STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
+RETURN (
+  SELECT cleave.pack(json_build_object(
+    'id', id,
+    'epoch', epoch,
+    'schemaEpoch', schema_epoch,
+    'freeze', (SELECT json_build_object('tables', tables::int[], 'node', node, 'reads', reads) FROM cleave.freeze),
+    'nodes', ARRAY(SELECT name FROM cleave.node ORDER BY ordinal),
+    'keyspaces', ARRAY(
+      SELECT json_build_object('name', k.name, 'type', k.key_types[1]::int, 'runs', ARRAY(
+        SELECT json_build_object(
+          'first', coalesce(lower(tokens), -9223372036854775808),
+          'last', coalesce(upper(tokens) - 1, 9223372036854775807),
+          'node', node)
+        FROM cleave.token_interval WHERE keyspace = k.name ORDER BY tokens),
+        'strays', (
+          SELECT coalesce(json_object_agg(node, tokens::text), '{}')
+          FROM (SELECT node, range_agg(tokens) AS tokens FROM cleave.stray WHERE keyspace = k.name GROUP BY node) s))
+      FROM cleave.keyspace k),
+    'tables', ARRAY(
+      SELECT json_build_object('oid', d.relation::int, 'keyspace', d.keyspace, 'key', coalesce(a.attname, ''))
+      FROM cleave.distribution d
+      JOIN pg_class c ON c.oid = d.relation
+      LEFT JOIN pg_attribute a ON a.attrelid = d.relation AND a.attnum = d.key_numbers[1]),
+    'leasedSequences', ARRAY(SELECT relation::int FROM cleave.sequence WHERE leased),
+    'loginsVersion', encode(sha256(convert_to(concat(
+      ARRAY(SELECT (oid, rolname) FROM pg_roles ORDER BY oid),
+      url_epoch,
+      ARRAY(SELECT s FROM pg_db_role_setting s ORDER BY setdatabase, setrole)), 'UTF8')), 'hex'))::text)
+  FROM cleave.cluster);
+
+-- The verifier of each role that may log in to this database now.
+CREATE VIEW cleave.login AS
+SELECT rolname, rolpassword
+FROM pg_authid
+WHERE rolcanlogin AND rolpassword LIKE 'SCRAM-SHA-256$%' AND coalesce(rolvaliduntil > now(), true)
+  AND has_database_privilege(oid, current_database(), 'CONNECT');

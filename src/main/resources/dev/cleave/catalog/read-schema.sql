@@ -1,0 +1,157 @@
+-- The whole of dev.cleave.model.Schema.Contents as one JSON value, so that it comes from one snapshot.
+-- Base64 carries it through any client encoding. Objects that initdb made have OIDs below 16384.
+WITH namespace AS (
+  SELECT oid,
+         CASE WHEN oid = pg_my_temp_schema() THEN 'pg_temp' ELSE nspname::text END AS name,
+         nspname IN ('pg_catalog', 'information_schema') AS is_system
+  FROM pg_namespace
+  WHERE oid = pg_my_temp_schema() OR nspname !~ '^pg_(toast|temp_)'
+), owned_sequence AS (
+  SELECT d.refobjid AS relation, d.refobjsubid AS attnum, max(d.objid) AS oid
+  FROM pg_depend d JOIN pg_sequence s ON s.seqrelid = d.objid
+  WHERE d.classid = 'pg_class'::regclass AND d.refclassid = 'pg_class'::regclass AND d.deptype IN ('a', 'i')
+  GROUP BY 1, 2
+), columns AS (
+  SELECT a.attrelid AS relation, json_agg(json_build_object(
+    'name', a.attname,
+    'type', a.atttypid::int,
+    'typeModifier', a.atttypmod,
+    'typeSql', format_type(a.atttypid, a.atttypmod),
+    'collationSql', CASE WHEN a.attcollation <> t.typcollation THEN a.attcollation::regcollation::text END,
+    'defaultSql', CASE
+      WHEN a.attidentity <> '' THEN format('nextval(%L::regclass)', s.oid::regclass)
+      WHEN a.attgenerated = '' THEN coalesce(pg_get_expr(d.adbin, 0), pg_get_expr(t.typdefaultbin, 0)) END,
+    'generation', CASE WHEN a.attgenerated <> '' THEN 'COMPUTED' WHEN a.attidentity = 'a' THEN 'IDENTITY_ALWAYS'
+                       WHEN a.attidentity = 'd' THEN 'IDENTITY_BY_DEFAULT' ELSE 'NONE' END,
+    'sequence', coalesce(s.oid::int, 0)) ORDER BY a.attnum) AS list
+  FROM pg_attribute a
+  JOIN pg_class c ON c.oid = a.attrelid AND c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S')
+  JOIN namespace n ON n.oid = c.relnamespace AND NOT n.is_system
+  JOIN pg_type t ON t.oid = a.atttypid
+  LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
+  LEFT JOIN owned_sequence s ON (s.relation, s.attnum) = (a.attrelid, a.attnum)
+  WHERE a.attrelid >= 16384 AND a.attnum > 0 AND NOT a.attisdropped
+  GROUP BY 1
+), cascades AS (
+  SELECT k.confrelid AS relation, json_agg(json_build_object(
+    'cause', e.cause,
+    'columns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = k.confrelid AND attnum = ANY (k.confkey)),
+    'table', k.conrelid::int,
+    'effect', CASE WHEN e.cause = 'DELETE' AND e.action = 'c' THEN 'DELETE' ELSE 'UPDATE' END,
+    'tableColumns', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = k.conrelid AND attnum = ANY (k.conkey))
+  )) AS list
+  FROM pg_constraint k, LATERAL (VALUES ('DELETE', k.confdeltype), ('UPDATE', k.confupdtype)) e (cause, action)
+  WHERE k.contype = 'f' AND e.action IN ('c', 'n', 'd')
+  GROUP BY 1
+), links AS (
+  SELECT conrelid, confrelid, coalesce(pg_partition_root(conrelid), conrelid)::int AS child,
+    coalesce(pg_partition_root(confrelid), confrelid)::int AS parent
+  FROM pg_constraint WHERE contype = 'f'
+), relations AS (
+  SELECT c.oid::int, n.name AS schema, c.relname AS name,
+    CASE WHEN n.is_system THEN 'SYSTEM' ELSE CASE c.relkind
+      WHEN 'r' THEN 'TABLE' WHEN 'p' THEN 'PARTITIONED_TABLE' WHEN 'f' THEN 'FOREIGN_TABLE' WHEN 'v' THEN 'VIEW'
+      WHEN 'm' THEN 'MATERIALIZED_VIEW' WHEN 'S' THEN 'SEQUENCE' ELSE 'INDEX' END END AS kind,
+    pg_get_userbyid(c.relowner) AS owner,
+    coalesce(columns.list, '[]') AS columns,
+    ARRAY(SELECT a.attname FROM pg_constraint k JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = ANY (k.conkey)
+          WHERE k.conrelid = c.oid AND k.contype = 'p') AS "primaryKey",
+    ARRAY(SELECT inhrelid::int FROM pg_inherits WHERE inhparent = c.oid) AS children,
+    coalesce(CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::int END, 0) AS root,
+    coalesce((SELECT indrelid::int FROM pg_index WHERE indexrelid = c.oid), 0) AS "table",
+    CASE WHEN c.relkind IN ('v', 'm') AND NOT n.is_system THEN (
+      SELECT json_build_object(
+        'query', rtrim(pg_get_viewdef(c.oid), ';'),
+        'securityInvoker', coalesce(bool_or(option_value::bool) FILTER (WHERE option_name = 'security_invoker'), false),
+        'securityBarrier', coalesce(bool_or(option_value::bool) FILTER (WHERE option_name = 'security_barrier'), false))
+      FROM pg_options_to_table(c.reloptions)) END AS view,
+    ARRAY(SELECT pg_get_expr(k.conbin, c.oid) FROM pg_constraint k
+          WHERE k.conrelid = c.oid AND k.contype = 'c' AND EXISTS (
+            SELECT FROM pg_depend d WHERE (d.classid, d.objid) = ('pg_constraint'::regclass, k.oid)
+              AND d.refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass))) AS checks,
+    c.relrowsecurity AS "rowSecurity",
+    ARRAY(SELECT pg_get_expr(e, c.oid) FROM pg_policy, LATERAL (VALUES (polqual), (polwithcheck)) v (e)
+          WHERE polrelid = c.oid AND e IS NOT NULL) AS policies,
+    ARRAY(SELECT json_build_object(
+            'name', tgname,
+            'routine', tgfoid::int,
+            'events', ARRAY(SELECT event FROM (VALUES (4, 'INSERT'), (8, 'DELETE'), (16, 'UPDATE'), (32, 'TRUNCATE'))
+                            v (mask, event) WHERE tgtype & mask <> 0),
+            'perStatement', tgtype & 1 = 0 OR tgoldtable IS NOT NULL OR tgnewtable IS NOT NULL,
+            'before', tgtype & 2 <> 0,
+            'insteadOf', tgtype & 64 <> 0)
+          FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled <> 'D') AS triggers,
+    ARRAY(SELECT json_build_object(
+            'name', rulename,
+            'event', CASE ev_type WHEN '2' THEN 'UPDATE' WHEN '3' THEN 'INSERT' ELSE 'DELETE' END,
+            'definition', pg_get_ruledef(r.oid))
+          FROM pg_rewrite r WHERE ev_class = c.oid AND ev_type <> '1' AND NOT n.is_system) AS rules,
+    coalesce(cascades.list, '[]') AS cascades,
+    coalesce(referenced.list, '{}') AS referenced, coalesce(referrers.list, '{}') AS referrers
+  FROM pg_class c
+  JOIN namespace n ON n.oid = c.relnamespace
+  LEFT JOIN columns ON columns.relation = c.oid
+  LEFT JOIN cascades ON cascades.relation = c.oid
+  LEFT JOIN (SELECT conrelid, array_agg(DISTINCT parent) AS list FROM links GROUP BY 1) referenced ON conrelid = c.oid
+  LEFT JOIN (SELECT confrelid, array_agg(DISTINCT child) AS list FROM links GROUP BY 1) referrers ON confrelid = c.oid
+  WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S') OR c.relkind IN ('i', 'I') AND NOT n.is_system
+), conversions AS (
+  SELECT type, array_agg(routine::int) AS routines
+  FROM (SELECT casttarget, castfunc FROM pg_cast WHERE castfunc >= 16384
+        UNION
+        SELECT k.contypid, d.refobjid
+        FROM pg_constraint k JOIN pg_depend d ON (d.classid, d.objid) = ('pg_constraint'::regclass, k.oid)
+        WHERE k.contypid <> 0 AND d.refclassid = 'pg_proc'::regclass) found (type, routine)
+  GROUP BY 1
+), equalities AS (
+  SELECT unnest(ARRAY[oprleft, oprright]) AS type
+  FROM pg_operator o JOIN pg_type l ON l.oid = oprleft JOIN pg_type r ON r.oid = oprright
+  WHERE o.oid >= 16384 AND oprname = '=' AND l.typcategory = r.typcategory
+    AND l.typoutput::oid < 16384 AND r.typoutput::oid < 16384
+), types AS (
+  SELECT t.oid::int, n.name AS schema, t.typname AS name, format_type(t.oid, -1) AS sql,
+    CASE t.typtype WHEN 'c' THEN 'COMPOSITE' WHEN 'd' THEN 'DOMAIN' WHEN 'e' THEN 'ENUM' WHEN 'p' THEN 'PSEUDO'
+      WHEN 'b' THEN CASE t.typcategory WHEN 'A' THEN 'ARRAY' ELSE 'BASE' END ELSE 'RANGE' END AS kind,
+    t.typbasetype::int AS base, t.typtypmod AS modifier,
+    CASE t.typcategory WHEN 'A' THEN t.typelem::int ELSE 0 END AS element,
+    t.typarray::int AS "array", t.typsend <> 0 AND t.typreceive <> 0 AS "binary",
+    t.oid IN (SELECT type FROM equalities) AS "ownEquality",
+    coalesce(conversions.routines, '{}') AS routines
+  FROM pg_type t
+  JOIN namespace n ON n.oid = t.typnamespace
+  LEFT JOIN conversions ON conversions.type = t.oid
+), routines AS (
+  SELECT p.oid::int, n.name AS schema, p.proname AS name,
+    CASE p.prokind WHEN 'p' THEN 'PROCEDURE' WHEN 'a' THEN 'AGGREGATE' WHEN 'w' THEN 'WINDOW' ELSE 'FUNCTION' END AS kind,
+    l.lanname AS language,
+    CASE p.provolatile WHEN 'i' THEN 'IMMUTABLE' WHEN 's' THEN 'STABLE' ELSE 'VOLATILE' END AS volatility,
+    p.proretset AS "returnsSet", pg_get_userbyid(p.proowner) AS owner, p.prosecdef AS "securityDefiner",
+    CASE WHEN p.pronargs > 0 AND p.pronargs - p.pronargdefaults <= 1 THEN p.proargtypes[0]::int ELSE 0 END AS "soleArgument",
+    CASE WHEN l.lanname IN ('c', 'internal') THEN '' ELSE coalesce(pg_get_function_sqlbody(p.oid), p.prosrc) END AS body,
+    pg_get_expr(p.proargdefaults, 0) AS defaults,
+    (SELECT option_value FROM pg_options_to_table(p.proconfig) WHERE option_name = 'search_path') AS "searchPath",
+    ARRAY(SELECT f::oid::int FROM pg_aggregate, unnest(ARRAY[aggtransfn, aggfinalfn, aggmtransfn, aggmfinalfn]) f
+          WHERE aggfnoid = p.oid AND f::oid >= 16384) AS supports
+  FROM pg_proc p
+  JOIN namespace n ON n.oid = p.pronamespace
+  JOIN pg_language l ON l.oid = p.prolang
+  WHERE p.oid >= 16384
+), built_ins AS (
+  SELECT proname AS name, bool_or(prokind = 'a') AS aggregate, bool_or(proretset) AS "returnsSet",
+         bool_or(provolatile = 'v') AS "isVolatile"
+  FROM pg_proc WHERE oid < 16384 GROUP BY 1
+), operators AS (
+  SELECT o.oprname AS name, r.oid AS routine
+  FROM pg_operator o JOIN routines r ON r.oid = o.oprcode::oid::int WHERE r.body <> ''
+), namespaces AS (
+  SELECT name, CASE WHEN NOT has_schema_privilege('public', oid, 'USAGE') THEN
+    ARRAY(SELECT rolname FROM pg_roles r WHERE has_schema_privilege(r.oid, n.oid, 'USAGE')) END AS users
+  FROM namespace n
+)
+SELECT encode(convert_to(json_build_object(
+  'namespaces', ARRAY(SELECT to_json(x) FROM namespaces x),
+  'relations', ARRAY(SELECT to_json(x) FROM relations x),
+  'types', ARRAY(SELECT to_json(x) FROM types x),
+  'routines', ARRAY(SELECT to_json(x) FROM routines x),
+  'builtIns', ARRAY(SELECT to_json(x) FROM built_ins x),
+  'operators', ARRAY(SELECT to_json(x) FROM operators x))::text, 'UTF8'), 'base64')

@@ -1,0 +1,54 @@
+-- Nothing is open but what is listed here, whatever ALTER DEFAULT PRIVILEGES has said.
+DO $$
+DECLARE
+  grantee text;
+BEGIN
+  FOR grantee IN
+    SELECT DISTINCT acl.grantee::regrole FROM pg_default_acl, aclexplode(defaclacl) acl
+    WHERE acl.grantee NOT IN (0, (SELECT oid FROM pg_roles WHERE rolname = current_user))
+  LOOP
+    EXECUTE format('REVOKE ALL ON SCHEMA cleave FROM %1$s; REVOKE ALL ON ALL ROUTINES IN SCHEMA cleave FROM %1$s',
+      grantee);
+  END LOOP;
+END $$;
+REVOKE ALL ON SCHEMA cleave FROM PUBLIC;
+REVOKE ALL ON ALL ROUTINES IN SCHEMA cleave FROM PUBLIC;
+GRANT USAGE ON SCHEMA cleave TO PUBLIC;
+GRANT USAGE ON TYPE cleave.writer TO PUBLIC;
+
+-- These run with the caller's own rights.
+GRANT EXECUTE ON ROUTINE
+  cleave.token(int8), cleave.token(text), cleave.token(uuid), cleave.token(date), cleave.token(timestamp),
+  cleave.token(timestamptz), cleave.token(int4), cleave.token(int2), cleave.reads_all_it_writes, cleave.rehearse,
+  cleave.run_past_strays, cleave.is_client,
+  cleave.fail, cleave.refuse, cleave.pack, cleave.unpack, cleave.labelled, cleave.counter,
+  cleave.require_admin, cleave.apply, cleave.writer_of, cleave.same_key, cleave.parse, cleave.locate, cleave.write,
+  cleave.replay, cleave.keep_identity, cleave.await_prepared_writers, cleave.report_missing_row
+TO PUBLIC;
+
+-- These run as a superuser, but tell no secret and only keep the node in line with its facts.
+GRANT EXECUTE ON ROUTINE
+  cleave.register, cleave.drop_strays, cleave.least_epoch,
+  cleave.map, cleave.other_nodes, cleave.reject_row, cleave.begin_change, cleave.reconcile, cleave.end_change,
+  cleave.sequences_changed, cleave.next_identity, cleave.challenge, cleave.enter, cleave.leave, cleave.close_door
+TO PUBLIC;
+
+-- These work only inside a call of the router.
+GRANT EXECUTE ON ROUTINE
+  cleave.take_changes, cleave.open_door, cleave.take_changed_sequences, cleave.carve, cleave.lease
+TO PUBLIC;
+
+GRANT EXECUTE ON ROUTINE
+  cleave.reshard_table, cleave.unshard_table, cleave.forget_shapes
+TO cleave_admin;
+
+GRANT EXECUTE ON ROUTINE
+  cleave.add_node, cleave.create_keyspace, cleave.drop_keyspace, cleave.shard_table, cleave.replicate_table,
+  cleave.rebalance, cleave.node_of, cleave.verify, cleave.row_counts,
+  cleave.create_hash_keyspace, cleave.key_type_of, cleave.hashed_as, cleave.base_type, cleave.require_router,
+  cleave.lock_schema, cleave.take_requests, cleave.facts, cleave.adopt_facts,
+  cleave.drain_node, cleave.remove_node, cleave.alter_node, cleave.move_partition, cleave.cancel_move,
+  cleave.move_token, cleave.token_of, cleave.relocate, cleave.slot_sizes, cleave.require_some_weight,
+  cleave.count_rows, cleave.count_misplaced, cleave.digest_copies, cleave.gathered,
+  cleave.name_of
+TO cleave_admin;
