@@ -1,0 +1,143 @@
+package dev.cleave.transaction;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.model.Cluster;
+import dev.cleave.node.Settings;
+import dev.cleave.session.Session;
+import dev.cleave.sql.Quote;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Commits the participants that may have written, all or none. The others are left to the caller. */
+final class Commit {
+    /** Deferred triggers run now, while they still have the client's role and can still write. */
+    private static final String SETTLE = "SET CONSTRAINTS ALL IMMEDIATE; SELECT pg_catalog.";
+
+    /** Only the role that prepared a transaction may finish it, and SET LOCAL ROLE ends with the PREPARE. */
+    private static final String AS_LOGIN_ROLE = "RESET SESSION AUTHORIZATION; SET ROLE NONE; ";
+
+    private final String cluster;
+    private final Session session;
+
+    Commit(String cluster, Session session) {
+        this.cluster = cluster;
+        this.session = session;
+    }
+
+    void run(List<Participant> candidates) {
+        if (candidates.size() == 1) {
+            conclude(candidates.get(0), "COMMIT");
+            return;
+        }
+        Exchanges xids = Exchanges.run(
+                        candidates,
+                        each -> SETTLE
+                                + (each.cannotPrepare ? "pg_current_xact_id()" : "pg_current_xact_id_if_assigned()"))
+                .orThrow();
+        List<Participant> writers = candidates.stream()
+                .filter(each -> xids.values().get(each) != null)
+                .toList();
+        if (writers.size() == 1) {
+            conclude(writers.get(0), "COMMIT");
+        } else if (writers.size() > 1) {
+            Participant decider = deciderOf(writers);
+            long xid = Long.parseLong(Objects.requireNonNull(xids.values().get(decider)));
+            session.connections().checkCancel();
+            session.connections().setCommitting(true);
+            try {
+                inTwoPhases(
+                        TransactionName.fresh(cluster, xid, decider.node()),
+                        decider,
+                        writers.stream().filter(each -> !each.equals(decider)).toList());
+            } finally {
+                session.connections().setCommitting(false);
+            }
+        }
+    }
+
+    private void inTwoPhases(TransactionName name, Participant decider, List<Participant> others) {
+        String prepare = (actsAsAnotherRole() ? AS_LOGIN_ROLE : "") + "PREPARE TRANSACTION ";
+        if (actsAsAnotherRole()) {
+            others.forEach(each -> each.connection.forgetSettings());
+        }
+        // No participant is in a failed transaction, in which PREPARE would roll back without an error: each has just
+        // answered a query.
+        Exchanges prepared = Exchanges.run(others, each -> prepare + name.literalOn(others.indexOf(each)));
+        try {
+            prepared.orThrow();
+            String nodes =
+                    others.stream().map(each -> Quote.literal(each.node())).collect(Collectors.joining(", "));
+            conclude(decider, "SELECT cleave.decide(%s, ARRAY[%s]); COMMIT".formatted(name.literal(), nodes));
+        } catch (SqlError error) {
+            if (!error.state().equals(SqlState.TRANSACTION_RESOLUTION_UNKNOWN)) {
+                // Recovery rolls back any that this misses.
+                Exchanges.run(
+                        List.copyOf(prepared.values().keySet()),
+                        each -> "ROLLBACK PREPARED " + name.literalOn(others.indexOf(each)));
+            }
+            throw error;
+        }
+        Exchanges.run(others, each -> "COMMIT PREPARED " + name.literalOn(others.indexOf(each)))
+                .failures()
+                .forEach(this::warnOfDelay);
+    }
+
+    /** Runs the COMMIT that settles the outcome. */
+    private static void conclude(Participant participant, String sql) {
+        if (!participant.connection.isOpen()) {
+            // Nothing has been sent, so the outcome is known.
+            throw participant.connection.loss();
+        }
+        try {
+            participant.connection.run(sql);
+        } catch (SqlError error) {
+            throw participant.connection.isOpen() ? error : Transaction.unknownOutcome(participant.node(), error);
+        }
+    }
+
+    private void warnOfDelay(Participant participant, SqlError error) {
+        boolean recoveryCameFirst = error.state().equals(SqlState.UNDEFINED_OBJECT);
+        if (!recoveryCameFirst) {
+            session.client()
+                    .warning(
+                            SqlState.WARNING,
+                            "cleave: the transaction has committed, but node \"%s\" will show it only after recovery: %s"
+                                    .formatted(participant.node(), error.getMessage()));
+        }
+    }
+
+    private boolean actsAsAnotherRole() {
+        Settings login = session.initialSettings();
+        return List.of(session.settings(), session.committedSettings()).stream()
+                .anyMatch(settings -> !"none".equals(settings.get(Settings.ROLE))
+                        || !Objects.equals(
+                                settings.get(Settings.SESSION_AUTHORIZATION),
+                                login.get(Settings.SESSION_AUTHORIZATION)));
+    }
+
+    private Participant deciderOf(List<Participant> writers) {
+        List<Participant> bound =
+                writers.stream().filter(each -> each.cannotPrepare).toList();
+        if (bound.size() > 1) {
+            throw SqlError.refusal(
+                    "a transaction cannot use NOTIFY or temporary tables on two nodes (\"%s\" and \"%s\")"
+                            .formatted(bound.get(0).node(), bound.get(1).node()),
+                    "Split it into one transaction for each key.");
+        }
+        // Left prepared with the locks of DDL, home would keep a new router from reading the schema and recovering it.
+        // And a pinned client may have touched a temporary table there in ways that no plan shows.
+        boolean pinned = session.connections().isPinned();
+        return Stream.of(
+                        bound.stream(),
+                        writers.stream()
+                                .filter(each -> each.node().equals(Cluster.HOME) && (each.mayHoldTableLocks || pinned)),
+                        writers.stream())
+                .flatMap(Function.identity())
+                .findFirst()
+                .orElseThrow();
+    }
+}

@@ -1,0 +1,58 @@
+package dev.cleave.transaction;
+
+import static dev.cleave.model.Cluster.HOME;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.node.NodeSql;
+import dev.cleave.sql.Quote;
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * The steps that commit administrators' transactions on several nodes as one, with home as the decider. Whoever stops
+ * between them closes the connections, and {@link Recovery} finishes what was prepared.
+ */
+public final class JointTransaction {
+    private final Function<String, NodeSql> connections;
+    private final List<String> others;
+    private final TransactionName name;
+
+    /** Home and each of the others must be in a transaction block that has not failed. */
+    public JointTransaction(String cluster, List<String> others, Function<String, NodeSql> connections) {
+        this.connections = connections;
+        this.others = List.copyOf(others);
+        String xid = requireNonNull(connections.apply(HOME).value("SELECT pg_catalog.pg_current_xact_id()"));
+        name = TransactionName.fresh(cluster, Long.parseLong(xid), HOME);
+    }
+
+    /** Whether a node still has a part of the joint transaction of this name to finish. */
+    public static boolean isPrepared(String name, NodeSql node) {
+        return node.value("SELECT 1 FROM pg_catalog.pg_prepared_xacts WHERE pg_catalog.split_part(gid, '@', 2) = "
+                        + Quote.literal(name))
+                != null;
+    }
+
+    public String name() {
+        return name.toString();
+    }
+
+    public void prepare() {
+        others.forEach(node -> connections.apply(node).run("PREPARE TRANSACTION " + nameOn(node)));
+    }
+
+    /** Commits home, which is the outcome. */
+    public void decide() {
+        String participants = others.stream().map(Quote::literal).collect(joining(", ", "ARRAY[", "]::text[]"));
+        connections.apply(HOME).run("SELECT cleave.decide(%s, %s); COMMIT".formatted(name.literal(), participants));
+    }
+
+    /** It also fails if recovery has come first. */
+    public void finish() {
+        others.forEach(node -> connections.apply(node).run("COMMIT PREPARED " + nameOn(node)));
+    }
+
+    private String nameOn(String node) {
+        return name.literalOn(others.indexOf(node));
+    }
+}

@@ -1,0 +1,91 @@
+package dev.cleave.transaction;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.node.Settings;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The statements that brought a transaction to its present state. A node that joins late runs them first. */
+final class Journal {
+    /**
+     * @param inForce the settings after this statement
+     * @param lasting the settings that a commit after this statement would leave
+     */
+    private record Entry(String sql, @Nullable String savepoint, boolean mode, Settings inForce, Settings lasting) {}
+
+    private final List<Entry> entries = new ArrayList<>();
+    private Settings start;
+
+    Journal(Settings start) {
+        this.start = start;
+    }
+
+    void restart(Settings settings) {
+        entries.clear();
+        start = settings;
+    }
+
+    boolean isEmpty() {
+        return entries.isEmpty();
+    }
+
+    Settings inForce() {
+        return entries.isEmpty() ? start : entries.get(entries.size() - 1).inForce();
+    }
+
+    Settings lasting() {
+        return entries.isEmpty() ? start : entries.get(entries.size() - 1).lasting();
+    }
+
+    void replay(Consumer<String> node) {
+        entries.forEach(entry -> node.accept(entry.sql()));
+    }
+
+    /** @param mode whether it sets the transaction's characteristics, which a chained transaction inherits */
+    void add(String sql, boolean mode) {
+        entries.add(new Entry(sql, null, mode, inForce(), lasting()));
+    }
+
+    List<String> modes() {
+        return entries.stream().filter(Entry::mode).map(Entry::sql).toList();
+    }
+
+    void addSettings(String sql, Map<String, @Nullable String> changes, boolean local) {
+        entries.add(new Entry(
+                sql,
+                null,
+                false,
+                inForce().with(changes),
+                local ? lasting() : lasting().with(changes)));
+    }
+
+    void addSavepoint(String sql, String name) {
+        entries.add(new Entry(sql, name, false, inForce(), lasting()));
+    }
+
+    boolean hasSavepoint() {
+        return entries.stream().anyMatch(entry -> entry.savepoint() != null);
+    }
+
+    /** Forgets the savepoint and the later ones. What was done since stays, except that READ ONLY ends with them. */
+    void release(String name) {
+        entries.subList(indexOf(name), entries.size()).removeIf(entry -> entry.savepoint() != null || entry.mode());
+    }
+
+    void rollBackTo(String name) {
+        entries.subList(indexOf(name) + 1, entries.size()).clear();
+    }
+
+    private int indexOf(String savepoint) {
+        for (int i = entries.size() - 1; i >= 0; i--) {
+            if (savepoint.equals(entries.get(i).savepoint())) {
+                return i;
+            }
+        }
+        throw new SqlError(SqlState.INVALID_SAVEPOINT, "savepoint \"" + savepoint + "\" does not exist");
+    }
+}

@@ -1,0 +1,127 @@
+package dev.cleave.transaction;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.node.NodeConnection;
+import dev.cleave.session.Connections;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** The nodes that a transaction has touched, in the order in which they joined. */
+final class Participants {
+    /** Most statements that are no longer wanted end by themselves sooner than a cancel request would end them. */
+    private static final Duration GRACE = Duration.ofMillis(50);
+
+    private static final Duration PATIENCE = Duration.ofSeconds(5);
+
+    private final Connections connections;
+    private final List<Participant> members = new ArrayList<>();
+
+    Participants(Connections connections) {
+        this.connections = connections;
+    }
+
+    boolean isEmpty() {
+        return members.isEmpty();
+    }
+
+    List<Participant> all() {
+        return members;
+    }
+
+    List<Participant> where(Predicate<Participant> test) {
+        return members.stream().filter(test).toList();
+    }
+
+    @Nullable
+    Participant on(String node) {
+        for (Participant member : members) {
+            if (member.node().equals(node)) {
+                return member;
+            }
+        }
+        return null;
+    }
+
+    Participant add(NodeConnection connection) {
+        Participant member = new Participant(connection);
+        members.add(member);
+        return member;
+    }
+
+    /** Whether ending the transaction takes a word with some node. */
+    boolean anyActive() {
+        for (Participant member : members) {
+            if (member.connection.isBusy() || member.connection.inTransaction()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** A node that only read may still have held locks that the client relies on. */
+    void checkNoneLost() {
+        for (Participant member : members) {
+            if (member.hasRead && !member.connection.isOpen()) {
+                throw member.connection.loss();
+            }
+        }
+    }
+
+    void defer(String sql) {
+        members.forEach(member -> member.connection.defer(sql));
+    }
+
+    void run(String sql) {
+        Exchanges.run(members, member -> sql).orThrow();
+    }
+
+    /** Ends whatever is still running after an error. A connection that will not stop is closed. */
+    void quiesce() {
+        List<Participant> busy = where(member -> member.connection.isBusy());
+        for (Participant member : busy) {
+            // Ends a COPY from the client, and is ignored otherwise.
+            member.connection.copy().copyFail("the statement failed");
+            member.connection.send();
+        }
+        for (Participant member : busy) {
+            if (!member.connection.drain(GRACE)) {
+                connections.interrupt(member.connection);
+                if (!member.connection.drain(PATIENCE)) {
+                    member.connection.close();
+                }
+            }
+        }
+    }
+
+    /**
+     * Ends the transaction on each node where it is still open, and lets the connections go. A failure does not matter:
+     * either the node only read, or closing its connection rolls back.
+     */
+    void release(String ending) {
+        if (anyActive()) {
+            quiesce();
+            List<Participant> open = where(member -> member.connection.inTransaction() && member.connection.isOpen());
+            open.forEach(member -> member.connection.dropDeferred());
+            Exchanges.run(open, member -> ending);
+        }
+        for (Participant member : members) {
+            connections.giveBack(member.connection);
+        }
+        members.clear();
+    }
+
+    /** Refuses to read a second node where the isolation level promises one snapshot. */
+    void checkSingleSnapshot(String node, String isolation) {
+        for (Participant member : members) {
+            if (member.hasRead && !member.node().equals(node)) {
+                throw SqlError.refusal(
+                        "a %s transaction cannot read a second node (\"%s\" after \"%s\")"
+                                .formatted(isolation, node, member.node()),
+                        "Keep the transaction to one key, or use READ COMMITTED.");
+            }
+        }
+    }
+}

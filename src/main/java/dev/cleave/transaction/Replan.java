@@ -1,0 +1,24 @@
+package dev.cleave.transaction;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+
+/**
+ * The error of a statement whose epoch turned out too old before it had done anything. The router plans it again if
+ * it is the first of its transaction; otherwise the client gets it, and may repeat the transaction.
+ */
+public final class Replan {
+    private static final String MARK = "cleave_replan";
+
+    private Replan() {}
+
+    public static SqlError because(String problem, String hint) {
+        return new SqlError(SqlState.SERIALIZATION_FAILURE, "cleave: " + problem)
+                .withHint(hint)
+                .with(SqlError.ROUTINE, MARK);
+    }
+
+    public static boolean isAskedBy(SqlError error) {
+        return MARK.equals(error.field(SqlError.ROUTINE));
+    }
+}

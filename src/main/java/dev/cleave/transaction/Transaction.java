@@ -1,0 +1,335 @@
+package dev.cleave.transaction;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.model.Cluster;
+import dev.cleave.node.ClusterSql;
+import dev.cleave.node.NodeConnection;
+import dev.cleave.node.NodeSql;
+import dev.cleave.node.Settings;
+import dev.cleave.session.Session;
+import dev.cleave.wire.Backend;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A client's current transaction. Nodes join it when a statement first needs them.
+ *
+ * <pre>
+ * IMPLICIT --BEGIN--> BLOCK --an error--> FAILED --ROLLBACK TO--> BLOCK
+ * any state --COMMIT or ROLLBACK--> IMPLICIT;  IMPLICIT --an error, Sync or the end of a query--> IMPLICIT
+ * </pre>
+ */
+public final class Transaction implements ClusterSql {
+    private enum State {
+        IMPLICIT,
+        BLOCK,
+        FAILED
+    }
+
+    private final Session session;
+    private final Commit commit;
+    private final Participants participants;
+    private final Journal journal;
+    private final Consumer<Backend> notices;
+    private State state = State.IMPLICIT;
+    private String opening = "BEGIN";
+    private @Nullable String isolation;
+    private String latestNode = Cluster.HOME;
+    private boolean autocommit;
+    private boolean leavesState;
+    private long number;
+    private long epoch;
+
+    public Transaction(String cluster, Session session) {
+        this.session = session;
+        commit = new Commit(cluster, session);
+        participants = new Participants(session.connections());
+        journal = new Journal(session.committedSettings());
+        notices = session.client()::notice;
+    }
+
+    public static SqlError unknownOutcome(String node, SqlError cause) {
+        return new SqlError(
+                        SqlState.TRANSACTION_RESOLUTION_UNKNOWN,
+                        "cleave: node \"" + node + "\" was lost while it committed, so the outcome is unknown")
+                .with(SqlError.DETAIL, cause.getMessage())
+                .withHint("The transaction took effect on all nodes or on none. Look before you repeat it.");
+    }
+
+    /** Notes the epoch under which the current statement was planned. */
+    public void routeBy(long epoch) {
+        this.epoch = epoch;
+    }
+
+    /** Undoes a first statement that was turned away, so that it can be planned again. */
+    public void dismissNodes() {
+        participants.release("ROLLBACK");
+        autocommit = false;
+    }
+
+    /** Whether it is REPEATABLE READ or stricter. */
+    public boolean keepsSnapshot() {
+        return !isolationLevel().startsWith("read ");
+    }
+
+    /** As ReadyForQuery reports it. */
+    public char status() {
+        return switch (state) {
+            case IMPLICIT -> 'I';
+            case BLOCK -> 'T';
+            case FAILED -> 'E';
+        };
+    }
+
+    public boolean inBlock() {
+        return state != State.IMPLICIT;
+    }
+
+    public boolean isFailed() {
+        return state == State.FAILED;
+    }
+
+    /** Differs for each transaction, so that what belongs to an earlier one can be told apart. */
+    public long number() {
+        return number;
+    }
+
+    /** Whether nothing has happened in it yet, so that a statement may commit by itself. */
+    public boolean isUntouched() {
+        return state == State.IMPLICIT && participants.isEmpty() && journal.isEmpty();
+    }
+
+    /** Whether it can end, or fail, without waiting for a node. */
+    public boolean endsAtOnce() {
+        return !participants.anyActive();
+    }
+
+    public String latestNode() {
+        return latestNode;
+    }
+
+    /** The node to use when any would do. The latest may have left the cluster since. */
+    public String preferredNode(Cluster cluster) {
+        return cluster.nodes().contains(latestNode) ? latestNode : Cluster.HOME;
+    }
+
+    /** The node whose {@code now()} is the transaction's. */
+    public @Nullable String firstNode() {
+        return participants.isEmpty() ? null : participants.all().get(0).node();
+    }
+
+    public List<String> nodes() {
+        return participants.all().stream().map(Participant::node).toList();
+    }
+
+    public @Nullable NodeConnection joined(String node) {
+        Participant participant = participants.on(node);
+        return participant == null ? null : participant.connection;
+    }
+
+    /** Makes this a transaction of one statement, for which nodes need no BEGIN and no COMMIT. */
+    public void autocommit() {
+        autocommit = true;
+    }
+
+    public boolean isAutocommit() {
+        return autocommit;
+    }
+
+    /** The connection to a node. It waits for one unless the node has joined. */
+    public NodeConnection join(String node, Use use) {
+        Participant participant = participants.on(node);
+        if (use.reads && !participants.isEmpty() && keepsSnapshot()) {
+            participants.checkSingleSnapshot(node, isolationLevel());
+        }
+        if (participant == null) {
+            participant = enlist(session.connections().borrow(node, session.committedSettings()));
+        }
+        if (use != Use.CONTROL && participant.connection.leastEpoch() > epoch && epoch > 0) {
+            throw Replan.because(
+                    "rows have moved since this router last heard from home",
+                    "Try again. If it lasts, this router cannot reach home.");
+        }
+        participant.hasRead |= use.reads;
+        participant.mayHaveWritten |= use.writes;
+        participant.mayHoldTableLocks |= use == Use.BLIND_WRITE;
+        participant.connection.serve(session.client().encoding(), notices);
+        latestNode = use.reads ? node : participants.all().size() == 1 ? node : latestNode;
+        return participant.connection;
+    }
+
+    /** Lets a node join through a connection that the caller obtained without waiting. */
+    public void admit(NodeConnection connection) {
+        enlist(connection);
+    }
+
+    /** Notes that the node did something that only a plain COMMIT can finish. */
+    public void mustDecide(String node) {
+        Participant participant = participants.on(node);
+        if (participant != null) {
+            participant.cannotPrepare = true;
+            participant.mayHaveWritten = true;
+        }
+    }
+
+    /** Notes that a statement leaves state in its connections, which the router collects only if it succeeds. */
+    public void distrustIfItFails() {
+        leavesState = true;
+    }
+
+    @Override
+    public NodeSql on(String node) {
+        return join(node, Use.BLIND_WRITE);
+    }
+
+    @Override
+    public void notice(String message) {
+        session.client().notice(message);
+    }
+
+    public void begin(String sql, boolean hasModes, @Nullable String isolation) {
+        if (hasModes && isUntouched()) {
+            opening = sql;
+            this.isolation = isolation;
+        } else if (hasModes) {
+            participants.defer(sql);
+            setMode(sql, isolation);
+        }
+        state = State.BLOCK;
+    }
+
+    /** Has nodes that join later run a SET TRANSACTION first. */
+    public void setMode(String sql, @Nullable String isolation) {
+        journal.add(sql, true);
+        this.isolation = isolation == null ? this.isolation : isolation;
+    }
+
+    /** Runs a statement now on the nodes that have joined. */
+    public void runOnAll(String sql) {
+        participants.run(sql);
+    }
+
+    /** Has nodes that join later run a statement first. */
+    public void remember(String sql) {
+        journal.add(sql, false);
+    }
+
+    /** Spreads settings that were changed on one node to the others, present and future. */
+    public void changeSettings(String origin, String sql, Map<String, @Nullable String> changes, boolean local) {
+        participants.where(each -> !each.node().equals(origin)).forEach(each -> each.connection.defer(sql));
+        journal.addSettings(sql, changes, local);
+        if (!local) {
+            distrustConnections();
+        }
+        session.use(journal.inForce());
+    }
+
+    public void savepoint(String sql, String name) {
+        participants.defer(sql);
+        journal.addSavepoint(sql, name);
+    }
+
+    public void release(String sql, String name) {
+        journal.release(name);
+        participants.defer(sql);
+    }
+
+    public void rollBackTo(String sql, String name) {
+        journal.rollBackTo(name);
+        participants.run(sql);
+        session.use(journal.inForce());
+        state = State.BLOCK;
+    }
+
+    /** After an error. Without a savepoint nothing can be saved, so locks and connections go at once. */
+    public void fail() {
+        if (leavesState) {
+            distrustConnections();
+        }
+        if (state == State.IMPLICIT) {
+            rollBack(false);
+        } else if (journal.hasSavepoint()) {
+            state = State.FAILED;
+            participants.quiesce();
+        } else if (state == State.BLOCK) {
+            state = State.FAILED;
+            forgetModes();
+            participants.release("ROLLBACK");
+            journal.restart(session.committedSettings());
+            session.use(journal.inForce());
+        }
+    }
+
+    /** Whether it returns or throws, the transaction is over. */
+    public void commit(boolean chain) {
+        if (participants.anyActive()) {
+            try {
+                participants.checkNoneLost();
+                commit.run(participants.where(each -> each.mayHaveWritten && each.connection.inTransaction()));
+            } catch (RuntimeException failure) {
+                rollBack(false);
+                throw failure;
+            }
+        }
+        if (!journal.lasting().equals(session.committedSettings())) {
+            distrustConnections();
+        }
+        participants.release("COMMIT");
+        session.keep(journal.lasting());
+        startNext(chain);
+    }
+
+    public void rollBack(boolean chain) {
+        participants.release("ROLLBACK");
+        session.keep(session.committedSettings());
+        startNext(chain);
+    }
+
+    /** Gives the session other settings, while nothing has happened in the transaction. */
+    public void restartWith(Settings settings) {
+        session.keep(settings);
+        journal.restart(session.committedSettings());
+    }
+
+    private Participant enlist(NodeConnection connection) {
+        if (!autocommit) {
+            connection.defer(opening);
+            journal.replay(connection::defer);
+        }
+        return participants.add(connection);
+    }
+
+    /** Has each connection wiped before its next use, as the router no longer knows all that it holds. */
+    public void distrustConnections() {
+        participants.all().forEach(participant -> participant.connection.forgetSettings());
+    }
+
+    private String isolationLevel() {
+        return isolation != null
+                ? isolation
+                : session.committedSettings().values().getOrDefault("default_transaction_isolation", "read committed");
+    }
+
+    private void forgetModes() {
+        opening = "BEGIN";
+        isolation = null;
+    }
+
+    private void startNext(boolean chain) {
+        List<String> modes = chain ? journal.modes() : List.of();
+        journal.restart(session.committedSettings());
+        modes.forEach(sql -> journal.add(sql, true));
+        if (!chain) {
+            forgetModes();
+        }
+        state = chain ? State.BLOCK : State.IMPLICIT;
+        latestNode = Cluster.HOME;
+        autocommit = false;
+        leavesState = false;
+        epoch = 0;
+        number++;
+    }
+}

@@ -1,0 +1,14 @@
+/**
+ * A client's transaction over the nodes that it touches, and its atomic commit.
+ *
+ * <p>When several nodes have written, all but one prepare. That one, the decider, commits normally with a row in {@code
+ * cleave.decisions}; then the others commit. The invariants:
+ *
+ * <ul>
+ *   <li>The decider's row is the only record of the outcome. No router remembers anything.
+ *   <li>A prepared transaction is rolled back only once its decider can no longer commit: it has failed, or an
+ *       "aborted" row stands in the way.
+ *   <li>A "committed" row stays until a scan that began after it was written finds no participant still prepared.
+ * </ul>
+ */
+package dev.cleave.transaction;
