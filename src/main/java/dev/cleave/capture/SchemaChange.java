@@ -1,0 +1,50 @@
+package dev.cleave.capture;
+
+import static dev.cleave.model.Cluster.HOME;
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.catalog.Catalog;
+import dev.cleave.node.ClusterSql;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+
+/** The router's calls around the statements of one transaction that change the schema or the map. */
+public final class SchemaChange {
+    private static final Set<String> EXCLUSIVE_ROUTINES = Set.of("add_node");
+
+    private final Sequences sequences;
+
+    public SchemaChange(Catalog catalog) {
+        this.sequences = new Sequences(catalog);
+    }
+
+    /** Before the first such statement. Keeps {@code add_node} and the planning of moves out, and returns the epoch. */
+    public long begin(ClusterSql sql) {
+        return begin(sql, Set.of());
+    }
+
+    /** A statement that will need the lock alone takes it so at once: two that first shared it would deadlock. */
+    public long begin(ClusterSql sql, Set<String> cleaveRoutines) {
+        if (!Collections.disjoint(cleaveRoutines, EXCLUSIVE_ROUTINES)) {
+            sql.on(HOME).run("CALL cleave.require_admin(); CALL cleave.lock_schema()");
+        }
+        return Long.parseLong(requireNonNull(sql.on(HOME).value("SELECT cleave.begin_change()")));
+    }
+
+    /** After each. Refuses what the nodes could not keep, and repairs their triggers and sequences. */
+    public void reconcile(ClusterSql sql) {
+        sql.on(HOME).run("CALL cleave.reconcile()");
+        List<String> others = OtherNodes.of(sql);
+        others.forEach(node -> sql.on(node).run("CALL cleave.reconcile()"));
+        if (!others.isEmpty()) {
+            sequences.leaseChanged(sql, others);
+        }
+    }
+
+    /** Just before the commit. Raises the epoch, after refusing what a later declaration could still have cured. */
+    public void end(ClusterSql sql) {
+        sql.on(HOME).run("CALL cleave.end_change()");
+        OtherNodes.of(sql).forEach(node -> sql.on(node).run("CALL cleave.end_change()"));
+    }
+}

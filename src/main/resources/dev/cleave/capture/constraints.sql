@@ -1,0 +1,134 @@
+-- What nodes that see only their own rows could not keep.
+
+CREATE VIEW cleave.placed_table AS
+WITH share AS MATERIALIZED (SELECT keyspace, spread FROM cleave.share)
+SELECT relation, d.keyspace, d.key_numbers[1] AS key, d.key_names[1] AS key_name,
+  CASE WHEN d.keyspace IS NULL THEN 'replicated' ELSE 'sharded' END AS kind, coalesce(s.spread, false) AS spread
+FROM cleave.distribution d LEFT JOIN share s USING (keyspace);
+
+-- An obstacle is "curable" if declaring a plain table removes it, which the same transaction may yet do.
+CREATE VIEW cleave.foreign_key_obstacle AS
+WITH placed AS MATERIALIZED (SELECT * FROM cleave.placed_table),
+link AS (
+  SELECT k.conname, k.conrelid::regclass AS child, k.confrelid::regclass AS parent,
+    coalesce(c.kind, 'plain') AS child_kind, coalesce(p.kind, 'plain') AS parent_kind,
+    c.spread IS TRUE OR p.spread IS TRUE AS spread, c.keyspace = p.keyspace AS together,
+    (c.key, p.key) IN (SELECT * FROM unnest(k.conkey, k.confkey)) AS on_key,
+    quote_ident(c.key_name) AS child_key, quote_ident(p.key_name) AS parent_key,
+    (SELECT relkind = 'p' OR relispartition FROM pg_class WHERE oid = k.confrelid) AS parent_is_partitioned
+  FROM pg_constraint k LEFT JOIN placed c ON c.relation = k.conrelid LEFT JOIN placed p ON p.relation = k.confrelid
+  WHERE k.contype = 'f' AND k.conparentid = 0 AND (c.relation IS NOT NULL OR p.relation IS NOT NULL))
+SELECT format('foreign key %I from %s table %s to %s table %s %s', conname, child_kind, child, parent_kind, parent, why)
+    AS problem,
+  remedy, 'plain' IN (child_kind, parent_kind) AS curable, child_kind = 'replicated' AS binds_copies
+FROM link, LATERAL (VALUES
+  (child_kind = 'replicated' AND parent_kind <> 'replicated',
+    'cannot hold on the copies',
+    format('Replicate %s too, or drop the constraint.', parent)),
+  (spread AND child_kind = 'plain',
+    'would see only the rows on home',
+    format('Shard %s in the same keyspace, in the transaction that makes the constraint or before it.', child)),
+  (spread AND parent_kind = 'plain',
+    'would find no rows off home',
+    format('Replicate %s or shard it in the same keyspace, or drop the constraint.', parent)),
+  (spread AND child_kind = 'sharded' AND parent_kind = 'sharded' AND NOT together,
+    'joins two keyspaces',
+    'Put both tables in one keyspace, or drop the constraint.'),
+  (spread AND together AND NOT on_key,
+    'does not pair the shard keys',
+    format('Make its column %s refer to %s, or drop the constraint.', child_key, parent_key)),
+  -- A row that changes partition reaches the copies as a delete and an insert, and the delete would cascade.
+  (spread AND parent_kind = 'replicated' AND parent_is_partitioned,
+    'cannot follow rows between native partitions',
+    format('Make %s an unpartitioned table, or drop the constraint.', parent))
+) v (applies, why, remedy)
+WHERE applies;
+
+CREATE VIEW cleave.table_obstacle AS
+WITH placed AS MATERIALIZED (SELECT * FROM cleave.placed_table)
+SELECT format('%s %I on table %s does not hold the shard key %I',
+    CASE WHEN i.indisprimary THEN 'primary key' ELSE 'unique index' END, x.relname, relation, key_name) AS problem,
+  format('Add %I to it, or drop it.', key_name) AS remedy
+FROM placed JOIN pg_index i ON i.indrelid = relation JOIN pg_class x ON x.oid = i.indexrelid
+WHERE spread AND i.indisunique AND NOT x.relispartition AND NOT EXISTS (
+  SELECT FROM generate_series(0, i.indnkeyatts - 1) n
+  WHERE i.indkey[n] = key
+    AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = i.indcollation[n] AND NOT collisdeterministic))
+UNION ALL
+SELECT format('exclusion constraint %I on table %s does not hold the shard key %I', conname, relation, key_name),
+  format('Add "%I WITH =" to it, or drop it.', key_name)
+FROM placed JOIN pg_constraint k ON k.conrelid = relation
+WHERE spread AND k.contype = 'x' AND NOT EXISTS (
+  SELECT FROM unnest(k.conkey, k.conexclop) e (number, operator) JOIN pg_operator o ON o.oid = e.operator
+  WHERE e.number = key AND o.oprname = '=' AND o.oprnamespace = 'pg_catalog'::regnamespace)
+UNION ALL
+SELECT format('the shard key %I of table %s is a generated column', key_name, relation),
+  'Make it an ordinary column with ALTER COLUMN ... DROP EXPRESSION.'
+FROM placed JOIN pg_attribute a ON a.attrelid = relation AND a.attnum = key
+WHERE spread AND a.attgenerated <> ''
+UNION ALL
+SELECT format('replicated table %s is unlogged, so a crash would empty one copy', relation),
+  'Use ALTER TABLE ... SET LOGGED.'
+FROM placed JOIN pg_class c ON c.oid = relation
+WHERE kind = 'replicated' AND c.relpersistence = 'u'
+UNION ALL
+SELECT format('table %s is partitioned by the hash of an enum, which differs from node to node', relation),
+  'Partition it by list, or by another column.'
+FROM placed JOIN pg_partitioned_table p ON p.partrelid = relation
+WHERE (spread OR kind = 'replicated') AND p.partstrat = 'h'
+  AND EXISTS (SELECT FROM pg_opclass WHERE oid = ANY (p.partclass) AND opcintype = 'anyenum'::regtype)
+UNION ALL
+SELECT format('table %s inherits from %s, and one of them is not plain', h.inhrelid::regclass, h.inhparent::regclass),
+  'End the inheritance with NO INHERIT, or use PARTITION BY.'
+FROM pg_inherits h JOIN pg_class c ON c.oid = h.inhrelid
+WHERE NOT c.relispartition AND EXISTS (
+  SELECT FROM placed WHERE relation IN (h.inhrelid, h.inhparent) AND (spread OR kind = 'replicated'));
+
+-- Refuses, naming them all, the obstacles of what is spread. With "final", no declaration can follow. Foreign keys
+-- from replicated tables may wait for their cure until something is spread or a node "joins".
+CREATE PROCEDURE cleave.check_constraints(final boolean, joins boolean DEFAULT false)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  copies_matter boolean := joins OR EXISTS (SELECT FROM cleave.share WHERE spread);
+  problems text;
+  remedies text;
+BEGIN
+  IF cleave.other_nodes() = '{}' THEN
+    RETURN;
+  END IF;
+  SELECT string_agg(problem, '; ' ORDER BY problem), string_agg(remedy, E'\n' ORDER BY problem) INTO problems, remedies
+  FROM (
+    SELECT problem, remedy FROM cleave.table_obstacle
+    UNION ALL
+    SELECT problem, remedy FROM cleave.foreign_key_obstacle
+    WHERE (final OR NOT curable) AND (copies_matter OR NOT binds_copies)) obstacle;
+  IF problems IS NOT NULL THEN
+    PERFORM cleave.refuse(problems, remedies);
+  END IF;
+END $$;
+
+-- A target checks each row that arrives, old ones too. Only a scan could tell whether any would fail, and VALIDATE is
+-- that scan, so this refuses every check of the keyspaces that has not had it.
+CREATE PROCEDURE cleave.check_movable(keyspaces text[])
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  problems text;
+  remedies text;
+BEGIN
+  WITH moving AS (SELECT relation FROM cleave.distribution WHERE keyspace = ANY (keyspaces)),
+  unchecked (kind, owner, conname) AS (
+    SELECT 'table', relation::text, conname FROM moving JOIN pg_constraint ON conrelid = relation
+    WHERE NOT convalidated AND contype IN ('c', 'n') AND coninhcount = 0
+    UNION ALL
+    SELECT 'domain', contypid::regtype::text, conname FROM pg_constraint
+    WHERE NOT convalidated AND contypid <> 0 AND contypid IN (SELECT cleave.types_in(relation) FROM moving))
+  SELECT
+    string_agg(format('constraint %I on %s %s is NOT VALID, so older rows may be unable to move', conname, kind, owner),
+      '; ' ORDER BY owner, conname),
+    string_agg(format('Run ALTER %s %s VALIDATE CONSTRAINT %I, or drop the constraint and add it again after the move.',
+      upper(kind), owner, conname), E'\n' ORDER BY owner, conname)
+  INTO problems, remedies FROM unchecked;
+  IF problems IS NOT NULL THEN
+    PERFORM cleave.refuse(problems, remedies);
+  END IF;
+END $$;

@@ -1,0 +1,210 @@
+-- The triggers that keep each row where the map says, and how a node derives them from its own copy of the facts.
+
+CREATE FUNCTION cleave.reject_row(relation regclass) RETURNS void
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+RETURN cleave.refuse(
+  format('node "%s" does not own this row of table %s', cleave.this_node(), relation),
+  'Write through a router. To give a row a key that another node owns, delete it and insert it again.');
+
+-- For each keyspace, the tokens of the rows that clients may write on this node.
+CREATE VIEW cleave.accepted AS
+SELECT keyspace, hashed_as, spread, t.any_leg, s.tokens + coalesce(t.accepted, '{}') AS tokens
+FROM cleave.share s LEFT JOIN (
+  SELECT keyspace, true AS any_leg, range_agg(tokens) FILTER (WHERE role IN ('leaving', 'arrived')) AS accepted
+  FROM cleave.transit GROUP BY keyspace) t USING (keyspace);
+
+-- A guard asks this before it takes a row for a stray, because a transaction that needs no new lock keeps the body that
+-- it has. The row may be leaving again unlogged, but that move waits for the transaction before it copies. An older
+-- snapshot is not asked, as it could show rows as owned that have left since.
+CREATE FUNCTION cleave.accepts_by_now(member regclass, token bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+  RETURN current_setting('transaction_isolation') IN ('read committed', 'read uncommitted') AND EXISTS (
+    SELECT FROM cleave.accepted JOIN cleave.distribution USING (keyspace) WHERE relation = member AND token <@ tokens);
+END $$;
+
+-- False only for the mover, as no ordinary role can set the second of these. It is not truly immutable, but being
+-- called so has a trigger's WHEN clause ask once for a statement, and not for each of the millions of rows in a copy.
+CREATE FUNCTION cleave.is_client() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+  RETURN (pg_catalog.current_setting('cleave.mover', true) OPERATOR(pg_catalog.=) 'on'
+    AND pg_catalog.current_setting('session_replication_role') OPERATOR(pg_catalog.=) 'replica') IS NOT TRUE;
+END $$;
+
+-- The body of a guard. It runs under the writer's search path, as a SET clause would cost more than the test does.
+CREATE FUNCTION cleave.guard_source(key name, hashed_as regtype, tokens int8multirange, in_transit text) RETURNS text STABLE
+RETURN format($body$%s
+BEGIN%s
+  IF NOT %3$s OPERATOR(pg_catalog.<@) '%4$s'::pg_catalog.int8multirange AND TG_OP OPERATOR(pg_catalog.<>) 'DELETE' THEN
+    IF NOT cleave.accepts_by_now(TG_RELID, %3$s) THEN
+      PERFORM cleave.reject_row(TG_RELID);
+    END IF;
+  END IF;
+  RETURN NULL;
+END$body$, CASE WHEN in_transit <> '' THEN 'DECLARE was pg_catalog.text[];' END, in_transit,
+  cleave.token_source('NEW', key, hashed_as), tokens);
+
+-- Only a superuser may write the log of a move. A guard is its definer's even when it is not armed, because a running
+-- statement picks up a function's new body but not its new rights.
+-- Its comment tells how it names rows in the log. That is written only when it changes, so that cleave.stamp can see a
+-- change that has been undone.
+CREATE PROCEDURE cleave.define_guard(name name, source text, row_identity text DEFAULT NULL) LANGUAGE plpgsql AS $$
+BEGIN
+  EXECUTE format('CREATE OR REPLACE FUNCTION cleave.%I() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS %L', name, source);
+  EXECUTE format('REVOKE ALL ON FUNCTION cleave.%I FROM PUBLIC', name);
+  IF row_identity IS DISTINCT FROM obj_description(format('cleave.%I', name)::regproc, 'pg_proc') THEN
+    EXECUTE format('COMMENT ON FUNCTION cleave.%I IS %L', name, row_identity);
+  END IF;
+END $$;
+
+CREATE FUNCTION cleave.guard_plain() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM cleave.refuse(
+    format('table %s is plain, so node "%s" holds none of its rows', TG_RELID::regclass, cleave.this_node()),
+    'Write through a router, or declare the table with cleave.shard_table.');
+END $$;
+
+CREATE FUNCTION cleave.guard_copy() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF NOT cleave.in_router_call('apply ' || cleave.label(TG_RELID)) THEN
+    PERFORM cleave.refuse(
+      format('table %s is replicated, and node "%s" has only a copy', TG_RELID::regclass, cleave.this_node()),
+      'Write through a router.');
+  END IF;
+  RETURN NULL;
+END $$;
+
+CREATE VIEW cleave.own_trigger AS
+SELECT t.tgrelid::regclass AS relation, t.tgname, t.tgtype, p.proname, CASE WHEN p.prosecdef THEN p.prosrc ELSE '' END AS prosrc,
+  t.tgenabled = 'A' AND cardinality(t.tgattr::int2[]) = 0 AND CASE WHEN p.proname ~ '^guard_[0-9]'
+    THEN starts_with(t.tgqual::text, format('{FUNCEXPR :funcid %s ', 'cleave.is_client'::regproc::oid)) IS TRUE
+    ELSE t.tgqual IS NULL END AS intact
+FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid JOIN pg_class c ON c.oid = t.tgrelid
+WHERE p.pronamespace = 'cleave'::regnamespace AND c.relnamespace <> p.pronamespace;
+
+-- Row triggers go on the leaves of native partitions, each of which has its own. The underscore makes ours fire before
+-- most of the users'. Inserts are captured in bulk, at the end of their statement, where no trigger can have changed
+-- the rows by then and no statement on a parent can bring them.
+CREATE VIEW cleave.wanted_trigger AS
+WITH here AS MATERIALIZED (SELECT cleave.this_node() = 'home' AS is_home, cleave.other_nodes() <> '{}' AS has_copies),
+share AS MATERIALIZED (SELECT * FROM cleave.accepted)
+SELECT r.relation, w.tgname::name, w.proname::name, w.events, w.level, w.tgtype,
+  CASE WHEN d.keyspace IS NOT NULL THEN cleave.guard_source(d.key_names[1], s.hashed_as, s.tokens,
+    CASE WHEN s.any_leg THEN cleave.transit_source(r.relation, d.keyspace, d.key_names[1], s.hashed_as) END) END AS source,
+  CASE WHEN s.any_leg THEN cleave.identity_source(r.relation, 'OLD', 'token') END AS row_identity
+FROM cleave.user_relation r
+LEFT JOIN cleave.distribution d USING (relation)
+LEFT JOIN share s USING (keyspace)
+CROSS JOIN here
+CROSS JOIN LATERAL (SELECT
+  d.relation IS NOT NULL AND d.keyspace IS NULL AND r.relkind = 'r' AND is_home AND has_copies AS captured,
+  NOT r.relispartition AND r.relation NOT IN (
+    SELECT tgrelid FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+    WHERE NOT tgisinternal AND pronamespace <> 'cleave'::regnamespace) AS in_bulk) c
+CROSS JOIN LATERAL (VALUES
+  (d.keyspace IS NOT NULL AND r.relkind = 'r' AND (s.spread OR NOT is_home),
+    '_cleave_guard', 'guard_' || r.relation::oid, 'AFTER INSERT OR UPDATE OR DELETE',
+    'FOR EACH ROW WHEN (cleave.is_client())', 29),
+  (captured AND NOT in_bulk,
+    '_cleave_capture', 'capture', 'AFTER INSERT OR UPDATE OR DELETE', 'FOR EACH ROW', 29),
+  (captured AND in_bulk,
+    '_cleave_capture', 'capture', 'AFTER UPDATE OR DELETE', 'FOR EACH ROW', 25),
+  (captured AND in_bulk,
+    '_cleave_capture_inserts', 'capture_inserts', 'AFTER INSERT', 'REFERENCING NEW TABLE inserted FOR EACH STATEMENT',
+      4),
+  (d.relation IS NOT NULL AND d.keyspace IS NULL AND NOT is_home,
+    '_cleave_guard', 'guard_copy', 'BEFORE INSERT OR UPDATE OR DELETE', 'FOR EACH STATEMENT', 30),
+  -- Its name sorts before those of the foreign keys' triggers.
+  (d.relation IS NOT NULL AND d.keyspace IS NULL AND r.relkind = 'r' AND (has_copies OR NOT is_home) AND r.relation IN (
+      SELECT confrelid FROM pg_constraint JOIN cleave.distribution child ON child.relation = conrelid
+      WHERE child.keyspace IS NOT NULL),
+    'Cleave_strays', 'drop_stray_children', 'AFTER UPDATE OR DELETE', 'FOR EACH ROW', 25),
+  -- An extension's scripts fill its tables on every node.
+  (d.relation IS NULL AND r.relkind = 'r' AND NOT is_home AND NOT r.in_extension,
+    '_cleave_guard', 'guard_plain', 'BEFORE INSERT', 'FOR EACH ROW', 7)
+) w (applies, tgname, proname, events, level, tgtype)
+WHERE w.applies;
+
+CREATE PROCEDURE cleave.attach_trigger(relation regclass, name name, events text, level text, function name)
+LANGUAGE plpgsql AS $$
+BEGIN
+  EXECUTE format('CREATE OR REPLACE TRIGGER %I %s ON %s %s EXECUTE FUNCTION cleave.%I()', name, events, relation, level, function);
+  EXECUTE format('ALTER TABLE ONLY %s ENABLE ALWAYS TRIGGER %I', relation, name);
+END $$;
+
+-- Dropping a trigger waits for the table's readers too. Without "may_drop" it is disabled, and left to the next DDL.
+CREATE PROCEDURE cleave.repair_triggers(may_drop boolean DEFAULT true) LANGUAGE plpgsql AS $$
+DECLARE
+  t record;
+BEGIN
+  FOR t IN
+    SELECT relation, own.tgname AS own_name, wanted.tgname, proname, events, level, source, row_identity,
+      source IS NOT NULL AND source IS DISTINCT FROM prosrc AS new_source, own.intact IS NOT TRUE AS new_trigger
+    FROM cleave.own_trigger own FULL JOIN cleave.wanted_trigger wanted USING (relation, proname, tgtype)
+    WHERE wanted.tgname IS NULL OR own.intact IS NOT TRUE OR source <> prosrc
+    ORDER BY wanted.tgname NULLS FIRST, relation
+  LOOP
+    IF t.tgname IS NULL THEN
+      EXECUTE format(CASE WHEN may_drop THEN 'DROP TRIGGER %I ON %s' ELSE 'ALTER TABLE ONLY %2$s DISABLE TRIGGER %1$I' END,
+        t.own_name, t.relation);
+      CONTINUE;
+    END IF;
+    IF t.new_source THEN
+      CALL cleave.define_guard(t.proname, t.source, t.row_identity);
+    END IF;
+    IF t.new_trigger THEN
+      CALL cleave.attach_trigger(t.relation, coalesce(t.own_name, t.tgname), t.events, t.level, t.proname);
+    END IF;
+  END LOOP;
+
+  FOR t IN
+    SELECT proname FROM pg_proc
+    WHERE proname ~ '^guard_[0-9]' AND pronamespace = 'cleave'::regnamespace
+      AND oid NOT IN (SELECT tgfoid FROM pg_trigger)
+  LOOP
+    EXECUTE format('DROP FUNCTION IF EXISTS cleave.%I', t.proname);
+  END LOOP;
+END $$;
+
+-- The same for the guards of sharded tables alone. It drops nothing, so it locks a table only if its guard is missing.
+CREATE PROCEDURE cleave.repair_guards() LANGUAGE plpgsql AS $$
+DECLARE
+  t record;
+BEGIN
+  FOR t IN
+    WITH wanted AS MATERIALIZED (SELECT * FROM cleave.wanted_trigger)
+    SELECT wanted.*, own.prosrc, own.intact FROM wanted LEFT JOIN cleave.own_trigger own USING (relation, proname, tgtype)
+    WHERE source IS NOT NULL ORDER BY relation
+  LOOP
+    IF t.source IS DISTINCT FROM t.prosrc THEN
+      CALL cleave.define_guard(t.proname, t.source, t.row_identity);
+    END IF;
+    IF t.intact IS NOT TRUE THEN
+      CALL cleave.attach_trigger(t.relation, t.tgname, t.events, t.level, t.proname);
+    END IF;
+  END LOOP;
+END $$;
+
+-- Home has run a replicated table's triggers and rules, checked its constraints and followed its cascades, and a copy
+-- receives the outcome. What stays live on a copy is the foreign keys from rows that only this node has.
+CREATE PROCEDURE cleave.silence_copies() LANGUAGE plpgsql AS $$
+DECLARE
+  command text;
+BEGIN
+  FOR command IN
+    WITH replicated AS (SELECT relation FROM cleave.distribution WHERE keyspace IS NULL)
+    SELECT format('ALTER TABLE ONLY %s DISABLE TRIGGER %I', relation, t.tgname)
+    FROM replicated JOIN pg_trigger t ON t.tgrelid = relation JOIN pg_proc p ON p.oid = t.tgfoid
+    LEFT JOIN pg_constraint k ON k.oid = t.tgconstraint AND k.contype = 'f'
+    WHERE t.tgenabled <> 'D' AND p.pronamespace <> 'cleave'::regnamespace
+      AND (k.oid IS NULL OR k.conrelid IN (SELECT relation FROM replicated))
+    UNION ALL
+    SELECT format('ALTER TABLE ONLY %s DISABLE RULE %I', relation, rulename)
+    FROM replicated JOIN pg_rewrite ON ev_class = relation
+    WHERE ev_enabled <> 'D'
+  LOOP
+    EXECUTE command;
+  END LOOP;
+END $$;

@@ -1,0 +1,130 @@
+-- The steps around a change of the schema. Any role may call them: they take no arguments, and only ever bring a node
+-- into line with its facts. They never query a user's table, as planning that could run its owner's functions.
+
+-- What must stay as it is for the routers to log in to the nodes.
+CREATE FUNCTION cleave.login_digest(role name) RETURNS text STABLE
+RETURN (
+  SELECT cleave.sign(concat('login', (oid, rolpassword, rolsuper, rolcanlogin))) FROM pg_authid WHERE rolname = role);
+
+CREATE FUNCTION cleave.node_logins() RETURNS jsonb STABLE
+RETURN (
+  SELECT coalesce(jsonb_object_agg(rolname, cleave.login_digest(rolname)), '{}')
+  FROM pg_authid
+  WHERE rolname IN (SELECT login FROM cleave.node UNION SELECT login FROM cleave.router WHERE lease_until > now()));
+
+CREATE FUNCTION cleave.begin_change() RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  LOCK cleave.schema_lock IN ROW SHARE MODE;
+  PERFORM set_config('cleave.node_logins', cleave.node_logins()::text, true);
+  RETURN (SELECT epoch FROM cleave.cluster);
+END $$;
+
+CREATE PROCEDURE cleave.check_logins() LANGUAGE plpgsql AS $$
+DECLARE
+  changed text;
+BEGIN
+  SELECT key INTO changed FROM jsonb_each_text(nullif(current_setting('cleave.node_logins', true), '')::jsonb)
+  WHERE value IS DISTINCT FROM cleave.login_digest(key::name);
+  IF FOUND THEN
+    PERFORM cleave.refuse(
+      format('routers log in to the nodes as role "%s", so it must keep its name, password and powers', changed),
+      'Change it on each server directly, then give the routers the new URLs.');
+  END IF;
+END $$;
+
+-- Forgets dropped tables, follows renamed keys, and refuses any other change to a key.
+CREATE PROCEDURE cleave.follow_tables() LANGUAGE plpgsql AS $$
+DECLARE
+  t record;
+BEGIN
+  DELETE FROM cleave.distribution WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation);
+  DELETE FROM cleave.sequence WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation);
+  FOR t IN
+    SELECT d.relation, d.key_names[1] AS old_name, a.attname, a.attisdropped,
+      -- The length of a varchar changes no value, but the precision of a timestamp does.
+      a.atttypid <> d.key_types[1] OR a.atttypmod <> d.key_modifiers[1] AND a.atttypid <> 'varchar'::regtype
+        OR c.collisdeterministic IS FALSE AS retyped
+    FROM cleave.distribution d JOIN pg_attribute a ON a.attrelid = d.relation AND a.attnum = d.key_numbers[1]
+    LEFT JOIN pg_collation c ON c.oid = a.attcollation
+    WHERE (a.attname, a.atttypid, a.atttypmod) <> (d.key_names[1], d.key_types[1], d.key_modifiers[1])
+      OR NOT c.collisdeterministic
+  LOOP
+    IF t.attisdropped OR t.retyped THEN
+      PERFORM cleave.refuse(
+        format('cannot %s column %I, the shard key of table %s',
+          CASE WHEN t.attisdropped THEN 'drop' ELSE 'change the type of' END, t.old_name, t.relation),
+        'Create a table with the key that you want, and copy the rows into it.');
+    END IF;
+    UPDATE cleave.distribution SET key_names[1] = attname, key_modifiers[1] = atttypmod
+    FROM pg_attribute WHERE relation = t.relation AND attrelid = relation AND attnum = key_numbers[1];
+  END LOOP;
+END $$;
+
+CREATE PROCEDURE cleave.record_distribution(relation regclass, keyspace text, key_names name[])
+BEGIN ATOMIC
+  INSERT INTO cleave.distribution
+  SELECT relation, keyspace, coalesce(array_agg(attnum ORDER BY n), '{}'), key_names,
+    coalesce(array_agg(atttypid::regtype ORDER BY n), '{}'), coalesce(array_agg(atttypmod ORDER BY n), '{}')
+  FROM unnest(key_names) WITH ORDINALITY key (name, n) JOIN pg_attribute ON attrelid = relation AND attname = name
+  ON CONFLICT DO NOTHING;
+END;
+
+-- A native partition follows its root. A plain table may become one only if its rows need not move.
+CREATE PROCEDURE cleave.follow_partitions() LANGUAGE plpgsql AS $$
+DECLARE
+  t record;
+BEGIN
+  FOR t IN
+    SELECT c.oid::regclass AS relation, c.relkind, pg_partition_root(c.oid) AS root, root.keyspace, root.key_names,
+      own.relation IS NOT NULL AS declared
+    FROM pg_class c
+    LEFT JOIN cleave.distribution root ON root.relation = pg_partition_root(c.oid)
+    LEFT JOIN cleave.distribution own ON own.relation = c.oid
+    WHERE c.relispartition AND c.relkind IN ('r', 'p', 'f') AND pg_partition_root(c.oid) IS NOT NULL
+      AND (own.keyspace, own.key_names) IS DISTINCT FROM (root.keyspace, root.key_names)
+  LOOP
+    IF t.declared THEN
+      PERFORM cleave.refuse(
+        format('table %s is not distributed as %s is, so it cannot be its partition', t.relation, t.root),
+        'Create a new partition and copy the rows into it.');
+    ELSIF t.relkind = 'f' THEN
+      PERFORM cleave.refuse(
+        format('foreign table %s cannot be a partition of %s, which is not plain', t.relation, t.root),
+        'Use an ordinary table.');
+    ELSIF pg_relation_size(t.relation) > 0
+      AND coalesce((SELECT spread FROM cleave.share WHERE keyspace = t.keyspace), cleave.other_nodes() <> '{}')
+    THEN
+      PERFORM cleave.refuse(
+        format('table %s has rows only on home, so it cannot become a partition of %s', t.relation, t.root),
+        'Attach a new or truncated table, then insert the rows.');
+    END IF;
+    CALL cleave.record_distribution(t.relation, t.keyspace, t.key_names);
+  END LOOP;
+END $$;
+
+CREATE PROCEDURE cleave.reconcile()
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
+SET client_min_messages = warning AS $$
+BEGIN
+  CALL cleave.follow_tables();
+  CALL cleave.follow_partitions();
+  IF cleave.this_node() = 'home' THEN
+    CALL cleave.check_logins();
+    CALL cleave.check_constraints(final => false);
+  ELSE
+    CALL cleave.silence_copies();
+  END IF;
+  CALL cleave.repair_triggers();
+END $$;
+
+-- The row's lock orders the commits of schema changes. Under REPEATABLE READ it also fails a transaction that was
+-- reconciled with facts that another has changed since.
+CREATE PROCEDURE cleave.end_change()
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  UPDATE cleave.cluster SET epoch = epoch + 1, schema_epoch = epoch + 1;
+  CALL cleave.check_constraints(final => true);
+  -- Challenges that somebody asked for and never answered.
+  DELETE FROM cleave.router_call;
+END $$;

@@ -1,0 +1,165 @@
+-- What keeps strays from showing in answers and from getting in the way of writes.
+
+-- The same tokens as for bigint, without the cast. PostgreSQL tests the cheapest conditions first, and the stray filter
+-- must not lose its place to one of the client's that could fail on a stray.
+CREATE FUNCTION cleave.token(key int4) RETURNS bigint IMMUTABLE PARALLEL SAFE
+RETURN coalesce(hashint4extended(key, 0), cleave.token(NULL::int8));
+
+CREATE FUNCTION cleave.token(key int2) RETURNS bigint IMMUTABLE PARALLEL SAFE
+RETURN coalesce(hashint2extended(key, 0), cleave.token(NULL::int8));
+
+-- Whether the policies for SELECT certainly pass every row, old or new, that those for the commands do.
+CREATE FUNCTION cleave.reads_all_it_writes(writer name, relation oid, commands "char"[]) RETURNS boolean
+STABLE SET search_path = pg_catalog, pg_temp
+RETURN (
+  WITH policy AS (
+    SELECT polcmd, polpermissive AS permissive, pg_get_expr(polqual, relation) AS old_row,
+      pg_get_expr(coalesce(polwithcheck, polqual), relation) AS new_row
+    FROM pg_policy
+    WHERE polrelid = relation
+      AND EXISTS (SELECT FROM unnest(polroles) r WHERE CASE r WHEN 0 THEN true ELSE pg_has_role(writer, r, 'USAGE') END)),
+  reading AS (SELECT permissive, old_row AS test FROM policy WHERE polcmd IN ('r', '*') AND old_row IS NOT NULL),
+  stage AS (SELECT * FROM unnest(commands) command, unnest(ARRAY[false, true]) is_new WHERE command = 'w' OR NOT is_new),
+  writing AS (
+    SELECT command, is_new, permissive, CASE WHEN is_new THEN new_row ELSE old_row END AS test
+    FROM stage JOIN policy ON polcmd IN (command, '*'))
+  SELECT rolsuper OR rolbypassrls OR pg_has_role(writer, relowner, 'USAGE') AND NOT relforcerowsecurity
+    OR NOT EXISTS (
+      SELECT FROM writing w
+      WHERE permissive AND test IS NOT NULL
+        AND NOT EXISTS (SELECT FROM reading WHERE permissive AND test IN (w.test, 'true')))
+    AND NOT EXISTS (
+      SELECT command, is_new, test FROM stage, reading WHERE NOT permissive
+      EXCEPT SELECT command, is_new, test FROM writing WHERE NOT permissive)
+  FROM pg_roles, pg_class c WHERE rolname = writer AND c.oid = relation);
+
+-- The tokens of the strays that this node knows itself to have in a keyspace; NULL if it has none.
+CREATE FUNCTION cleave.strays_here(space text) RETURNS int8multirange STABLE
+RETURN (SELECT range_agg(tokens) FROM cleave.transit WHERE keyspace = space AND (role IN ('arriving', 'left') OR gone));
+
+-- The legs that this node has closed without knowing yet whether their owner has changed.
+CREATE VIEW cleave.undecided_leg AS
+SELECT leg, keyspace, tokens FROM cleave.transit
+WHERE CASE WHEN role = 'leaving' AND NOT gone THEN pg_sequence_last_value(cleave.closed_sequence(keyspace)) >= leg END;
+
+-- Deletes with no triggers but the guard. The lock keeps the rows from changing hands until this transaction has ended.
+CREATE PROCEDURE cleave.delete_strays(member regclass, condition text, parent anyelement)
+LANGUAGE plpgsql SET session_replication_role = replica SET cleave.mover = off AS $$
+DECLARE
+  t cleave.stored_table;
+BEGIN
+  LOCK cleave.transit IN SHARE MODE;
+  SELECT * INTO t FROM cleave.stored_table WHERE relation = member;
+  EXECUTE format('DELETE FROM ONLY %s r WHERE %s AND %s <@ $2', member, condition, t.token)
+  USING parent, cleave.strays_here(t.keyspace);
+END $$;
+
+-- Fires on a replicated table ahead of its foreign keys, so that they judge and change owned rows alone. A target's guard
+-- logs the strays that go, and the mover brings back those that their owner still has. Children in an undecided leg
+-- may be stale or not, so they can be neither dropped nor judged.
+CREATE FUNCTION cleave.drop_stray_children() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  link record;
+  same_key boolean;
+  has_children text;
+  in_the_way boolean;
+BEGIN
+  IF NOT EXISTS (SELECT FROM cleave.transit) THEN
+    RETURN NULL;
+  END IF;
+  -- Routers thaw with home's commit, a moment before the mover tells this node and gives up the barrier.
+  PERFORM pg_advisory_xact_lock_shared(cleave.barrier(), leg) FROM cleave.undecided_leg
+  WHERE keyspace IN (
+    SELECT d.keyspace FROM pg_constraint k JOIN cleave.distribution d ON d.relation = k.conrelid WHERE k.confrelid = TG_RELID);
+  FOR link IN
+    SELECT s.relation, s.token, s.keyspace, here.*, pairs.*
+    FROM pg_constraint k JOIN cleave.stored_table s ON s.relation = k.conrelid, LATERAL (
+      SELECT cleave.strays_here(s.keyspace) AS strays, range_agg(u.tokens) AS undecided
+      FROM cleave.undecided_leg u WHERE u.keyspace = s.keyspace) here, LATERAL (
+      SELECT string_agg(format('($1).%I', p.attname), ', ') AS old_key,
+        string_agg(format('($2).%I', p.attname), ', ') AS new_key,
+        string_agg(format('($1).%I OPERATOR(%s.%s) r.%I%s', p.attname, o.oprnamespace::regnamespace, o.oprname, c.attname,
+          ' COLLATE ' || nullif(CASE WHEN collisdeterministic THEN c.attcollation ELSE p.attcollation END, 0)::regcollation),
+          ' AND ') AS refers
+      FROM unnest(k.confkey, k.conkey, k.conpfeqop) pair (parent, child, equals)
+      JOIN pg_attribute p ON p.attrelid = k.confrelid AND p.attnum = pair.parent
+      JOIN pg_attribute c ON c.attrelid = k.conrelid AND c.attnum = pair.child
+      JOIN pg_operator o ON o.oid = pair.equals
+      LEFT JOIN pg_collation l ON l.oid = p.attcollation) pairs
+    WHERE k.confrelid = TG_RELID AND k.contype = 'f' AND coalesce(here.strays, here.undecided) IS NOT NULL
+  LOOP
+    IF TG_OP = 'UPDATE' THEN
+      EXECUTE format('SELECT record_image_eq(ROW(%s), ROW(%s))', link.old_key, link.new_key) INTO same_key USING OLD, NEW;
+      CONTINUE WHEN same_key;
+    END IF;
+    has_children := format(
+      'SELECT EXISTS (SELECT FROM ONLY %s r WHERE %s AND %s <@ $2)', link.relation, link.refers, link.token);
+    IF link.undecided IS NOT NULL THEN
+      EXECUTE has_children INTO in_the_way USING OLD, link.undecided;
+      IF in_the_way THEN
+        PERFORM cleave.fail('serialization_failure',
+          format('rows of table %s that refer to this row are leaving node "%s"', link.relation, cleave.this_node()),
+          'Run the transaction again, through a router.');
+      END IF;
+    END IF;
+    -- The barrier keeps further strays from arriving before the foreign key has looked. The first turn goes without it,
+    -- as it may wait for a round that needs the barrier to commit.
+    FOR turn IN 1..2 LOOP
+      IF turn = 2 THEN
+        PERFORM pg_advisory_xact_lock_shared(cleave.barrier(), leg) FROM cleave.transit
+        WHERE keyspace = link.keyspace AND role = 'arriving';
+        EXIT WHEN NOT FOUND;
+      END IF;
+      EXECUTE has_children INTO in_the_way USING OLD, link.strays;
+      IF in_the_way THEN
+        CALL cleave.delete_strays(link.relation, link.refers, OLD);
+      END IF;
+    END LOOP;
+  END LOOP;
+  RETURN NULL;
+END $$;
+
+-- For DDL that a table's strays may have made fail. Switching the guard off makes a move of them start again.
+CREATE PROCEDURE cleave.drop_strays(root regclass)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+  t record;
+BEGIN
+  IF NOT pg_has_role(session_user, (SELECT relowner FROM pg_class WHERE oid = root), 'MEMBER') THEN
+    PERFORM cleave.fail('insufficient_privilege', 'only its owner may drop the strays of a table',
+      'It is internal to Cleave.');
+  END IF;
+  FOR t IN
+    SELECT relation, tgname FROM cleave.stored_table JOIN cleave.own_trigger USING (relation)
+    WHERE (relation = root OR relation IN (SELECT relid FROM pg_partition_tree(root)))
+      AND proname ~ '^guard_[0-9]' AND cleave.strays_here(keyspace) IS NOT NULL
+  LOOP
+    EXECUTE format('ALTER TABLE ONLY %s DISABLE TRIGGER %I', t.relation, t.tgname);
+    CALL cleave.delete_strays(t.relation, 'true', NULL::int);
+    EXECUTE format('ALTER TABLE ONLY %s ENABLE ALWAYS TRIGGER %I', t.relation, t.tgname);
+  END LOOP;
+END $$;
+
+-- Runs DDL that checks a table's rows, so that only owned rows can make it fail.
+CREATE PROCEDURE cleave.run_past_strays(ddl text, checked text) LANGUAGE plpgsql AS $$
+BEGIN
+  EXECUTE ddl;
+EXCEPTION WHEN integrity_constraint_violation OR data_exception OR plpgsql_error THEN
+  CALL cleave.drop_strays(checked::pg_catalog.regclass);
+  EXECUTE ddl;
+END $$;
+
+-- Only clears the way for such DDL, which then runs by itself and reports any error.
+CREATE PROCEDURE cleave.rehearse(ddl text, checked text) LANGUAGE plpgsql SET client_min_messages = error AS $$
+BEGIN
+  EXECUTE ddl;
+  RAISE SQLSTATE 'CLV01';
+EXCEPTION
+  WHEN integrity_constraint_violation OR data_exception OR plpgsql_error THEN
+    CALL cleave.drop_strays(checked::pg_catalog.regclass);
+  WHEN lock_not_available OR transaction_rollback THEN
+    RAISE;
+  WHEN OTHERS THEN
+    NULL;
+END $$;
