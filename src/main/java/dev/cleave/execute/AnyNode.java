@@ -1,0 +1,30 @@
+package dev.cleave.execute;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.model.Cluster;
+import java.util.function.Function;
+
+/** For work that any node can do, so that clients go on while home is down. */
+public final class AnyNode {
+    private AnyNode() {}
+
+    /** Tries the first choice, and the other nodes only if that cannot be reached. */
+    public static <T> T run(Cluster cluster, String firstChoice, Function<String, T> work) {
+        try {
+            return work.apply(firstChoice);
+        } catch (SqlError first) {
+            for (String node : cluster.nodes()) {
+                if (first.state().equals(SqlState.CANNOT_CONNECT) && !node.equals(firstChoice)) {
+                    try {
+                        return work.apply(node);
+                    } catch (SqlError later) {
+                        // Another node may lack an object that only home has, so its word is not final.
+                        first.addSuppressed(later);
+                    }
+                }
+            }
+            throw first;
+        }
+    }
+}

@@ -1,0 +1,186 @@
+package dev.cleave.execute;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.model.Cluster;
+import dev.cleave.model.Freeze;
+import dev.cleave.model.Redefinition;
+import dev.cleave.model.Relation;
+import dev.cleave.node.NodeSql;
+import dev.cleave.plan.Effect;
+import dev.cleave.plan.Effects;
+import dev.cleave.plan.Parameters;
+import dev.cleave.session.Currvals;
+import dev.cleave.sql.Quote;
+import dev.cleave.transaction.Transaction;
+import dev.cleave.transaction.Use;
+import io.netty.channel.Channel;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Sees to a statement's {@link Effects}: before it runs, after it has run, and when its transaction commits. */
+final class Consequences {
+    private static final Pattern ADDITION =
+            Pattern.compile("(?i)CREATE (TABLE|INDEX|UNIQUE|TYPE)\\b|GRANT|COMMENT|CALL cleave");
+
+    private final Context context;
+    private final Services services;
+    private final Transaction transaction;
+    private final SettingCommands settings;
+    private final List<Routines.Sequel> sequels = new ArrayList<>();
+    private long sequelsOf = -1;
+    private long redefinedIn = -1;
+
+    Consequences(Context context, SettingCommands settings) {
+        this.context = context;
+        this.settings = settings;
+        services = context.services();
+        transaction = context.transaction();
+    }
+
+    /** Whether more must happen in the statement's transaction, so that it cannot commit by itself. */
+    static boolean needTransaction(Effects effects) {
+        return effects.has(Effect.WRITES_REPLICATED)
+                || effects.has(Effect.CHANGES_SCHEMA)
+                || !effects.settings().isEmpty()
+                || !effects.resetSequences().isEmpty()
+                || !effects.cleaveRoutines().isEmpty();
+    }
+
+    /** Whether the statement has nothing for this class to do. */
+    static boolean areNone(Effects effects) {
+        for (Effect effect : effects.flags()) {
+            if (effect != Effect.WRITES && effect != Effect.READS_CLOCK) {
+                return false;
+            }
+        }
+        return !needTransaction(effects) && effects.drawnSequences().isEmpty();
+    }
+
+    /** Keeps changes of the cluster out until the transaction ends, and returns the committed epoch. */
+    long beginSchemaChange(Effects effects) {
+        return services.schemaChange().begin(transaction, effects.cleaveRoutines());
+    }
+
+    void before(Effects effects, Cluster cluster) {
+        if (effects.has(Effect.PINS_HOME) || effects.has(Effect.CHANGES_TEMPORARY_SCHEMA)) {
+            Channel client = context.client().channel();
+            context.session().connections().pin(transaction.join(Cluster.HOME, Use.CONTROL), client::close);
+        }
+        if (!effects.drawnSequences().isEmpty() || !effects.settings().isEmpty()) {
+            transaction.distrustIfItFails();
+        }
+        if (!effects.cleaveRoutines().isEmpty()) {
+            services.routines().before(effects.cleaveRoutines(), transaction, cluster, transaction.inBlock());
+        }
+    }
+
+    /** @param nodes where the statement ran, in order */
+    void after(Effects effects, Cluster cluster, Parameters parameters, List<String> nodes) {
+        if (effects.has(Effect.CANNOT_PREPARE) && !nodes.isEmpty()) {
+            transaction.mustDecide(nodes.contains(Cluster.HOME) ? Cluster.HOME : nodes.get(0));
+        }
+        if (!effects.drawnSequences().isEmpty() || !effects.resetSequences().isEmpty()) {
+            new LinkedHashSet<>(nodes)
+                    .forEach(node -> takeCurrvals(effects, cluster, transaction.join(node, Use.CONTROL)));
+        }
+        if (!effects.settings().isEmpty()) {
+            settings.follow(nodes.get(nodes.size() - 1), effects.settings(), parameters);
+        }
+        if (effects.has(Effect.WRITES_REPLICATED)) {
+            services.replication().propagate(transaction, cluster);
+        }
+        if (!effects.resetSequences().isEmpty()) {
+            services.sequences().afterSetval(transaction, cluster, effects.resetSequences());
+        }
+        if (!effects.cleaveRoutines().isEmpty()) {
+            if (sequelsOf != transaction.number()) {
+                sequelsOf = transaction.number();
+                sequels.clear();
+            }
+            sequels.addAll(services.routines().after(effects.cleaveRoutines(), transaction, cluster));
+        }
+        if (effects.has(Effect.CHANGES_TEMPORARY_SCHEMA)) {
+            context.view().changedTemporary();
+        }
+        if (effects.has(Effect.CHANGES_SCHEMA)) {
+            context.view().changedShared();
+            services.schemaChange().reconcile(transaction);
+        }
+    }
+
+    /** Whether it returns or throws, the transaction is over. */
+    void commit(boolean chain) {
+        boolean changedSchema = context.view().hasUncommittedDdl();
+        if (changedSchema) {
+            try {
+                stopOutdatedStatements();
+                services.schemaChange().end(transaction);
+            } catch (RuntimeException failure) {
+                transaction.rollBack(false);
+                throw failure;
+            }
+        }
+        boolean hasSequels = sequelsOf == transaction.number();
+        transaction.commit(chain);
+        context.presence().rest();
+        if (changedSchema) {
+            services.catalog().publish();
+        }
+        if (hasSequels) {
+            sequels.forEach(sequel ->
+                    sequel.await(context.client()::notice, context.session().connections()::checkCancel));
+        }
+    }
+
+    /** Notes a statement that changes the schema. Most that only add something cannot outdate a plan. */
+    void ranDdl(String text) {
+        if (!ADDITION.matcher(text).lookingAt()) {
+            redefinedIn = transaction.number();
+        }
+    }
+
+    private void stopOutdatedStatements() {
+        Cluster before = services.catalog().current();
+        Freeze freeze = redefinedIn != transaction.number() || before.nodes().size() == 1
+                ? null
+                : Redefinition.between(before, context.view().get().cluster());
+        if (freeze == null) {
+            return;
+        }
+        if (transaction.keepsSnapshot()) {
+            throw SqlError.refusal(
+                    "changing or replacing a distributed table or a view needs READ COMMITTED isolation",
+                    "Use BEGIN ISOLATION LEVEL READ COMMITTED.");
+        }
+        context.presence().rest();
+        String xid = transaction.on(Cluster.HOME).value("SELECT pg_catalog.pg_current_xact_id()");
+        services.catalog().raiseBarrier(freeze, Objects.requireNonNull(xid));
+    }
+
+    private void takeCurrvals(Effects effects, Cluster cluster, NodeSql node) {
+        List<Relation> sequences = Stream.concat(effects.drawnSequences().stream(), effects.resetSequences().stream())
+                .map(cluster.schema()::relation)
+                .filter(Objects::nonNull)
+                .toList();
+        String names = sequences.stream()
+                .map(sequence -> Quote.literal(Quote.qualified(sequence.schema(), sequence.name())))
+                .collect(Collectors.joining(", "));
+        List<List<@Nullable String>> values =
+                node.rows("SELECT cleave.take_currvals(ARRAY[" + names + "]::pg_catalog.text[])");
+        Currvals currvals = context.session().currvals();
+        for (int i = 0; i < values.size(); i++) {
+            String value = values.get(i).get(0);
+            if (value != null && i < sequences.size()) {
+                currvals.drew(sequences.get(i).oid(), Long.parseLong(value));
+            } else if (value != null) {
+                currvals.drewLast(Long.parseLong(value));
+            }
+        }
+    }
+}

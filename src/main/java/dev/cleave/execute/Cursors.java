@@ -1,0 +1,68 @@
+package dev.cleave.execute;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.sql.Quote;
+import dev.cleave.transaction.Transaction;
+import dev.cleave.transaction.Use;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Where the cursors of the current transaction are. Each lives wholly on one node, which judges all else about it. */
+final class Cursors {
+    private final Transaction transaction;
+    private final Map<String, String> nodes = new HashMap<>();
+    private long declaredIn = -1;
+    private long portalsMade;
+
+    Cursors(Transaction transaction) {
+        this.transaction = transaction;
+    }
+
+    /** A cursor that a function opened is sought. For one that does not exist, any node will say so. */
+    String nodeOf(String name) {
+        String declared = current().get(name);
+        List<String> joined = transaction.nodes();
+        if (declared != null || joined.size() < 2) {
+            return declared == null ? transaction.latestNode() : declared;
+        }
+        // Each node numbers its unnamed cursors from 1.
+        List<String> found = joined.stream().filter(node -> isOpen(name, node)).toList();
+        if (found.size() > 1) {
+            throw SqlError.refusal(
+                    "functions have opened a cursor \"" + name + "\" on several nodes",
+                    "Give each cursor its own name.");
+        }
+        return found.isEmpty() ? transaction.latestNode() : found.get(0);
+    }
+
+    void checkUnused(String name) {
+        String node = current().get(name);
+        if (node != null && isOpen(name, node)) {
+            throw new SqlError(SqlState.DUPLICATE_CURSOR, "cursor \"" + name + "\" already exists");
+        }
+    }
+
+    void declared(String name, String node) {
+        current().put(name, node);
+    }
+
+    /** A name for a portal of the router's own on some node. */
+    String newPortalName() {
+        return "cleave_" + ++portalsMade;
+    }
+
+    private boolean isOpen(String name, String node) {
+        String exists = "SELECT 1 FROM pg_catalog.pg_cursors WHERE name = " + Quote.literal(name);
+        return transaction.join(node, Use.CONTROL).value(exists) != null;
+    }
+
+    private Map<String, String> current() {
+        if (declaredIn != transaction.number()) {
+            declaredIn = transaction.number();
+            nodes.clear();
+        }
+        return nodes;
+    }
+}

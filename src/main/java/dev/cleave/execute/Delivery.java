@@ -1,0 +1,155 @@
+package dev.cleave.execute;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.execute.rows.Rows;
+import dev.cleave.execute.rows.Tags;
+import dev.cleave.session.Client;
+import dev.cleave.session.Session;
+import dev.cleave.sql.Statement;
+import dev.cleave.transaction.Replan;
+import dev.cleave.transaction.Transaction;
+import dev.cleave.transaction.Use;
+import dev.cleave.wire.Backend;
+import dev.cleave.wire.RowDescription;
+import org.jspecify.annotations.Nullable;
+
+/** Starts a portal, and sends the client as many of its rows as it asks for. */
+final class Delivery {
+    private final Context context;
+    private final Dispatch dispatch;
+    private final Session session;
+    private final Transaction transaction;
+    private final Client client;
+
+    Delivery(Context context, Dispatch dispatch) {
+        this.context = context;
+        this.dispatch = dispatch;
+        session = context.session();
+        transaction = context.transaction();
+        client = context.client();
+    }
+
+    void start(Portal portal) {
+        if (!portal.isStarted() && RoutedStatements.useOf(context.resolve(portal.prepared)) == Use.READ) {
+            portal.paged = true;
+            portal.failed = true;
+            portal.rows = dispatch.open(portal, new Request(Request.Form.EXECUTE, 1, false));
+            portal.rows.suspend();
+            portal.failed = false;
+        }
+    }
+
+    void execute(Portal portal, Request request) {
+        Statement statement = portal.prepared.statement();
+        if (statement.equals(Executor.EMPTY)) {
+            describeTo(request, null);
+            client.out().message(Backend.EMPTY_QUERY);
+            return;
+        }
+        portal.wanted = request.limit() == 0 ? Long.MAX_VALUE : request.limit();
+        if (portal.tag != null) {
+            repeat(portal, portal.tag, request);
+            return;
+        }
+        if (portal.failed) {
+            throw cannotRun();
+        }
+        if (statement instanceof Statement.Copy && request.form() == Request.Form.DESCRIBE_AND_EXECUTE) {
+            // It talks to the client as it runs, so its description must go first.
+            describeTo(request, null);
+            execute(portal, new Request(Request.Form.EXECUTE, 0, request.last()));
+            return;
+        }
+        portal.failed = true;
+        if (portal.rows == null) {
+            portal.paged = request.limit() > 0;
+            portal.rows = open(portal, request);
+        }
+        deliver(portal, portal.rows, request);
+        portal.failed = false;
+    }
+
+    /** A transaction's first statement is planned again if its epoch turns out too old. */
+    private Rows open(Portal portal, Request request) {
+        Statement statement = portal.prepared.statement();
+        if (!dispatch.isImmediate(statement) && !TransactionCommands.isWayOut(statement)) {
+            context.admitSnapshot();
+        }
+        boolean first = transaction.firstNode() == null && statement instanceof Statement.Dml;
+        try {
+            Rows rows = dispatch.open(portal, request);
+            // A statement that waits for a lock on a table does so before it has columns.
+            rows.columns();
+            return rows;
+        } catch (SqlError error) {
+            if (!first || !mayPlanAgain(error)) {
+                throw error;
+            }
+            routeAgain();
+            return dispatch.open(portal, request);
+        }
+    }
+
+    /** Whether a first statement failed, with no effect, only because its epoch or its connection was outdated. */
+    boolean mayPlanAgain(SqlError error) {
+        return Replan.isAskedBy(session.connections().explain(error))
+                || (error.state().equals(SqlState.ADMIN_SHUTDOWN)
+                        && context.services().catalog().mayBeEvicted());
+    }
+
+    void routeAgain() {
+        context.presence().rest();
+        transaction.dismissNodes();
+        session.connections().clearCancel();
+        context.view().catchUp();
+    }
+
+    private void deliver(Portal portal, Rows rows, Request request) {
+        RowDescription columns = rows.columns();
+        describeTo(request, columns);
+        long sent = 0;
+        for (; portal.wanted > 0; portal.wanted--, sent++) {
+            byte[] row = rows.next();
+            if (row == null) {
+                portal.tag = columns == null ? rows.tag() : Tags.withCount(rows.tag(), sent);
+                portal.rows = null;
+                if (request.last() && !transaction.inBlock()) {
+                    // So that no client hears of a success that the commit then takes back.
+                    dispatch.commit();
+                }
+                client.out().commandComplete(portal.tag);
+                return;
+            }
+            client.out().message(Backend.DATA_ROW, row);
+            client.flushIfFull();
+            if (!(portal.prepared.statement() instanceof Statement.Call)) {
+                session.connections().checkCancel();
+            }
+        }
+        rows.suspend();
+        client.out().message(Backend.PORTAL_SUSPENDED);
+    }
+
+    /** A portal that has ended gives no more rows; one that had none cannot run again. */
+    private void repeat(Portal portal, String tag, Request request) {
+        RowDescription columns =
+                context.describer().describe(context.resolve(portal.prepared)).result();
+        if (columns == null) {
+            throw cannotRun();
+        }
+        describeTo(request, columns.in(portal.results));
+        client.out().commandComplete(Tags.withCount(tag, 0));
+    }
+
+    private void describeTo(Request request, @Nullable RowDescription columns) {
+        boolean asked = request.form() == Request.Form.DESCRIBE_AND_EXECUTE;
+        if (asked || (columns != null && request.form() != Request.Form.EXECUTE)) {
+            client.out().rowDescription(columns);
+        }
+    }
+
+    private static SqlError cannotRun() {
+        return new SqlError(SqlState.NOT_IN_PREREQUISITE_STATE, "portal cannot be run");
+    }
+}

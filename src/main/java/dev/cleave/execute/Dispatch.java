@@ -1,0 +1,150 @@
+package dev.cleave.execute;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.execute.rows.Command;
+import dev.cleave.execute.rows.Rows;
+import dev.cleave.model.Cluster;
+import dev.cleave.plan.Plan;
+import dev.cleave.sql.Name;
+import dev.cleave.sql.Statement;
+import dev.cleave.transaction.Transaction;
+import dev.cleave.transaction.Use;
+
+/** Starts any statement, by handing it to whoever knows its kind. */
+final class Dispatch {
+    private final Context context;
+    private final Transaction transaction;
+    private final SettingCommands settings;
+    private final Consequences consequences;
+    private final TransactionCommands control;
+    private final RoutedStatements routed;
+    private final SqlPrepare sqlPrepare;
+    private final Explainer explainer;
+
+    Dispatch(Context context) {
+        this.context = context;
+        transaction = context.transaction();
+        settings = new SettingCommands(context);
+        consequences = new Consequences(context, settings);
+        control = new TransactionCommands(context, consequences, settings);
+        routed = new RoutedStatements(context, consequences);
+        sqlPrepare = new SqlPrepare(context, routed);
+        explainer = new Explainer(context, routed);
+    }
+
+    boolean isImmediate(Statement statement) {
+        return control.isImmediate(statement);
+    }
+
+    void commit() {
+        consequences.commit(false);
+    }
+
+    Rows open(Portal portal, Request request) {
+        Statement statement = portal.prepared.statement();
+        String tag = control.run(statement, request);
+        if (tag != null) {
+            return new Command(tag);
+        } else if (statement instanceof Statement.Set set) {
+            return new Command(settings.set(set, request));
+        } else if (statement instanceof Statement.ResetAll) {
+            return new Command(settings.resetAll());
+        } else if (statement instanceof Statement.Show) {
+            return runOn(settings.anyNode().node(), portal);
+        } else if (statement instanceof Statement.Discard discard) {
+            return new Command(discard(discard, request));
+        } else if (statement instanceof Statement.Prepare prepare) {
+            return new Command(sqlPrepare.prepare(prepare));
+        } else if (statement instanceof Statement.Execute execute) {
+            return routed.open(sqlPrepare.bind(execute, portal), request);
+        } else if (statement instanceof Statement.Deallocate deallocate) {
+            return new Command(sqlPrepare.deallocate(deallocate));
+        } else if (statement instanceof Statement.Explain explain) {
+            return explain(explain, portal);
+        } else if (statement instanceof Statement.Declare declare) {
+            if (!declare.hold() && request.form() != Request.Form.SCRIPT) {
+                control.requireBlock("DECLARE CURSOR");
+            }
+            context.cursors().checkUnused(declare.name());
+        } else if (statement instanceof Statement.Fetch fetch) {
+            return runOn(context.cursors().nodeOf(fetch.name()), portal);
+        } else if (statement instanceof Statement.Close close) {
+            return close(close, portal);
+        } else if (statement instanceof Statement.Copy copy) {
+            return new Command(new Copier(context, routed, consequences).run(copy, portal));
+        } else if (statement instanceof Statement.Utility
+                && statement.text().regionMatches(true, 0, "LOCK", 0, 4)
+                && request.form() != Request.Form.SCRIPT) {
+            control.requireBlock("LOCK TABLE");
+        } else if (statement instanceof Statement.Call call) {
+            checkOffered(call.call().name());
+        } else if (statement instanceof Statement.Unparsed) {
+            // Throws PostgreSQL's error, or a refusal if PostgreSQL has none.
+            context.describer().describe(context.resolve(portal.prepared));
+        }
+        return routed.open(portal, request);
+    }
+
+    private Rows explain(Statement.Explain explain, Portal portal) {
+        if (explain.inner() instanceof Statement.Execute execute) {
+            return explainer.open(explain, sqlPrepare.bind(execute, portal));
+        }
+        Description whole = context.describer().describe(context.resolve(portal.prepared));
+        return explainer.open(
+                explain, portal.standingFor(context.prepare(explain.inner(), whole.parameters()), portal.values));
+    }
+
+    private Rows close(Statement.Close close, Portal portal) {
+        if (close.name() != null) {
+            return runOn(context.cursors().nodeOf(close.name()), portal);
+        }
+        if (context.session().connections().isPinned()) {
+            transaction.join(Cluster.HOME, Use.CONTROL);
+        }
+        transaction.runOnAll(close.text());
+        return new Command("CLOSE CURSOR ALL");
+    }
+
+    private String discard(Statement.Discard discard, Request request) {
+        boolean all = discard.what() == Statement.Discard.What.ALL;
+        if (all && (!transaction.isUntouched() || request.form() == Request.Form.SCRIPT)) {
+            throw new SqlError(SqlState.ACTIVE_SQL_TRANSACTION, "DISCARD ALL cannot run inside a transaction block");
+        }
+        boolean pinned = context.session().connections().isPinned();
+        if (all) {
+            if (pinned) {
+                // Closing alone would release the client's locks only after it has had its answer.
+                context.view().onOwnConnection(Cluster.HOME, home -> home.rows(discard.text()));
+                context.session().connections().unpin();
+                context.view().droppedTemporary();
+            }
+            context.statements().removeAllNamed();
+            transaction.restartWith(context.session().initialSettings());
+        } else if (pinned && discard.what() == Statement.Discard.What.TEMP) {
+            transaction.on(Cluster.HOME).run(discard.text());
+            transaction.mustDecide(Cluster.HOME);
+            context.view().changedTemporary();
+        }
+        if (all || discard.what() == Statement.Discard.What.SEQUENCES) {
+            context.session().currvals().clear();
+        }
+        return "DISCARD " + discard.what();
+    }
+
+    /** Schema {@code cleave} is Cleave's own, so a procedure that it lacks is something that Cleave does not do. */
+    private void checkOffered(Name procedure) {
+        if ("cleave".equals(procedure.schema())
+                && context.view().get().cluster().schema().routinesNamed(procedure.last()).stream()
+                        .noneMatch(routine -> routine.schema().equals("cleave"))) {
+            throw SqlError.refusal(
+                    "this version has no procedure " + procedure,
+                    "The manual's page on administration lists them all.");
+        }
+    }
+
+    private Rows runOn(String node, Portal portal) {
+        Shape shape = context.resolve(portal.prepared);
+        return new PlanRun(context, shape, portal, Use.CONTROL).open(new Plan.Task(node, shape.text()));
+    }
+}

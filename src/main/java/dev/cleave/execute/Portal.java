@@ -1,0 +1,99 @@
+package dev.cleave.execute;
+
+import com.google.errorprone.annotations.FormatMethod;
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.execute.rows.Rows;
+import dev.cleave.wire.Formats;
+import dev.cleave.wire.Values;
+import org.jspecify.annotations.Nullable;
+
+/** A statement with its parameters, and how far its rows have been read. It ends with its transaction. */
+public final class Portal {
+    private static final int MAX_PAGE = 1_000;
+
+    final Prepared prepared;
+    final Values values;
+    final Formats results;
+    final long transaction;
+
+    @Nullable
+    Rows rows;
+
+    /** The text of a Query message, for which the statement is only a {@link Template}. */
+    byte @Nullable [] query;
+
+    /** Whether it may be left half read, so that nodes must give their rows in pages. */
+    boolean paged;
+
+    /** How many more rows the client has asked for. */
+    long wanted = 1;
+
+    /** Whether an error stopped it halfway, after which a savepoint may keep it alive. */
+    boolean failed;
+
+    boolean relayedAny;
+
+    /** The tag with which it ended. */
+    @Nullable
+    String tag;
+
+    Portal(Prepared prepared, Values values, Formats results, long transaction) {
+        if (!values.formats().fits(values.count())) {
+            throw violation(
+                    "bind message has %d parameter formats but %d parameters",
+                    values.formats().size(), values.count());
+        }
+        this.prepared = prepared;
+        this.values = values;
+        this.results = results;
+        this.transaction = transaction;
+    }
+
+    public Prepared prepared() {
+        return prepared;
+    }
+
+    public Formats results() {
+        return results;
+    }
+
+    /** A portal of another statement, whose rows the client reads through this one. */
+    Portal standingFor(Prepared inner, Values innerValues) {
+        Portal portal = new Portal(inner, innerValues, results, transaction);
+        portal.paged = paged;
+        portal.wanted = MAX_PAGE;
+        return portal;
+    }
+
+    public void checkFits(Description description) {
+        if (values.count() != description.parameters().length) {
+            throw violation(
+                    "bind message supplies %d parameters, but prepared statement requires %d",
+                    values.count(), description.parameters().length);
+        }
+        if (description.result() != null && !results.fits(description.result().size())) {
+            throw violation(
+                    "bind message has %d result formats but query has %d columns",
+                    results.size(), description.result().size());
+        }
+    }
+
+    /** Whether the client has had nothing of its result. */
+    public boolean isUnanswered() {
+        return !relayedAny;
+    }
+
+    boolean isStarted() {
+        return rows != null || tag != null || failed;
+    }
+
+    int pageSize() {
+        return (int) Math.max(1, Math.min(wanted, MAX_PAGE));
+    }
+
+    @FormatMethod
+    private static SqlError violation(String format, Object... counts) {
+        return new SqlError(SqlState.PROTOCOL_VIOLATION, format.formatted(counts));
+    }
+}

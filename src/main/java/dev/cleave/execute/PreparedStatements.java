@@ -1,0 +1,36 @@
+package dev.cleave.execute;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import java.util.HashMap;
+import java.util.Map;
+
+/** One client's statements by name. The protocol and SQL's PREPARE share the names. */
+public final class PreparedStatements {
+    private final Map<String, Prepared> byName = new HashMap<>();
+
+    public Prepared get(String name) {
+        Prepared prepared = byName.get(name);
+        if (prepared == null) {
+            String which = name.isEmpty() ? "unnamed prepared statement" : "prepared statement \"" + name + '"';
+            throw new SqlError(SqlState.INVALID_STATEMENT_NAME, which + " does not exist");
+        }
+        return prepared;
+    }
+
+    public void add(String name, Prepared prepared) {
+        if (!name.isEmpty() && byName.containsKey(name)) {
+            throw new SqlError(
+                    SqlState.DUPLICATE_PREPARED_STATEMENT, "prepared statement \"" + name + "\" already exists");
+        }
+        byName.put(name, prepared);
+    }
+
+    public void remove(String name) {
+        byName.remove(name);
+    }
+
+    void removeAllNamed() {
+        byName.keySet().removeIf(name -> !name.isEmpty());
+    }
+}

@@ -1,0 +1,250 @@
+package dev.cleave.execute;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.model.Cluster;
+import dev.cleave.node.Listener;
+import dev.cleave.node.NodeConnection;
+import dev.cleave.plan.Effect;
+import dev.cleave.plan.Effects;
+import dev.cleave.session.Client;
+import dev.cleave.session.Session;
+import dev.cleave.sql.Statement;
+import dev.cleave.transaction.Transaction;
+import dev.cleave.transaction.Use;
+import dev.cleave.wire.Backend;
+import dev.cleave.wire.Frontend.Target;
+import dev.cleave.wire.Requests;
+import io.netty.buffer.ByteBuf;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The hot path: a statement that one node answers by itself. The client's bytes go there and the rows come back
+ * undecoded, all on the event loop.
+ */
+public final class Relay {
+    private final Context context;
+    private final Session session;
+    private final Transaction transaction;
+    private final Client client;
+    private @Nullable Passage current;
+
+    Relay(Context context) {
+        this.context = context;
+        session = context.session();
+        transaction = context.transaction();
+        client = context.client();
+    }
+
+    /**
+     * Starts the statement, unless it needs a worker.
+     *
+     * @param done gets the statement's error or null, always after this call has returned
+     */
+    public boolean tryStart(Portal portal, Request request, Consumer<@Nullable Throwable> done) {
+        Epoch epoch = context.view().peek();
+        if (epoch == null
+                || !(portal.prepared.statement() instanceof Statement.Dml)
+                || portal.isStarted()
+                || transaction.isFailed()) {
+            return false;
+        }
+        Shape shape = portal.prepared.shapeAt(epoch, session.scope());
+        Effects effects = shape.routing().effects();
+        Arguments arguments = Arguments.ifReadable(shape, portal.values, client.encoding());
+        if (portal.prepared.needsCheck() || !Consequences.areNone(effects) || arguments == null) {
+            return false;
+        }
+        String node = shape.routing().oneNode(arguments, transaction.preferredNode(epoch.cluster()));
+        OidMap oids = node == null ? null : epoch.loadedOids(node);
+        if (node == null
+                || oids == null
+                || !RoutedStatements.keepsTime(effects, node, transaction)
+                || mayHoldOids(portal, shape, oids)) {
+            return false;
+        }
+        Cluster seen = context.view().basisOf(epoch);
+        if (!context.presence().admit(seen, effects.tables(), node, effects.has(Effect.WRITES))) {
+            return false;
+        }
+        if (request.last() && transaction.isUntouched()) {
+            transaction.autocommit();
+        }
+        new Passage(portal, request, shape, node, oids, done).begin();
+        return true;
+    }
+
+    /** Called when the client can take more, or has gone. */
+    public void resumeReading() {
+        if (current != null && current.connection != null) {
+            current.connection.setReading(true);
+        }
+    }
+
+    private static boolean mayHoldOids(Portal portal, Shape shape, OidMap oids) {
+        if (oids.isIdentity() || !portal.results.anyBinary()) {
+            return false;
+        }
+        Description description = shape.description();
+        return description == null || (description.result() != null && oids.affectsValuesOf(description.result()));
+    }
+
+    /** One statement on its way through. */
+    private final class Passage implements Listener {
+        private final Portal portal;
+        private final Request request;
+        private final Shape shape;
+        private final String node;
+        private final OidMap oids;
+        private final Consumer<@Nullable Throwable> done;
+        private final Use use;
+        private @Nullable NodeConnection connection;
+        private String portalName = "";
+        private @Nullable SqlError error;
+
+        Passage(
+                Portal portal,
+                Request request,
+                Shape shape,
+                String node,
+                OidMap oids,
+                Consumer<@Nullable Throwable> done) {
+            this.portal = portal;
+            this.request = request;
+            this.shape = shape;
+            this.node = node;
+            this.oids = oids;
+            this.done = done;
+            use = RoutedStatements.useOf(shape);
+        }
+
+        void begin() {
+            if (transaction.joined(node) == null) {
+                NodeConnection ready = session.connections().poll(node, session.committedSettings());
+                if (ready == null) {
+                    session.connections()
+                            .acquire(node, session.committedSettings())
+                            .thenAcceptAsync(
+                                    this::admitAndSend, client.channel().eventLoop())
+                            .exceptionallyAsync(this::abandon, client.channel().eventLoop());
+                    return;
+                }
+                transaction.admit(ready);
+            }
+            send();
+        }
+
+        private void admitAndSend(NodeConnection acquired) {
+            transaction.admit(acquired);
+            session.connections().checkCancel();
+            send();
+        }
+
+        private @Nullable Void abandon(Throwable failure) {
+            done.accept(failure);
+            return null;
+        }
+
+        private void send() {
+            NodeConnection target = transaction.join(node, use);
+            if (!target.isOpen()) {
+                throw target.loss();
+            }
+            byte[] sql = portal.query == null ? portal.prepared.sql(client.encoding()) : portal.query;
+            if (request.form() == Request.Form.QUERY) {
+                target.query(sql);
+            } else {
+                sendExtended(target, sql);
+            }
+            connection = target;
+            current = this;
+            target.listen(this);
+        }
+
+        private void sendExtended(NodeConnection target, byte[] sql) {
+            int[] types = oids.onNode(shape.key().types());
+            if (request.limit() > 0 && !transaction.isAutocommit()) {
+                portalName = context.cursors().newPortalName();
+            }
+            Requests out = target.request();
+            String statement = "";
+            if (portal.prepared.isNamed()) {
+                statement = target.prepare(portal.prepared.identity(), sql, types);
+            } else {
+                out.parse(statement, sql, types);
+            }
+            out.bind(portalName, statement, portal.values, portal.results);
+            if (request.form() == Request.Form.DESCRIBE_AND_EXECUTE) {
+                out.describe(Target.PORTAL, portalName);
+            }
+            out.execute(portalName, request.limit());
+            target.sync();
+        }
+
+        @Override
+        public void message(byte type, ByteBuf in, int index, int length) {
+            portal.relayedAny |= type != Backend.READY && type != Backend.ERROR;
+            if (type == Backend.READY) {
+                end(error);
+            } else if (type == Backend.ERROR) {
+                error = Listener.copy(type, in, index, length).error(client.encoding());
+            } else if (type == Backend.ROW_DESCRIPTION && !oids.isIdentity()) {
+                describe(Listener.copy(type, in, index, length));
+            } else if (type != Backend.PARAMETER_STATUS && error == null) {
+                client.out().forward(in, index, length);
+                if (type != Backend.DATA_ROW) {
+                    passed(type, in, index, length);
+                }
+            }
+        }
+
+        private void describe(Backend description) {
+            try {
+                oids.describeOnHome(description.body());
+                client.out().message(description.type(), description.body());
+            } catch (SqlError unknownType) {
+                boolean mayCommit = use == Use.WRITE && transaction.isAutocommit();
+                error = mayCommit ? Transaction.unknownOutcome(node, unknownType) : unknownType;
+            }
+        }
+
+        private void passed(byte type, ByteBuf in, int index, int length) {
+            if (type == Backend.NOTICE) {
+                client.flush();
+            } else if (type == Backend.COMMAND_COMPLETE && !transaction.isAutocommit()) {
+                portal.tag = Listener.copy(type, in, index, length).tag();
+                if (connection != null && !portalName.isEmpty()) {
+                    connection.closePortalLater(portalName);
+                }
+            } else if (type == Backend.PORTAL_SUSPENDED && connection != null && !portalName.isEmpty()) {
+                NodeRows.Paging paging = new NodeRows.Paging(portalName, portal::pageSize);
+                portal.rows = new NodeRows(connection, oids, paging, UnaryOperator.identity());
+            }
+        }
+
+        @Override
+        public void readComplete() {
+            client.flushIfFull();
+            if (connection != null
+                    && !client.channel().isWritable()
+                    && client.channel().isActive()) {
+                connection.setReading(false);
+            }
+        }
+
+        @Override
+        public void lost(SqlError cause) {
+            end(use == Use.WRITE && transaction.isAutocommit() ? Transaction.unknownOutcome(node, cause) : cause);
+        }
+
+        private void end(@Nullable SqlError outcome) {
+            if (connection != null) {
+                connection.listen(null);
+                connection.setReading(true);
+            }
+            current = null;
+            done.accept(outcome);
+        }
+    }
+}

@@ -1,0 +1,214 @@
+package dev.cleave.execute;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.execute.rows.Command;
+import dev.cleave.execute.rows.Described;
+import dev.cleave.execute.rows.Followed;
+import dev.cleave.execute.rows.Rows;
+import dev.cleave.model.Cluster;
+import dev.cleave.plan.Bindings;
+import dev.cleave.plan.Effect;
+import dev.cleave.plan.Effects;
+import dev.cleave.plan.Plan;
+import dev.cleave.sql.Statement;
+import dev.cleave.transaction.Transaction;
+import dev.cleave.transaction.Use;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Runs the statements that the planner routes: queries, writes and DDL. */
+final class RoutedStatements {
+    private static final String CLOCK = """
+            SELECT pg_catalog.btrim(pg_catalog.to_json(pg_catalog.now())::pg_catalog.text, '"'),
+                   pg_catalog.btrim(pg_catalog.to_json(pg_catalog.statement_timestamp())::pg_catalog.text, '"')""";
+
+    private final Context context;
+    private final Transaction transaction;
+    private final Consequences consequences;
+
+    RoutedStatements(Context context, Consequences consequences) {
+        this.context = context;
+        this.consequences = consequences;
+        transaction = context.transaction();
+    }
+
+    Rows open(Portal portal, Request request) {
+        Shape shape = settle(portal);
+        Effects effects = shape.routing().effects();
+        if (effects.has(Effect.OUTSIDE_TRANSACTION)) {
+            return runOutsideTransaction(shape, portal, request);
+        }
+        Plan plan = plan(shape, portal);
+        // A write must not commit before the router is done with it, unless it is a procedure that may commit anyway.
+        boolean mayCommit = shape.statement() instanceof Statement.Call || shape.statement() instanceof Statement.Do;
+        if ((useOf(shape) == Use.READ || (mayCommit && plan instanceof Plan.Task))
+                && request.form() != Request.Form.SCRIPT
+                && request.last()
+                && !portal.paged
+                && transaction.isUntouched()
+                && !Consequences.needTransaction(effects)) {
+            transaction.autocommit();
+        }
+        Rows rows = run(shape, portal, plan);
+        Description description = shape.description();
+        boolean rewritten = !(plan instanceof Plan.Task task && task.sql().equals(shape.text()));
+        return rewritten && description != null && description.result() != null
+                ? new Described(rows, description.result().in(portal.results))
+                : rows;
+    }
+
+    /** Runs a plan of the statement, with all that its effects entail. */
+    Rows run(Shape shape, Portal portal, Plan plan) {
+        Effects effects = shape.routing().effects();
+        Cluster cluster = shape.epoch().cluster();
+        PlanRun run = new PlanRun(context, shape, portal, useOf(shape));
+        consequences.before(effects, cluster);
+        if (effects.has(Effect.CHANGES_SCHEMA)) {
+            consequences.ranDdl(shape.statement().text());
+        }
+        return new Followed(run.open(plan), () -> {
+            if (shape.statement() instanceof Statement.Declare declare) {
+                context.cursors()
+                        .declared(
+                                declare.name(), run.visited().get(run.visited().size() - 1));
+            }
+            consequences.after(effects, cluster, arguments(shape, portal), run.visited());
+        });
+    }
+
+    /** The statement's shape at an epoch that is new enough for it, and that lets it run. */
+    Shape settle(Portal portal) {
+        Prepared prepared = portal.prepared;
+        Shape first = context.resolve(prepared);
+        if (first.routing().effects().has(Effect.NAMES_UNKNOWN_OBJECT)) {
+            context.view().catchUp();
+            first = context.resolve(prepared);
+        }
+        if (isBehindAfterLocking(first)) {
+            context.view().catchUp();
+        }
+        return context.admitted(seen -> {
+            Shape planned = context.resolve(prepared);
+            Effects effects = planned.routing().effects();
+            String node = effects.has(Effect.WRITES_REPLICATED) || effects.has(Effect.CHANGES_SCHEMA)
+                    ? null
+                    : oneNode(planned, portal);
+            return context.presence().admit(seen, effects.tables(), node, useOf(planned) != Use.READ) ? planned : null;
+        });
+    }
+
+    /**
+     * DDL and TRUNCATE keep nodes from joining and partitions from changing hands. They wait for that lock before they
+     * are admitted, or the freeze of the mover that holds it would wait for them.
+     */
+    private boolean isBehindAfterLocking(Shape shape) {
+        Effects effects = shape.routing().effects();
+        boolean needsLock = effects.has(Effect.CHANGES_SCHEMA)
+                || (shape.statement() instanceof Statement.Utility && effects.has(Effect.WRITES));
+        if (!needsLock || effects.has(Effect.OUTSIDE_TRANSACTION)) {
+            return false;
+        }
+        if (!transaction.keepsSnapshot()) {
+            context.presence().rest();
+        }
+        return consequences.beginSchemaChange(effects)
+                != shape.epoch().cluster().epoch();
+    }
+
+    Plan plan(Shape shape, Portal portal) {
+        Effects effects = shape.routing().effects();
+        Arguments readable =
+                Arguments.ifReadable(shape, portal.values, context.client().encoding());
+        String node = oneNode(shape, portal);
+        if (node != null && keepsTime(effects, node, transaction)) {
+            return new Plan.Task(node, shape.text());
+        }
+        Description description = context.describer().describe(shape);
+        if (portal.values.count() < description.parameters().length) {
+            throw new SqlError(SqlState.UNDEFINED_PARAMETER, "there is no parameter $" + (portal.values.count() + 1));
+        }
+        portal.checkFits(description);
+        if (readable == null && shape.description() != null) {
+            return plan(shape, portal);
+        }
+        return shape.routing()
+                .plan(new Bindings(
+                        arguments(shape, portal),
+                        description.columns().stream()
+                                .map(column -> new Bindings.ResultColumn(
+                                        context.client().encoding().decodeLoosely(column.name()),
+                                        column.type(),
+                                        column.modifier()))
+                                .toList(),
+                        transaction.preferredNode(shape.epoch().cluster()),
+                        effects.has(Effect.READS_CLOCK) ? clock(shape.epoch().cluster()) : null,
+                        context.session().currvals().bySequence(),
+                        context.session().currvals().last()));
+    }
+
+    private @Nullable String oneNode(Shape shape, Portal portal) {
+        Arguments readable =
+                Arguments.ifReadable(shape, portal.values, context.client().encoding());
+        return readable == null || shape.routing().effects().has(Effect.READS_CURRVAL)
+                ? null
+                : shape.routing()
+                        .oneNode(
+                                readable,
+                                transaction.preferredNode(shape.epoch().cluster()));
+    }
+
+    /** Whether the node's own {@code now()} would be the transaction's. */
+    static boolean keepsTime(Effects effects, String node, Transaction transaction) {
+        String first = transaction.firstNode();
+        return first == null || first.equals(node) || !effects.has(Effect.READS_CLOCK);
+    }
+
+    /** VACUUM and its like. In a transaction, home refuses it in PostgreSQL's words. */
+    private Rows runOutsideTransaction(Shape shape, Portal portal, Request request) {
+        portal.paged = false;
+        PlanRun run = new PlanRun(context, shape, portal, Use.BLIND_WRITE);
+        if (!transaction.isUntouched() || request.form() == Request.Form.SCRIPT) {
+            run.open(new Plan.Task(Cluster.HOME, shape.text())).drain();
+            throw new SqlError(
+                    SqlState.ACTIVE_SQL_TRANSACTION, "cleave: this statement cannot run in a transaction block");
+        }
+        transaction.autocommit();
+        Plan plan = run.evaluate(plan(shape, portal));
+        String tag = "";
+        for (Plan task : plan instanceof Plan.Scatter scatter ? scatter.tasks() : List.of(plan)) {
+            Rows rows = run.open(task);
+            rows.drain();
+            tag = rows.tag();
+        }
+        transaction.commit(false);
+        Effects effects = shape.routing().effects();
+        if (effects.has(Effect.CHANGES_SCHEMA)) {
+            consequences.beginSchemaChange(effects);
+            consequences.after(effects, shape.epoch().cluster(), arguments(shape, portal), List.of());
+            consequences.commit(false);
+        }
+        return new Command(tag);
+    }
+
+    Bindings.Clock clock(Cluster cluster) {
+        String first = Objects.requireNonNullElse(transaction.firstNode(), Cluster.HOME);
+        List<@Nullable String> row = AnyNode.run(cluster, first, node -> transaction.join(node, Use.CONTROL))
+                .rows(CLOCK)
+                .get(0);
+        return new Bindings.Clock(Objects.requireNonNull(row.get(0)), Objects.requireNonNull(row.get(1)));
+    }
+
+    private Arguments arguments(Shape shape, Portal portal) {
+        return Arguments.of(shape, portal.values, context.client().encoding());
+    }
+
+    static Use useOf(Shape shape) {
+        Effects effects = shape.routing().effects();
+        if (shape.statement() instanceof Statement.Utility) {
+            return Use.BLIND_WRITE;
+        }
+        return effects.has(Effect.WRITES) || effects.has(Effect.CHANGES_SCHEMA) ? Use.WRITE : Use.READ;
+    }
+}

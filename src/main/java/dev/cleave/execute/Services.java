@@ -1,0 +1,17 @@
+package dev.cleave.execute;
+
+import dev.cleave.capture.Replication;
+import dev.cleave.capture.SchemaChange;
+import dev.cleave.capture.Sequences;
+import dev.cleave.catalog.Catalog;
+
+/** What all clients of one router share. */
+public record Services(
+        Catalog catalog,
+        Epochs epochs,
+        Traffic traffic,
+        SchemaChange schemaChange,
+        Replication replication,
+        Sequences sequences,
+        Routines routines,
+        GatherBudget gatherBudget) {}

@@ -1,0 +1,100 @@
+package dev.cleave.execute;
+
+import dev.cleave.plan.Planner;
+import dev.cleave.plan.Routing;
+import dev.cleave.plan.Scope;
+import dev.cleave.sql.Statement;
+import java.util.Arrays;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** A statement's meaning at one epoch and under one set of settings. Clients share it, from any thread. */
+final class Shape {
+    /** PostgreSQL evaluates these when it parses, so a statement prepared for an earlier client would be stale. */
+    private static final Pattern MOMENT = Pattern.compile("(?i)'\\s*(now|today|tomorrow|yesterday)\\b");
+
+    /** @param types as the client declared them, 0 where it did not */
+    record Key(String text, int[] types, Scope scope) {
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Key that
+                    && text.equals(that.text)
+                    && Arrays.equals(types, that.types)
+                    && scope.equals(that.scope);
+        }
+
+        @Override
+        public int hashCode() {
+            return (text.hashCode() * 31 + Arrays.hashCode(types)) * 31 + scope.hashCode();
+        }
+    }
+
+    /** What PostgreSQL makes of the text. It stays while only the map changes, and stands for the shape on nodes. */
+    static final class Signature {
+        private volatile @Nullable Description description;
+    }
+
+    private final Epoch epoch;
+    private final Key key;
+    private final Statement statement;
+
+    private final Signature signature;
+    private volatile @Nullable Routing routing;
+
+    Shape(Epoch epoch, Key key, Statement statement, Signature signature) {
+        this.signature = signature;
+        this.epoch = epoch;
+        this.key = key;
+        this.statement = statement;
+    }
+
+    Epoch epoch() {
+        return epoch;
+    }
+
+    Key key() {
+        return key;
+    }
+
+    /** As the client sent it, comments included. */
+    String text() {
+        return key.text();
+    }
+
+    Statement statement() {
+        return statement;
+    }
+
+    /** What a node connection knows the prepared statement by, for a client that prepares it now. */
+    Object identityForNewClient() {
+        return MOMENT.matcher(key.text()).find() ? new Object() : signature;
+    }
+
+    boolean hasSignatureOf(Shape other) {
+        return signature.equals(other.signature);
+    }
+
+    Routing routing() {
+        Routing known = routing;
+        if (known == null) {
+            known = Planner.route(statement, epoch.cluster(), key.scope());
+            routing = known;
+        }
+        return known;
+    }
+
+    @Nullable
+    Description description() {
+        return signature.description;
+    }
+
+    /** As far as they are known: 0 where the client named none and no node has been asked. */
+    int[] parameterTypes() {
+        Description known = signature.description;
+        return known == null ? key.types() : known.parameters();
+    }
+
+    void described(Description description) {
+        signature.description = description;
+    }
+}

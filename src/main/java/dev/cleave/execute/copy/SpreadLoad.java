@@ -1,0 +1,172 @@
+package dev.cleave.execute.copy;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.model.Cluster;
+import dev.cleave.node.NodeSql;
+import dev.cleave.plan.CopyPlanner.Spread;
+import dev.cleave.session.Client;
+import dev.cleave.sql.Statement;
+import dev.cleave.wire.Backend;
+import dev.cleave.wire.Encoding;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * COPY FROM STDIN into a spread table. Home's COPY starts first, so the statement's own errors are home's and DDL waits
+ * for the load there; another node's starts with its first row.
+ */
+public final class SpreadLoad {
+    private static final int BATCH_ROWS = 8192;
+    private static final int BATCH_BYTES = 1 << 20;
+
+    private final Spread spread;
+    private final Dialect dialect;
+    private final Client client;
+    private final Nodes nodes;
+    private final Reports reports;
+    private final Keys keys;
+    private final Defaults defaults;
+    private final Map<String, NodeLoad> loads = new LinkedHashMap<>();
+    private final List<Row> batch = new ArrayList<>();
+    private long batchBytes;
+    private @Nullable Row header;
+
+    public SpreadLoad(Statement.Copy copy, Spread spread, Client client, Nodes nodes) {
+        this.spread = spread;
+        this.dialect = Dialect.of(copy.options());
+        this.client = client;
+        this.nodes = nodes;
+        this.reports = new Reports(client, spread, dialect);
+        NodeSql home = this::askHome;
+        Encoding encoding = dialect.encoding(client.encoding(), home);
+        this.keys = new Keys(spread, dialect, encoding, home);
+        this.defaults = new Defaults(spread, dialect, encoding, home);
+    }
+
+    /** Returns the number of rows. */
+    public long run() {
+        if (dialect.optional("reject_limit") != null) {
+            throw SqlError.refusal("REJECT_LIMIT is not supported for a sharded table", "Leave it out.");
+        }
+        try {
+            Splitter splitter = newSplitter();
+            on(Cluster.HOME);
+            inviteClient();
+            while (!splitter.complete && !hasFailed()) {
+                read(splitter, client.receiveCopyData());
+            }
+            // Even after a failure, since another node may find one in an earlier line.
+            loads.values().forEach(NodeLoad::endData);
+            loads.values().forEach(NodeLoad::finish);
+            return reports.conclude();
+        } finally {
+            loads.values().forEach(NodeLoad::close);
+        }
+    }
+
+    private int clientColumns() {
+        return spread.columns().size() - spread.added();
+    }
+
+    private Splitter newSplitter() {
+        if (dialect.isBinary()) {
+            return new TupleSplitter(clientColumns());
+        }
+        String version = nodes.join(Cluster.HOME).parameters().getOrDefault("server_version", "0");
+        return new LineSplitter(dialect, Integer.parseInt(version.replaceFirst("\\D.*", "")));
+    }
+
+    private void inviteClient() {
+        byte format = (byte) (dialect.isBinary() ? 1 : 0);
+        ByteBuffer response = ByteBuffer.allocate(1 + Short.BYTES * (1 + clientColumns()))
+                .put(format)
+                .putShort((short) clientColumns());
+        while (response.hasRemaining()) {
+            response.putShort(format);
+        }
+        client.out().message(Backend.COPY_IN, response.array());
+        client.flush();
+    }
+
+    private boolean hasFailed() {
+        return reports.hasFailure() || loads.values().stream().anyMatch(NodeLoad::hasFailed);
+    }
+
+    private void read(Splitter splitter, byte @Nullable [] data) {
+        nodes.checkCancel();
+        splitter.complete = data == null;
+        for (Row row = next(splitter, data); row != null; row = next(splitter, null)) {
+            if (row.header()) {
+                Row extended = defaults.header(row);
+                header = extended;
+                loads.values().forEach(load -> load.send(extended));
+                continue;
+            }
+            batch.add(row);
+            batchBytes += row.bytes().length;
+            if (batch.size() >= BATCH_ROWS || batchBytes >= BATCH_BYTES) {
+                sendBatch();
+                if (hasFailed()) {
+                    return;
+                }
+            }
+        }
+        if (splitter.complete || splitter.ended) {
+            sendBatch();
+        }
+    }
+
+    private @Nullable Row next(Splitter splitter, byte @Nullable [] data) {
+        try {
+            if (data != null) {
+                splitter.add(data);
+            }
+            return splitter.next();
+        } catch (SqlError fault) {
+            splitter.ended = true;
+            reports.fault(fault, splitter.line);
+            return null;
+        }
+    }
+
+    private void sendBatch() {
+        try {
+            defaults.fill(batch);
+            String[] owners = keys.nodesOf(batch);
+            for (int i = 0; i < owners.length; i++) {
+                on(owners[i]).send(batch.get(i));
+            }
+        } catch (SqlError failure) {
+            reports.failure(failure);
+        }
+        batch.clear();
+        batchBytes = 0;
+    }
+
+    private NodeLoad on(String node) {
+        NodeLoad load = loads.get(node);
+        if (load == null) {
+            load = new NodeLoad(nodes.join(node), spread.sql(), reports);
+            loads.put(node, load);
+            if (header != null) {
+                load.send(header);
+            }
+        }
+        return load;
+    }
+
+    /** A connection takes no query during a COPY, so home's ends here, and its next row starts another. */
+    private List<List<@Nullable String>> askHome(String sql) {
+        try (NodeLoad load = loads.remove(Cluster.HOME)) {
+            if (load != null) {
+                load.endData();
+                load.finish();
+            }
+        }
+        return nodes.join(Cluster.HOME).rows(sql);
+    }
+}

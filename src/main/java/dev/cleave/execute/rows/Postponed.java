@@ -1,0 +1,22 @@
+package dev.cleave.execute.rows;
+
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Rows whose statement starts only when they are first needed. */
+public final class Postponed extends Wrapping {
+    private final Supplier<Rows> start;
+    private @Nullable Rows input;
+
+    public Postponed(Supplier<Rows> start) {
+        this.start = start;
+    }
+
+    @Override
+    Rows input() {
+        if (input == null) {
+            input = start.get();
+        }
+        return input;
+    }
+}
