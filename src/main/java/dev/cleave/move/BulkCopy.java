@@ -1,0 +1,138 @@
+package dev.cleave.move;
+
+import static dev.cleave.sql.Quote.literal;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Copies one table's moving rows to all the targets of a pass, in one scan and one snapshot. */
+final class BulkCopy {
+    /** A target commits this often, so that its errors show early and its locks are brief. */
+    private static final long CHUNK_BYTES = 32 << 20;
+
+    private static final long CHUNK_NANOS = Duration.ofSeconds(2).toNanos();
+    private static final Duration AFTER_CONFLICT = Duration.ofMillis(200);
+    private static final int PACE_BYTES = 16 << 10;
+    private static final long ROWS_WORTH_ANALYSING = 1000;
+
+    private final Pass pass;
+    private final Table table;
+    private final Map<Integer, Delivery> deliveries = new HashMap<>();
+    private final Delivery[] byMove;
+    private long unpaced;
+    private long uncommitted;
+    private long committedAt = System.nanoTime();
+
+    BulkCopy(Pass pass, Table table) {
+        this.pass = pass;
+        this.table = table;
+        pass.legs().forEach(leg -> deliveries.put(leg.number(), new Delivery(leg)));
+        byMove = pass.progress().moves().stream()
+                .map(move -> requireNonNull(deliveries.get(move.leg())))
+                .toArray(Delivery[]::new);
+    }
+
+    void run() {
+        MoverConnection source = pass.source();
+        List<Leg> legs = pass.legs();
+        source.beginSnapshot("SET LOCAL synchronous_commit = off");
+        Outlet.read(source, table, moveOfRow(), table.token() + " <@ " + Leg.tokens(legs), this::deliver);
+        commit();
+        // What this snapshot sees of the log, the copy already has.
+        source.run("DELETE FROM cleave.move_log WHERE leg = ANY (%s) AND relation = %d; COMMIT"
+                .formatted(Leg.numbers(legs), table.oid()));
+        deliveries.values().forEach(Delivery::analyse);
+    }
+
+    private String moveOfRow() {
+        List<Move> moves = pass.progress().moves();
+        return moves.size() == 1
+                ? "0"
+                : "width_bucket(%s, '{%s}'::int8[]) - 1"
+                        .formatted(
+                                table.token(),
+                                moves.stream()
+                                        .map(move -> Long.toString(move.firstToken()))
+                                        .collect(joining(",")));
+    }
+
+    /** Hot. */
+    private void deliver(int move, byte[] bytes, int start) {
+        byMove[move].write(bytes, start);
+        pass.progress().count(move, bytes.length - start);
+        unpaced += bytes.length - start;
+        if (unpaced >= PACE_BYTES) {
+            pace();
+            if (uncommitted >= CHUNK_BYTES || System.nanoTime() - committedAt >= CHUNK_NANOS) {
+                commit();
+            }
+        }
+    }
+
+    private void pace() {
+        pass.pace(unpaced);
+        uncommitted += unpaced;
+        unpaced = 0;
+    }
+
+    private void commit() {
+        if (deliveries.values().stream().anyMatch(delivery -> delivery.open)) {
+            pass.reach(PausePoint.COPYING);
+        }
+        deliveries.values().forEach(Delivery::commit);
+        pace();
+        uncommitted = 0;
+        committedAt = System.nanoTime();
+    }
+
+    private final class Delivery {
+        private final Leg leg;
+        private final MoverConnection target;
+        private final Inlet inlet;
+        private boolean open;
+        private long rows;
+
+        Delivery(Leg leg) {
+            this.leg = leg;
+            this.target = pass.target(leg);
+            this.inlet = new Inlet(target, table);
+        }
+
+        void write(byte[] bytes, int start) {
+            if (!open) {
+                // A crash ends the attempt anyway, and the first round's commit flushes all before it.
+                target.begin("SET LOCAL synchronous_commit = off; " + Inlet.USUAL_SEARCH_PATH);
+                open = true;
+            }
+            inlet.write(bytes, start);
+            rows++;
+        }
+
+        void commit() {
+            if (open) {
+                inlet.flush();
+                while (!"t".equals(target.value("SELECT cleave.try_to_admit_strays(%d)".formatted(leg.number())))) {
+                    pass.setRemark("waits for a transaction that has deleted a replicated row or changed its key");
+                    pass.sleep(AFTER_CONFLICT);
+                }
+                pass.setRemark(null);
+                target.commit();
+                open = false;
+            }
+        }
+
+        /** Clients must not meet the rows with the plans for a table a fraction of the size. */
+        void analyse() {
+            if (rows >= ROWS_WORTH_ANALYSING
+                    && "t"
+                            .equals(target.value("SELECT reltuples < %d FROM pg_class WHERE oid = %s::regclass"
+                                    .formatted(10 * rows, literal(table.name()))))) {
+                target.begin("%s; ANALYZE (SKIP_LOCKED) %s; COMMIT".formatted(Inlet.USUAL_SEARCH_PATH, table.name()));
+            }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+package dev.cleave.move;
+
+import dev.cleave.catalog.Catalog;
+import dev.cleave.model.Cluster;
+import dev.cleave.move.reshape.Reshaper;
+import java.time.Duration;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Each router has one. It stands for election, and while elected it does the work that the catalog lists. */
+public final class Mover implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Mover.class);
+    private static final Duration LEASE = Duration.ofSeconds(2);
+    private static final int RENEWALS_IN_A_LEASE = 5;
+
+    private final Catalog catalog;
+    private final Election election;
+    private final ScheduledExecutorService threads = Executors.newScheduledThreadPool(2, Mover::daemon);
+
+    public Mover(Catalog catalog) {
+        this.catalog = catalog;
+        election = new Election(catalog, LEASE);
+        threads.scheduleWithFixedDelay(
+                election::stand, 0, LEASE.toMillis() / RENEWALS_IN_A_LEASE, TimeUnit.MILLISECONDS);
+        threads.scheduleWithFixedDelay(this::serve, 0, 20, TimeUnit.MILLISECONDS);
+    }
+
+    @Override
+    public void close() {
+        election.close();
+        threads.shutdownNow();
+    }
+
+    /** Returns when the term is over. */
+    private void serve() {
+        Term term = election.term();
+        if (term != null) {
+            Crew crew = new Crew(term, point -> LOG.debug("A move has reached {}", point));
+            daemon(() -> reshape(crew)).start();
+            new Scheduler(crew).run(catalog);
+        }
+    }
+
+    /** On a thread of its own, as one turn can take as long as copying a table. */
+    private void reshape(Crew crew) {
+        Reshaper reshaper = new Reshaper(catalog, step -> {});
+        while (!crew.term().isOver()) {
+            Cluster seen = catalog.current();
+            try {
+                reshaper.takeTurn(crew.term(), crew.freezer());
+            } catch (RuntimeException e) {
+                LOG.debug("The reshaper will try again: {}", e.toString());
+            }
+            catalog.awaitEpochAfter(seen, Scheduler.LOOK);
+        }
+    }
+
+    static Thread daemon(Runnable work) {
+        Thread thread = new Thread(work, "cleave-mover");
+        thread.setDaemon(true);
+        return thread;
+    }
+}

@@ -1,0 +1,50 @@
+package dev.cleave.move;
+
+import static dev.cleave.sql.Quote.literal;
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.node.NodeSql;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+
+/** A keyspace's tables as a pass found them. What it has copied and logged is good only while they stay so. */
+final class Shape {
+    private final String keyspace;
+    private final List<Table> tables;
+    private final Map<String, String> stamps = new HashMap<>();
+
+    /** @param tables as the source described them before its guards were armed */
+    Shape(String keyspace, List<Table> tables, Collection<String> nodes, Function<String, NodeSql> sql) {
+        this.keyspace = keyspace;
+        this.tables = tables;
+        nodes.forEach(node -> stamps.put(node, stamp(sql.apply(node))));
+    }
+
+    List<Table> tables() {
+        return tables;
+    }
+
+    /** Thorough, and too slow for a freeze. */
+    void requireSameTables(NodeSql source) {
+        require(tables.equals(Table.describe(source, keyspace)));
+    }
+
+    /** See {@code cleave.stamp}. */
+    void requireSameStamp(String node, NodeSql sql) {
+        require(stamp(sql).equals(stamps.get(node)));
+    }
+
+    private String stamp(NodeSql node) {
+        return requireNonNull(node.value("SELECT cleave.stamp(%s)".formatted(literal(keyspace))));
+    }
+
+    private void require(boolean same) {
+        if (!same) {
+            throw Setback.passing(
+                    "a table of keyspace \"%s\" was altered, truncated, added or dropped".formatted(keyspace));
+        }
+    }
+}

@@ -1,0 +1,172 @@
+-- What a guard does while rows leave its node or arrive there. All that leaves one node for one other is a "leg".
+
+-- The legs that this node takes part in.
+--   leaving   it owns the rows, and logs their changes
+--   arriving  it has strays that are being brought up to date
+--   arrived   they are complete, and it is about to own them
+--   left      it has strays that await clean-up
+CREATE TABLE cleave.transit (
+  leg int PRIMARY KEY,
+  keyspace text COLLATE "C" NOT NULL,
+  role text NOT NULL CHECK (role IN ('leaving', 'arriving', 'arrived', 'left')),
+  tokens int8multirange NOT NULL,
+  -- For 'leaving': the owner has changed, and the guards have yet to follow.
+  gone boolean NOT NULL DEFAULT false
+);
+
+-- The rows that may differ between source and target. A row is named by its identity (see cleave.row_key), or by its
+-- place if it is new in a table without a key. A crash empties the log, and also ends the attempt that was reading it.
+CREATE UNLOGGED TABLE cleave.move_log (
+  leg int NOT NULL,
+  relation oid NOT NULL,
+  identity text[] COLLATE "C",
+  place tid
+);
+CREATE INDEX ON cleave.move_log (leg, relation);
+
+-- The columns by which an index finds a table's rows: those of a key, or else the first of some other index, or none.
+CREATE FUNCTION cleave.row_key(member regclass)
+RETURNS TABLE (ordinal int, name name, type regtype, equals text, is_key boolean, index oid)
+LANGUAGE plpgsql STABLE ROWS 2 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
+#variable_conflict use_column
+BEGIN
+  RETURN QUERY WITH part AS (
+    SELECT i.indexrelid, i.indisprimary, i.indisunique, n, a.attname, a.atttypid, a.attnotnull, i.indclass[n] AS class,
+      a.attnum = d.key_numbers[1] AS is_shard_key, coalesce(a.attcollation = i.indcollation[n], false) AS usable
+    FROM pg_index i JOIN cleave.distribution d ON d.relation = i.indrelid
+    CROSS JOIN generate_series(0, i.indnkeyatts - 1) n
+    LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[n]
+    WHERE i.indrelid = member AND i.indisvalid AND i.indpred IS NULL),
+  best AS (
+    SELECT indexrelid, indisunique AND bool_and(usable AND attnotnull) AND bool_or(is_shard_key) AS is_key
+    FROM part JOIN pg_class x ON x.oid = indexrelid JOIN pg_am m ON m.oid = x.relam AND m.amname = 'btree'
+    GROUP BY indexrelid, indisunique, indisprimary, x.relname HAVING bool_or(n = 0 AND usable)
+    ORDER BY is_key DESC, indisprimary DESC, bool_or(n = 0 AND is_shard_key) DESC, x.relname LIMIT 1)
+  SELECT n, attname, cleave.base_type(atttypid), format('OPERATOR(%s.%s)', o.oprnamespace::regnamespace, o.oprname),
+    best.is_key, indexrelid
+  FROM best JOIN part USING (indexrelid) JOIN pg_opclass c ON c.oid = class
+  JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3)
+  JOIN pg_operator o ON o.oid = amopopr
+  WHERE best.is_key OR n = 0;
+END $$;
+
+-- A value as text that does not depend on the writer's settings. A cast would not do, as a type's owner can replace it.
+CREATE FUNCTION cleave.printed(value anyelement) RETURNS text
+LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp SET datestyle = 'ISO' SET intervalstyle = 'postgres'
+SET timezone = 'UTC' SET extra_float_digits = 3 SET bytea_output = 'hex' SET lc_monetary = 'C'
+SET quote_all_identifiers = off AS $$
+BEGIN
+  RETURN format('%s', value);
+END $$;
+
+CREATE FUNCTION cleave.row_digest(printed text) RETURNS text STABLE
+RETURN encode(sha256(convert_to(printed, 'UTF8')), 'base64');
+
+-- Each keyspace has a sequence that holds the last leg closed, since a sequence reads the same from every snapshot.
+-- A node's legs in one keyspace close in the order of their numbers.
+CREATE FUNCTION cleave.closed_sequence(keyspace text) RETURNS text STABLE
+RETURN 'cleave.closed_' || left(encode(sha256(convert_to(keyspace, 'UTF8')), 'hex'), 32);
+
+-- The first half of a leg's advisory lock. It spells "clev" in ASCII.
+CREATE FUNCTION cleave.barrier() RETURNS int IMMUTABLE RETURN 1668048246;
+
+-- Whether a foreign key may be carrying a change of a replicated table on to this node's rows, strays included.
+CREATE FUNCTION cleave.in_cascade() RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN EXISTS (
+    SELECT FROM cleave.distribution
+    WHERE keyspace IS NULL AND (NOT current_setting('track_counts')::boolean
+      OR pg_stat_get_xact_tuples_updated(relation) + pg_stat_get_xact_tuples_deleted(relation) > 0));
+END $$;
+
+-- The mover closes the leg and then takes the lock alone. So a writer either is waited for, or finds the leg closed.
+CREATE FUNCTION cleave.log_change(leg int, closed regclass, relation oid, identity text[], place tid) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  PERFORM pg_advisory_xact_lock_shared(cleave.barrier(), leg);
+  IF pg_sequence_last_value(closed) >= leg THEN
+    IF NOT cleave.in_cascade() THEN
+      PERFORM cleave.fail('serialization_failure',
+        format('this row of table %s is leaving node "%s"', relation::regclass, cleave.this_node()),
+        'Run the transaction again, through a router.');
+    END IF;
+  END IF;
+  INSERT INTO cleave.move_log VALUES (leg, relation, identity, place);
+END $$;
+
+-- The text of an expression over the record OLD or NEW. It names no function or type that a search path could replace.
+CREATE FUNCTION cleave.field_source(version text, field name) RETURNS text IMMUTABLE
+RETURN version || '."' || replace(field, '"', '""') || '"';
+
+CREATE FUNCTION cleave.token_source(version text, key name, hashed_as regtype) RETURNS text STABLE
+RETURN format('cleave.token(%s::pg_catalog.%s)',
+  cleave.field_source(version, key), (SELECT typname FROM pg_type WHERE oid = hashed_as));
+
+-- Without a key, a row's identity is its token, a digest of all of it, and the column that an index can find.
+-- The comments make the text change with a column's type, which the plans of the old text would not survive.
+CREATE FUNCTION cleave.identity_source(member regclass, version text, token text) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+  RETURN (
+    SELECT format('ARRAY[%s]', concat_ws(', ',
+      CASE WHEN bool_or(is_key) IS NOT TRUE
+        THEN format('%s::pg_catalog.text, cleave.row_digest(cleave.printed(%s))', token, version) END,
+      string_agg(format(
+        CASE WHEN type = ANY ('{int2,int4,int8,text,varchar,uuid}'::regtype[])
+          THEN '%s::pg_catalog.text /* %s */' ELSE 'cleave.printed(%s) /* %s */' END,
+        cleave.field_source(version, name), a.atttypid), ', ' ORDER BY ordinal)))
+    FROM cleave.row_key(member) JOIN pg_attribute a ON a.attrelid = member AND a.attname = name);
+END $$;
+
+-- The statements that a table's guard runs for the legs of its keyspace, before it tests who owns the row.
+-- Only a cascade may change a stray. On a target that is logged too, so that the row is read from the source afresh.
+CREATE FUNCTION cleave.transit_source(member regclass, space text, key name, hashed_as regtype) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  old_token text := cleave.token_source('OLD', key, hashed_as);
+  new_token text := cleave.token_source('NEW', key, hashed_as);
+  old_identity text := cleave.identity_source(member, 'OLD', old_token);
+  new_identity text := cleave.identity_source(member, 'NEW', new_token);
+  has_key boolean := EXISTS (SELECT FROM cleave.row_key(member) WHERE is_key);
+  source text := '';
+  t record;
+BEGIN
+  FOR t IN
+    SELECT leg, role,
+      format($if$TG_OP OPERATOR(pg_catalog.<>) 'INSERT' AND %s OPERATOR(pg_catalog.<@) %s$if$, old_token, tokens) AS was_in,
+      format($if$TG_OP OPERATOR(pg_catalog.<>) 'DELETE' AND %s OPERATOR(pg_catalog.<@) %s$if$, new_token, tokens) AS is_in,
+      format('PERFORM cleave.log_change(%s, %L, TG_RELID', leg, cleave.closed_sequence(space)) AS log
+    FROM (
+      SELECT leg, role, format('%L::pg_catalog.int8multirange', tokens) AS tokens
+      FROM cleave.transit WHERE keyspace = space AND role <> 'arrived') legs
+    ORDER BY role = 'leaving', leg
+  LOOP
+    IF t.role = 'leaving' THEN
+      source := source || format($leaving$
+  IF %1$s THEN
+    was := %4$s;
+    %3$s, was, NULL);
+  END IF;
+  IF %2$s%5$s THEN
+    %3$s, %6$s);
+  END IF;$leaving$, t.was_in, t.is_in, t.log, old_identity,
+        CASE WHEN has_key THEN format(' AND (was OPERATOR(pg_catalog.=) %s) IS NOT TRUE', new_identity) END,
+        CASE WHEN has_key THEN new_identity || ', NULL' ELSE 'NULL, NEW.ctid' END);
+    ELSE
+      source := source || format($stray$
+  IF %1$s THEN
+    IF NOT cleave.accepts_by_now(TG_RELID, %2$s) THEN
+      IF NOT cleave.in_cascade() OR TG_OP OPERATOR(pg_catalog.=) 'UPDATE' AND %2$s OPERATOR(pg_catalog.<>) %3$s THEN
+        PERFORM cleave.reject_row(TG_RELID);
+      END IF;%4$s
+      RETURN NULL;
+    END IF;
+  END IF;$stray$, t.was_in, old_token, new_token, CASE WHEN t.role = 'arriving' THEN format($arriving$
+      INSERT INTO cleave.move_log VALUES (%1$s, TG_RELID, %2$s);
+      IF TG_OP OPERATOR(pg_catalog.=) 'UPDATE' THEN
+        INSERT INTO cleave.move_log VALUES (%1$s, TG_RELID, %3$s);
+      END IF;$arriving$, t.leg, old_identity, new_identity) END);
+    END IF;
+  END LOOP;
+  RETURN source;
+END $$;

@@ -1,0 +1,90 @@
+-- The tables that store a keyspace's rows on this node.
+
+CREATE VIEW cleave.stored_table AS
+SELECT d.keyspace, d.relation, c.relfilenode,
+  format('cleave.token(r.%I::%s)', d.key_names[1], cleave.hashed_as(k.key_types[1])) AS token
+FROM cleave.distribution d JOIN pg_class c ON c.oid = d.relation JOIN cleave.keyspace k ON k.name = d.keyspace
+WHERE c.relkind = 'r';
+
+-- The users' triggers and rules that even the mover's writes would set off, and how to switch each off and on again.
+CREATE VIEW cleave.insistent AS
+SELECT relation, kind, name, on_insert, on_delete,
+  format('ALTER TABLE ONLY %s DISABLE %s %I', relation, kind, name) AS disable,
+  format('ALTER TABLE ONLY %s ENABLE %s %s %I', relation, mode, kind, name) AS enable, mode
+FROM (
+  SELECT tgrelid::regclass, 'trigger', tgname, tgenabled, tgtype & 4 <> 0, tgtype & 8 <> 0
+  FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid WHERE pronamespace <> 'cleave'::regnamespace
+  UNION ALL
+  SELECT ev_class, 'rule', rulename, ev_enabled, false, ev_type = '4' FROM pg_rewrite
+) t (relation, kind, name, enabled, on_insert, on_delete)
+JOIN (VALUES ('A'::"char", 'ALWAYS'), ('R', 'REPLICA')) m (enabled, mode) USING (enabled);
+
+-- The types of a table's columns, and all that those are made of.
+CREATE FUNCTION cleave.types_in(member regclass) RETURNS SETOF oid STABLE ROWS 10
+BEGIN ATOMIC
+  WITH RECURSIVE held (type) AS (
+    SELECT atttypid FROM pg_attribute WHERE attrelid = member AND attnum > 0 AND NOT attisdropped
+    UNION
+    SELECT inside.type FROM held, LATERAL (SELECT * FROM pg_type WHERE oid = held.type OFFSET 0) t, LATERAL (
+      VALUES (typelem), (typbasetype)
+      UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid AND attnum > 0
+      UNION ALL SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)) inside (type)
+    WHERE inside.type <> 0)
+  SELECT type FROM held;
+END;
+
+-- A list of dev.cleave.move.Table. Text is for types with no binary form, and for those whose binary form is an OID.
+CREATE FUNCTION cleave.describe_tables(space text) RETURNS text STABLE
+RETURN cleave.pack(to_json(ARRAY(
+  SELECT json_build_object(
+    'oid', relation::bigint, 'name', relation::text, 'token', token, 'binary', types.is_binary,
+    'columns', ARRAY(
+      SELECT quote_ident(attname) FROM pg_attribute
+      WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum),
+    'indexed', key.parts, 'hasKey', key.is_key, 'version', concat(key.index, types.version),
+    'obstacle', (
+      SELECT min(format('%s %I on table %s is set to ENABLE %s', kind, name, relation, mode))
+      FROM cleave.insistent i WHERE i.relation = s.relation AND (on_insert OR on_delete)))
+  FROM cleave.stored_table s,
+  LATERAL (
+    SELECT coalesce(bool_or(is_key), false) AS is_key, min(index) AS index, coalesce(json_agg(
+      json_build_object('name', quote_ident(name), 'type', format_type(type, -1), 'operator', equals) ORDER BY ordinal),
+      '[]') AS parts
+    FROM cleave.row_key(relation)) key,
+  LATERAL (
+    SELECT bool_and(typsend::oid <> 0 AND typreceive::oid <> 0 AND NOT (t.oid < 16384 AND typname ~ '^reg')) AS is_binary,
+      string_agg(concat(
+        ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid),
+        ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = typrelid ORDER BY attnum)), '' ORDER BY t.oid) AS version
+    FROM cleave.types_in(relation) type JOIN pg_type t ON t.oid = type) types
+  WHERE keyspace = space ORDER BY relation))::text);
+
+-- Changes when a table joins or leaves the keyspace, is truncated or rewritten, has a column altered, or has had its
+-- guard switched off or its rows logged by another identity, for however short a time. It is quick enough for a freeze.
+CREATE FUNCTION cleave.stamp(space text) RETURNS text LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+  RETURN cleave.row_digest(ARRAY(
+    SELECT concat(relation::oid, ' ', pg_relation_filenode(relation),
+      ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = relation AND attnum > 0 ORDER BY attnum),
+      ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = relation AND tgenabled IN ('A', 'R') ORDER BY tgname),
+      ARRAY(
+        SELECT xmin FROM pg_description
+        WHERE classoid = 'pg_proc'::regclass AND objoid = to_regproc('cleave.guard_' || relation::oid)))
+    FROM cleave.distribution WHERE keyspace = space ORDER BY relation)::text);
+END $$;
+
+-- Deletes the strays in some pages of a table.
+CREATE PROCEDURE cleave.sweep(member regclass, strays int8multirange, first_page bigint, pages int)
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  disabling text;
+  enabling text;
+BEGIN
+  EXECUTE format('LOCK ONLY %s IN ROW EXCLUSIVE MODE', member);
+  SELECT string_agg(disable, ';'), string_agg(enable, ';') INTO disabling, enabling
+  FROM cleave.insistent WHERE relation = member AND on_delete;
+  EXECUTE concat_ws(';', disabling, format(
+    $sql$DELETE FROM ONLY %s r WHERE ctid >= '(%s,0)' AND ctid < '(%s,0)' AND %s <@ %L::int8multirange$sql$,
+    member, first_page, first_page + pages, (SELECT token FROM cleave.stored_table WHERE relation = member), strays),
+    enabling);
+END $$;

@@ -1,0 +1,57 @@
+-- Only on home. One interval of a keyspace on its way from one node to another, with bounds as in cleave.partition.
+--
+--   planned -> copying -> catching_up -> cleaning -> done       the owner changes on entering "cleaning"
+--                 \____________\_______> abandoning -> planned, cancelled or failed
+CREATE TABLE cleave.move (
+  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  keyspace text COLLATE "C" NOT NULL,
+  lower_bound text[] COLLATE "C" NOT NULL,
+  upper_bound text[] COLLATE "C" NOT NULL,
+  source text COLLATE "C" NOT NULL,
+  target text COLLATE "C" NOT NULL,
+  -- Bytes a second, for all running moves together; NULL is no limit.
+  max_rate bigint,
+  -- How many passes may copy at once.
+  parallel int NOT NULL DEFAULT 1,
+  state text NOT NULL DEFAULT 'planned'
+    CHECK (state IN ('planned', 'copying', 'catching_up', 'cleaning', 'done', 'abandoning', 'cancelled', 'failed')),
+  cancel_requested boolean NOT NULL DEFAULT false,
+  expected_bytes bigint NOT NULL DEFAULT 0,
+  rows bigint NOT NULL DEFAULT 0,
+  bytes bigint NOT NULL DEFAULT 0,
+  -- The longest time for which it held clients.
+  pause interval,
+  -- What it waits for, or why it failed.
+  remark text,
+  planned_at timestamptz NOT NULL DEFAULT now(),
+  started_at timestamptz,
+  moved_at timestamptz,
+  ended_at timestamptz,
+  -- The moves that share a source, a target and an attempt form a leg, and change owner together.
+  leg int,
+  -- Why the last attempt was abandoned, and how near the attempts have come to failing the move for good.
+  reason text,
+  strikes int NOT NULL DEFAULT 0
+);
+CREATE INDEX ON cleave.move (leg) WHERE state NOT IN ('done', 'cancelled', 'failed');
+CREATE SEQUENCE cleave.leg AS int;
+
+CREATE VIEW cleave.open_move AS
+SELECT *, int8range(lower_bound[1]::bigint, upper_bound[1]::bigint) AS tokens
+FROM cleave.move WHERE state NOT IN ('done', 'cancelled', 'failed');
+
+CREATE VIEW cleave.stray AS
+SELECT keyspace, CASE state WHEN 'cleaning' THEN source ELSE target END AS node, tokens
+FROM cleave.open_move WHERE state <> 'planned';
+
+-- Only on home, with at most one row: see dev.cleave.model.Freeze.
+CREATE TABLE cleave.freeze (
+  only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+  tables oid[] NOT NULL,
+  node text,
+  reads text NOT NULL CHECK (reads IN ('GO_ON', 'HELD', 'DRAINED', 'REPLANNED', 'REPLANNED_IF_REWRITTEN')),
+  -- For the last two, the transaction whose DDL it lasts for.
+  ddl xid8,
+  -- A reshape has committed on home, and only the reshaper can tell when the other nodes have followed.
+  pinned boolean NOT NULL DEFAULT false
+);

@@ -1,0 +1,95 @@
+-- The mover's steps in a reshape's transaction.
+
+CREATE FUNCTION cleave.reshaped_tables(job bigint) RETURNS regclass[]
+RETURN ARRAY(SELECT relation FROM cleave.wanted_shape WHERE reshape = job ORDER BY relation);
+
+CREATE FUNCTION cleave.labels(relations regclass[]) RETURNS text[]
+RETURN ARRAY(SELECT cleave.label(relation) FROM unnest(relations) relation);
+
+-- A keyspace that the tables leave or enter, and in which partitions are moving.
+CREATE FUNCTION cleave.moving_keyspace(job bigint) RETURNS text
+RETURN (
+  SELECT min(m.keyspace)
+  FROM cleave.wanted_shape w LEFT JOIN cleave.distribution d USING (relation)
+  JOIN cleave.open_move m ON m.keyspace IN (w.keyspace, d.keyspace)
+  WHERE w.reshape = job);
+
+CREATE FUNCTION cleave.has_rules(job bigint) RETURNS boolean
+RETURN EXISTS (SELECT FROM pg_rewrite WHERE ev_class = ANY (cleave.families(cleave.reshaped_tables(job))));
+
+-- The tables, and those that share a foreign key with them: its checks would miss a row that is between two nodes.
+CREATE FUNCTION cleave.tables_to_freeze(job bigint) RETURNS regclass[]
+RETURN (
+  SELECT cleave.families(members || ARRAY(
+    SELECT coalesce(pg_partition_root(side), side::regclass)
+    FROM pg_constraint, unnest(ARRAY[conrelid, confrelid]) side
+    WHERE contype = 'f' AND ARRAY[conrelid, confrelid]::regclass[] && members))
+  FROM cleave.families(cleave.reshaped_tables(job)) members);
+
+-- On each node. No lock here shuts readers out: a client that is held may keep its read locks until the thaw.
+CREATE PROCEDURE cleave.open_tables(frozen text[], reshaped text[]) LANGUAGE plpgsql AS $$
+DECLARE
+  members regclass[] := cleave.families(ARRAY(SELECT cleave.table_labelled(unnest(reshaped))));
+  command text;
+BEGIN
+  FOR command IN
+    SELECT format('LOCK ONLY %s IN SHARE ROW EXCLUSIVE MODE', cleave.labelled(label))
+    FROM unnest(frozen) label WHERE cleave.labelled(label) IS NOT NULL
+    UNION ALL
+    -- Replica mode silences the other triggers.
+    SELECT format('ALTER TABLE ONLY %s DISABLE TRIGGER %I', tgrelid::regclass, tgname)
+    FROM pg_trigger WHERE tgrelid = ANY (members) AND tgenabled IN ('A', 'R')
+  LOOP
+    EXECUTE command;
+  END LOOP;
+END $$;
+
+-- On each node, once it has the new facts. Dropping a trigger would shut readers out.
+CREATE PROCEDURE cleave.close_tables() LANGUAGE plpgsql AS $$
+BEGIN
+  IF cleave.this_node() <> 'home' THEN
+    CALL cleave.silence_copies();
+  END IF;
+  CALL cleave.repair_triggers(may_drop => false);
+END $$;
+
+CREATE PROCEDURE cleave.analyze_tables(labels text[]) LANGUAGE plpgsql AS $$
+DECLARE
+  relation regclass;
+BEGIN
+  FOR relation IN SELECT cleave.labelled(label) FROM unnest(labels) label WHERE cleave.labelled(label) IS NOT NULL LOOP
+    EXECUTE format('ANALYZE (SKIP_LOCKED) %s', relation);
+  END LOOP;
+END $$;
+
+-- An expression for the number of the node that has a row under a shape, counting from 0 in the order of joining.
+CREATE FUNCTION cleave.owner_sql(shape cleave.shape) RETURNS text STABLE
+RETURN coalesce((
+  SELECT format('(%L::pg_catalog.int2[])[pg_catalog.width_bucket(cleave.token(%I::%s), %L::pg_catalog.int8[])]',
+    array_agg(number ORDER BY tokens), (shape).key,
+    (SELECT hashed_as FROM cleave.share WHERE keyspace = (shape).keyspace),
+    array_agg(coalesce(lower(tokens), -9223372036854775808) ORDER BY tokens))
+  FROM cleave.token_interval
+  JOIN (SELECT name AS node, row_number() OVER (ORDER BY ordinal) - 1 AS number FROM cleave.node) n USING (node)
+  WHERE keyspace = (shape).keyspace
+  HAVING count(*) > 0), '0::pg_catalog.int2');
+
+-- Text is for types that have no binary form, and for those like regclass, whose binary form is one node's OID.
+CREATE FUNCTION cleave.needs_text_format(relation regclass) RETURNS boolean STABLE
+RETURN EXISTS (
+  SELECT FROM cleave.types_in(relation) type JOIN pg_type t ON t.oid = type
+  WHERE typsend::oid = 0 OR typreceive::oid = 0 OR t.oid < 16384 AND typname ~ '^reg');
+
+-- See dev.cleave.move.reshape.Transfer. An owner is NULL for a replicated table.
+CREATE FUNCTION cleave.transfers(job bigint) RETURNS text
+RETURN (
+  SELECT cleave.pack(json_agg(json_build_object(
+    'table', old.relation::text,
+    'columns', ARRAY(
+      SELECT quote_ident(attname) FROM pg_attribute
+      WHERE attrelid = old.relation AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum),
+    'format', CASE WHEN cleave.needs_text_format(old.relation) THEN 'TEXT' ELSE 'BINARY' END,
+    'oldOwner', CASE WHEN old.kind <> 'replicated' THEN cleave.owner_sql(old) END,
+    'newOwner', CASE WHEN (new.shape).kind <> 'replicated' THEN cleave.owner_sql(new.shape) END))::text)
+  FROM cleave.new_shape new JOIN cleave.shape old ON old.relation = (new.shape).relation
+  WHERE new.reshape = job);
