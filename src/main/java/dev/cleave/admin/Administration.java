@@ -1,0 +1,165 @@
+package dev.cleave.admin;
+
+import static dev.cleave.model.Cluster.HOME;
+import static dev.cleave.sql.Quote.literal;
+
+import com.fasterxml.jackson.core.type.TypeReference;
+import dev.cleave.capture.OtherNodes;
+import dev.cleave.capture.Replication;
+import dev.cleave.capture.SchemaChange;
+import dev.cleave.capture.SequenceJanitor;
+import dev.cleave.catalog.Catalog;
+import dev.cleave.catalog.Packed;
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.execute.Routines;
+import dev.cleave.model.Cluster;
+import dev.cleave.move.Mover;
+import dev.cleave.node.ClusterSql;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+
+/** The router's part in a statement that calls routines of schema {@code cleave}, and the janitor. */
+public final class Administration implements Routines, AutoCloseable {
+    private static final Set<String> PROCEDURES = Set.of(
+            "add_node",
+            "alter_node",
+            "drain_node",
+            "remove_node",
+            "rebalance",
+            "move_partition",
+            "cancel_move",
+            "create_keyspace",
+            "drop_keyspace",
+            "shard_table",
+            "reshard_table",
+            "unshard_table",
+            "replicate_table");
+    private static final Set<String> GATHERING_FUNCTIONS = Set.of("verify", "row_counts", "rebalance_plan");
+    private static final Set<String> OUTSIDE_TRANSACTION_BLOCKS =
+            Set.of("add_node", "drain_node", "remove_node", "rebalance", "move_partition", "cancel_move");
+    private static final long SWEEP_MILLIS = 500;
+
+    private final Catalog catalog;
+    private final SchemaChange schemaChange;
+    private final Replication replication;
+    private final Joining joining;
+    private final Mover mover;
+    private final SequenceJanitor sequences;
+    private final ScheduledExecutorService janitor = Executors.newScheduledThreadPool(2, Administration::daemon);
+
+    public Administration(Catalog catalog) {
+        this.catalog = catalog;
+        schemaChange = new SchemaChange(catalog);
+        replication = new Replication(catalog);
+        joining = new Joining(catalog);
+        sequences = new SequenceJanitor(catalog);
+        mover = new Mover(catalog);
+        janitor.scheduleWithFixedDelay(sequences::sweep, SWEEP_MILLIS, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
+        janitor.scheduleWithFixedDelay(joining::finishInterrupted, 0, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    /** The router then runs the client's statement on home, in the same transaction. */
+    @Override
+    public void before(Set<String> cleaveRoutines, ClusterSql sql, Cluster cluster, boolean inTransactionBlock) {
+        if (Collections.disjoint(cleaveRoutines, PROCEDURES)
+                && Collections.disjoint(cleaveRoutines, GATHERING_FUNCTIONS)) {
+            return;
+        }
+        sql.on(HOME).run("CALL cleave.require_admin()");
+        for (String routine : cleaveRoutines) {
+            if (inTransactionBlock && OUTSIDE_TRANSACTION_BLOCKS.contains(routine)) {
+                throw new SqlError(
+                                SqlState.ACTIVE_SQL_TRANSACTION,
+                                "cleave." + routine + " cannot run inside a transaction block")
+                        .withHint("Send the call by itself, with autocommit on.");
+            } else if (routine.equals("verify")) {
+                set(sql, "gathered_verify", Packed.write(new Inspection(sql, cluster).problems()));
+            } else if (routine.equals("row_counts")) {
+                set(sql, "gathered_row_counts", Packed.write(new Inspection(sql, cluster).rowCounts()));
+            } else if (routine.equals("rebalance_plan")) {
+                set(sql, "gathered_rebalance_plan", Packed.write(Survey.movesOf(new Survey(sql).toBalance())));
+            }
+        }
+        if (!Collections.disjoint(cleaveRoutines, PROCEDURES)) {
+            set(sql, "routines", String.join(",", cleaveRoutines));
+            set(sql, "in_block", Boolean.toString(inTransactionBlock));
+        }
+    }
+
+    /** Carries out what the procedures have asked for, or returns it if it must wait for the commit. */
+    @Override
+    public List<Sequel> after(Set<String> cleaveRoutines, ClusterSql sql, Cluster cluster) {
+        if (Collections.disjoint(cleaveRoutines, PROCEDURES)) {
+            return List.of();
+        }
+        List<Request> requests =
+                Packed.read(sql.on(HOME).value("SELECT cleave.take_requests()"), new TypeReference<>() {});
+        List<Sequel> sequels = new ArrayList<>();
+        for (Request request : requests) {
+            if (request instanceof Request.Declare declare) {
+                declare(sql, cluster, declare.table());
+            } else if (request instanceof Request.Forget forget) {
+                String call = "CALL cleave.forget_shapes(" + literal(forget.farewell()) + ")";
+                OtherNodes.of(sql).forEach(node -> sql.on(node).run(call));
+            } else if (request instanceof Request.Reshape reshape) {
+                sequels.add(sequel(caller -> new Reshaping(catalog, caller, reshape.id()).await()));
+            } else if (request instanceof Request.AddNode node) {
+                joining.add(node, sql);
+            } else if (request instanceof Request.Relocate relocate) {
+                new Relocation(catalog, relocate).run(sql.on(HOME));
+                sequels.add(sequel(caller -> catalog.publish()));
+            } else if (request instanceof Request.RemoveNode node) {
+                sequels.add(sequel(caller -> new Leaving(catalog, caller, node.name()).run()));
+            } else if (request instanceof Request.Move move) {
+                sequels.add(sequel(caller -> new Rebalancing(catalog, caller, move).run()));
+            } else if (request instanceof Request.Cancel cancel) {
+                sequels.add(sequel(caller -> new Watch(catalog, caller).awaitCancelled(cancel.moves())));
+            }
+        }
+        return sequels;
+    }
+
+    @Override
+    public void close() {
+        mover.close();
+        janitor.shutdownNow();
+        sequences.close();
+    }
+
+    private void declare(ClusterSql sql, Cluster cluster, long table) {
+        List<String> others = OtherNodes.of(sql);
+        if (others.isEmpty()) {
+            return;
+        }
+        String facts = sql.on(HOME).value("SELECT cleave.facts('{" + table + "}')");
+        others.forEach(node -> sql.on(node).run("CALL cleave.adopt_facts(" + literal(facts) + ")"));
+        // A table that was replicated with rows in it has had them captured, and its copies must be ready for them.
+        if (!"0".equals(sql.on(HOME).value("SELECT cleave.counter('cleave.captured')"))) {
+            schemaChange.reconcile(sql);
+            replication.propagate(sql, cluster);
+        }
+    }
+
+    private static Sequel sequel(Consumer<Caller> work) {
+        return (notices, checkCancel) -> work.accept(new Caller(notices, checkCancel));
+    }
+
+    private static void set(ClusterSql sql, String name, String value) {
+        sql.on(HOME)
+                .run("SELECT pg_catalog.set_config(%s, %s, true) IS NULL"
+                        .formatted(literal("cleave." + name), literal(value)));
+    }
+
+    private static Thread daemon(Runnable work) {
+        Thread thread = new Thread(work, "cleave-janitor");
+        thread.setDaemon(true);
+        return thread;
+    }
+}

@@ -1,0 +1,136 @@
+package dev.cleave.admin;
+
+import static dev.cleave.model.Cluster.HOME;
+import static dev.cleave.sql.Quote.literal;
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.core.type.TypeReference;
+import dev.cleave.admin.clone.SchemaFingerprint;
+import dev.cleave.catalog.Packed;
+import dev.cleave.model.Cluster;
+import dev.cleave.model.Keyspace;
+import dev.cleave.node.ClusterSql;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Gathers from all nodes what {@code verify()} and {@code row_counts()} return. Tables go by their labels. */
+final class Inspection {
+    record RowCount(String label, String node, long rows) {}
+
+    /** It is about a table, which has a label, or about any object, which has a description. */
+    record Problem(
+            String problem,
+            String node,
+            @Nullable String label,
+            @Nullable String object,
+            String detail) {}
+
+    private final ClusterSql sql;
+    private final Cluster cluster;
+    private final List<String> nodes;
+    private final List<String> others;
+
+    Inspection(ClusterSql sql, Cluster cluster) {
+        this.sql = sql;
+        this.cluster = cluster;
+        this.nodes = cluster.nodes();
+        this.others = cluster.otherNodes();
+    }
+
+    List<RowCount> rowCounts() {
+        List<RowCount> counts = new ArrayList<>();
+        for (String node : nodes) {
+            ask(node, "count_rows(" + tokens(keyspace -> keyspace.strays().get(node)) + ")")
+                    .forEach((label, rows) -> counts.add(new RowCount(label, node, Long.parseLong(rows))));
+        }
+        return counts;
+    }
+
+    List<Problem> problems() {
+        List<Problem> problems = new ArrayList<>();
+        for (String node : nodes) {
+            ask(node, "count_misplaced(" + tokens(keyspace -> allowedOn(node, keyspace)) + ")")
+                    .forEach((label, rows) -> problems.add(
+                            new Problem("misplaced rows", node, label, null, "rows that it does not own: " + rows)));
+        }
+        if (!others.isEmpty()) {
+            problems.addAll(schemaDrift());
+            problems.addAll(mismatchedCopies());
+        }
+        return problems;
+    }
+
+    private static String allowedOn(String node, Keyspace keyspace) {
+        return Stream.of(
+                        keyspace.placement().multirangeOf(node),
+                        keyspace.strays().getOrDefault(node, "{}"))
+                .map(multirange -> multirange.substring(1, multirange.length() - 1))
+                .filter(ranges -> !ranges.isEmpty())
+                .collect(joining(",", "{", "}"));
+    }
+
+    /** SQL for a JSON object with the multirange of each keyspace that has one. */
+    private String tokens(Function<Keyspace, @Nullable String> multirange) {
+        Map<String, @Nullable String> tokens = new TreeMap<>();
+        cluster.keyspaces().forEach((name, keyspace) -> tokens.put(name, multirange.apply(keyspace)));
+        tokens.values().removeIf(Objects::isNull);
+        return "cleave.unpack(" + literal(Packed.write(tokens)) + ")::pg_catalog.jsonb";
+    }
+
+    private List<Problem> schemaDrift() {
+        List<Problem> problems = new ArrayList<>();
+        Map<String, String> onHome = SchemaFingerprint.of(sql.on(HOME));
+        for (String node : others) {
+            Map<String, String> here = SchemaFingerprint.of(sql.on(node));
+            for (String object : differences(onHome, here)) {
+                problems.add(new Problem("schema drift", node, null, object, contrast(object, onHome, here)));
+            }
+        }
+        return problems;
+    }
+
+    /** A write in flight makes copies differ for a moment, so those that do are compared again under locks. */
+    private List<Problem> mismatchedCopies() {
+        List<String> suspects =
+                compareCopies(null).stream().map(Problem::label).distinct().toList();
+        return suspects.isEmpty() ? List.of() : compareCopies("{" + String.join(",", suspects) + "}");
+    }
+
+    private List<Problem> compareCopies(@Nullable String labels) {
+        String call = "digest_copies(" + literal(labels) + ")";
+        List<Problem> problems = new ArrayList<>();
+        Map<String, String> onHome = ask(HOME, call);
+        for (String node : others) {
+            Map<String, String> here = ask(node, call);
+            for (String label : differences(onHome, here)) {
+                problems.add(new Problem("replica mismatch", node, label, null, contrast(label, onHome, here)));
+            }
+        }
+        return problems;
+    }
+
+    private static Set<String> differences(Map<String, String> one, Map<String, String> other) {
+        Set<String> keys = new TreeSet<>(one.keySet());
+        keys.addAll(other.keySet());
+        keys.removeIf(key -> Objects.equals(one.get(key), other.get(key)));
+        return keys;
+    }
+
+    private static String contrast(String key, Map<String, String> onHome, Map<String, String> here) {
+        return "on home: %s\nhere: %s"
+                .formatted(onHome.getOrDefault(key, "missing"), here.getOrDefault(key, "missing"));
+    }
+
+    private Map<String, String> ask(String node, String call) {
+        return Packed.read(
+                sql.on(node).value("SELECT cleave." + call), new TypeReference<TreeMap<String, String>>() {});
+    }
+}

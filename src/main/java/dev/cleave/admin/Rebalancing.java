@@ -1,0 +1,218 @@
+package dev.cleave.admin;
+
+import static dev.cleave.model.Cluster.HOME;
+import static dev.cleave.sql.Quote.literal;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.admin.Survey.Change;
+import dev.cleave.capture.OtherNodes;
+import dev.cleave.capture.SchemaChange;
+import dev.cleave.capture.Sequences;
+import dev.cleave.catalog.Catalog;
+import dev.cleave.catalog.Packed;
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.model.Keyspace;
+import dev.cleave.node.ClusterSql;
+import dev.cleave.node.NodeSql;
+import dev.cleave.partition.Placement;
+import dev.cleave.partition.Slots;
+import dev.cleave.plan.Rehearsal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One call of {@code rebalance}, {@code drain_node} or {@code move_partition}, after its statement has committed. It
+ * waits for earlier moves, measures without any lock, and records its moves if the map is still the one it measured.
+ */
+final class Rebalancing {
+    /** @param layout what the changes were derived from */
+    private record Draft(String layout, List<Change> changes) {}
+
+    /**
+     * @param placed the changes that took effect at once, as there were no rows to move
+     * @param moves their ids, as the text of an array
+     */
+    private record Plan(
+            List<Change> placed, String moves, @Nullable String strangers) {}
+
+    private static final String NO_MOVES = "{}";
+
+    private final Catalog catalog;
+    private final Caller caller;
+    private final Request.Move request;
+
+    Rebalancing(Catalog catalog, Caller caller, Request.Move request) {
+        this.catalog = catalog;
+        this.caller = caller;
+        this.request = request;
+    }
+
+    void run() {
+        Watch watch = new Watch(catalog, caller);
+        Optional<Plan> planned = Optional.empty();
+        while (planned.isEmpty()) {
+            if (request.waits()) {
+                watch.awaitNone(inTheWay(), "waiting for earlier moves");
+            }
+            try (Steps steps = new Steps(catalog, caller)) {
+                planned = steps.read(this::draft).flatMap(draft -> plan(steps, draft));
+            }
+        }
+        Plan plan = planned.get();
+        catalog.publish();
+        report(plan);
+        if (!plan.moves().equals(NO_MOVES)) {
+            watch.follow(plan.moves(), request.waits());
+        }
+    }
+
+    /** A condition on moves. A rebalance needs the whole map to stand still, and one partition only itself. */
+    private String inTheWay() {
+        Request.Partition partition = request.partition();
+        if (partition == null) {
+            return "state <> 'cleaning'";
+        }
+        int slot = Slots.of(partition.token());
+        Placement.Run run = new Placement.Run(Slots.firstToken(slot), Slots.lastToken(slot), partition.target());
+        return "state <> 'cleaning' AND keyspace = %s AND tokens && %s::int8range"
+                .formatted(literal(partition.keyspace()), literal(run.range()));
+    }
+
+    private boolean isHeldUp(NodeSql home) {
+        boolean heldUp = home.value("SELECT 1 FROM cleave.open_move WHERE " + inTheWay()) != null;
+        if (heldUp && !request.waits()) {
+            throw new SqlError(SqlState.OBJECT_IN_USE, "cleave: earlier moves are under way, so nothing was planned")
+                    .withHint("See cleave.moves. Call again with wait => true, or after cleave.cancel_move().");
+        }
+        return heldUp;
+    }
+
+    private Optional<Draft> draft(ClusterSql sql) {
+        if (isHeldUp(sql.on(HOME))) {
+            return Optional.empty();
+        }
+        String layout = layout(sql.on(HOME));
+        Survey survey = new Survey(sql);
+        Request.Partition partition = request.partition();
+        String drained = request.drained();
+        List<Change> changes = partition != null
+                ? survey.toMove(partition.keyspace(), Slots.of(partition.token()), partition.target())
+                : drained != null ? survey.toDrain(drained) : survey.toBalance();
+        return Optional.of(new Draft(layout, changes));
+    }
+
+    /** Empty if the draft has been overtaken. */
+    private Optional<Plan> plan(Steps steps, Draft draft) {
+        if (draft.changes().isEmpty()) {
+            return Optional.of(new Plan(List.of(), NO_MOVES, null));
+        }
+        String premise = "CALL cleave.suppose_spread(%s)"
+                .formatted(array(
+                        draft.changes().stream().map(change -> change.keyspace().name())));
+        steps.read(sql -> sql.on(HOME).rows(premise + "; CALL cleave.check_constraints(final => true)"));
+        requireMovable(steps, draft.changes());
+        Rehearsal.requireWritable(
+                catalog.current(),
+                draft.changes().stream()
+                        .map(Change::keyspace)
+                        .filter(each -> !each.isSpread())
+                        .map(Keyspace::name)
+                        .toList());
+        Groundwork groundwork = new Groundwork(steps, Steps::lockSchema);
+        groundwork.addTriggers(premise);
+        groundwork.leaseSequences(premise, new Sequences(catalog));
+        return steps.call(sql -> {
+            NodeSql home = Steps.lockSchema(sql);
+            return isHeldUp(home) || !layout(home).equals(draft.layout())
+                    ? Optional.empty()
+                    : Optional.of(record(sql, draft.changes()));
+        });
+    }
+
+    private static void requireMovable(Steps steps, List<Change> changes) {
+        List<String> withRows = changes.stream()
+                .filter(change -> !change.sizes().isEmpty())
+                .map(change -> change.keyspace().name())
+                .toList();
+        if (!withRows.isEmpty()) {
+            steps.read(sql -> sql.on(HOME).rows("CALL cleave.check_movable(%s)".formatted(array(withRows.stream()))));
+        }
+    }
+
+    private Plan record(ClusterSql sql, List<Change> changes) {
+        NodeSql home = sql.on(HOME);
+        String spreadBefore = spreadKeyspaces(home);
+        List<Change> placed = new ArrayList<>();
+        List<Change> moved = new ArrayList<>();
+        changes.forEach(change -> (isEmpty(sql, change) ? placed : moved).add(change));
+        placed.forEach(change -> place(home, change));
+        String moves = home.value("SELECT cleave.plan_moves(%s, %s, %d)"
+                .formatted(literal(Packed.write(Survey.movesOf(moved))), request.maxRate(), request.parallel()));
+
+        if (!placed.isEmpty()) {
+            String facts = "CALL cleave.adopt_facts(" + literal(home.value("SELECT cleave.facts('{}')")) + ")";
+            OtherNodes.of(sql).forEach(node -> sql.on(node).run(facts));
+        }
+        if (!placed.isEmpty() || !spreadKeyspaces(home).equals(spreadBefore)) {
+            SchemaChange schemaChange = new SchemaChange(catalog);
+            schemaChange.reconcile(sql);
+            schemaChange.end(sql);
+        }
+        boolean leavesHome =
+                moved.stream().anyMatch(change -> !change.keyspace().isSpread());
+        return new Plan(placed, requireNonNull(moves), leavesHome ? home.value("SELECT cleave.strangers()") : null);
+    }
+
+    /** Every node is locked, so that a writer who knows the new map waits until the node's guard does too. */
+    private static boolean isEmpty(ClusterSql sql, Change change) {
+        String name = literal(change.keyspace().name());
+        return change.sizes().isEmpty()
+                && sql.on(HOME).value("SELECT 1 FROM cleave.open_move WHERE keyspace = " + name) == null
+                && Stream.concat(Stream.of(HOME), OtherNodes.of(sql).stream())
+                        .allMatch(node -> "t".equals(sql.on(node).value("SELECT cleave.lock_if_empty(" + name + ")")));
+    }
+
+    private static void place(NodeSql home, Change change) {
+        Function<Function<Placement.Run, String>, String> all =
+                part -> array(change.wanted().runs().stream().map(part));
+        home.run("CALL cleave.place(%s, %s, %s)"
+                .formatted(
+                        literal(change.keyspace().name()),
+                        all.apply(Placement.Run::range),
+                        all.apply(Placement.Run::node)));
+    }
+
+    private void report(Plan plan) {
+        plan.placed()
+                .forEach(change -> caller.tell("keyspace \"%s\" is spread over %s"
+                        .formatted(
+                                change.keyspace().name(),
+                                String.join(", ", change.wanted().owners()))));
+        if (plan.strangers() != null) {
+            caller.tell("these programs are connected to home directly, and will see only the rows that stay there: "
+                    + plan.strangers());
+        }
+        if (plan.placed().isEmpty() && plan.moves().equals(NO_MOVES)) {
+            caller.tell("nothing needs to move");
+        }
+    }
+
+    private static String layout(NodeSql home) {
+        return requireNonNull(home.value("SELECT cleave.layout()"));
+    }
+
+    private static String spreadKeyspaces(NodeSql home) {
+        return requireNonNull(home.value("SELECT ARRAY(SELECT keyspace FROM cleave.share WHERE spread ORDER BY 1)"));
+    }
+
+    /** Neither names nor ranges hold a quote or a backslash. */
+    private static String array(Stream<String> elements) {
+        return literal(elements.collect(joining("\",\"", "{\"", "\"}")));
+    }
+}

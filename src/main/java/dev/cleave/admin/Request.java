@@ -1,0 +1,64 @@
+package dev.cleave.admin;
+
+import com.fasterxml.jackson.annotation.JsonSubTypes;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import java.math.BigDecimal;
+import org.jspecify.annotations.Nullable;
+
+/** What a procedure has left for the router to do. */
+@JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "kind")
+@JsonSubTypes({
+    @JsonSubTypes.Type(value = Request.Declare.class, name = "declare"),
+    @JsonSubTypes.Type(value = Request.Forget.class, name = "forget"),
+    @JsonSubTypes.Type(value = Request.Reshape.class, name = "reshape"),
+    @JsonSubTypes.Type(value = Request.AddNode.class, name = "add_node"),
+    @JsonSubTypes.Type(value = Request.Relocate.class, name = "relocate"),
+    @JsonSubTypes.Type(value = Request.RemoveNode.class, name = "remove_node"),
+    @JsonSubTypes.Type(value = Request.Move.class, name = "move"),
+    @JsonSubTypes.Type(value = Request.Cancel.class, name = "cancel")
+})
+sealed interface Request {
+    /** Tell the other nodes of the keyspaces and, unless it is 0, of the table with this OID. */
+    record Declare(long table) implements Request {}
+
+    /** Have the other nodes forget a table's shape. The text is from {@code cleave.farewell}. */
+    record Forget(String farewell) implements Request {}
+
+    /** Wait for this row of {@code cleave.reshape}. */
+    record Reshape(long id) implements Request {}
+
+    record AddNode(
+            String name,
+            String url,
+            BigDecimal weight,
+            @Nullable String zone) implements Request {
+        @Override
+        public String toString() {
+            return "add_node " + name;
+        }
+    }
+
+    record Relocate(String name, String url) implements Request {
+        @Override
+        public String toString() {
+            return "alter_node " + name;
+        }
+    }
+
+    record RemoveNode(String name) implements Request {}
+
+    /** Move one partition, or drain one node, or else balance them all. */
+    record Move(
+            @Nullable Partition partition,
+            @Nullable String drained,
+            boolean waits,
+            @Nullable Long maxRate,
+            int parallel)
+            implements Request {}
+
+    /** The one that holds the token, and where it is to go. */
+    record Partition(String keyspace, long token, String target) {}
+
+    /** Wait until these moves, given as the text of an array, have been given up. */
+    record Cancel(String moves) implements Request {}
+}

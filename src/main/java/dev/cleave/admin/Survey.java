@@ -1,0 +1,116 @@
+package dev.cleave.admin;
+
+import static dev.cleave.model.Cluster.HOME;
+import static dev.cleave.sql.Quote.literal;
+import static java.util.Comparator.comparing;
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.catalog.ClusterReader;
+import dev.cleave.model.Keyspace;
+import dev.cleave.move.Rebalancer;
+import dev.cleave.node.ClusterSql;
+import dev.cleave.node.NodeSql;
+import dev.cleave.partition.Placement;
+import dev.cleave.partition.Sizes;
+import dev.cleave.partition.Slots;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the map and the weights, measures the keyspaces, and says what should change. It changes nothing. */
+final class Survey {
+    /** One interval that is to move. The names are those of the view {@code rebalance_plan}. */
+    record Move(String keyspace, long first, long last, String source, String target, long bytes) {}
+
+    /** The placement that a keyspace should have, which differs from the one that it has. */
+    record Change(Keyspace keyspace, Sizes sizes, Placement wanted) {
+        List<Move> moves() {
+            return Rebalancer.transfers(keyspace.placement(), wanted, sizes).stream()
+                    .map(t -> new Move(keyspace.name(), t.first(), t.last(), t.source(), t.target(), t.bytes()))
+                    .toList();
+        }
+    }
+
+    private interface Goal {
+        Placement of(Placement now, Sizes sizes);
+    }
+
+    private final ClusterSql sql;
+    private final NodeSql home;
+
+    Survey(ClusterSql sql) {
+        this.sql = sql;
+        this.home = sql.on(HOME);
+    }
+
+    static List<Move> movesOf(List<Change> changes) {
+        return changes.stream().flatMap(change -> change.moves().stream()).toList();
+    }
+
+    List<Change> toBalance() {
+        Map<String, Double> weights = weights();
+        return changes(keyspaces(), (now, sizes) -> Rebalancer.balance(now, sizes, weights));
+    }
+
+    List<Change> toDrain(String node) {
+        home.run("CALL cleave.require_draining(" + literal(node) + ")");
+        Map<String, Double> weights = weights();
+        List<Keyspace> present = keyspaces().stream()
+                .filter(keyspace -> keyspace.placement().owners().contains(node))
+                .toList();
+        return changes(present, (now, sizes) -> Rebalancer.drain(now, sizes, weights, node));
+    }
+
+    List<Change> toMove(String keyspace, int slot, String target) {
+        home.run("CALL cleave.require_node(%s); SELECT cleave.key_type_of(%s)"
+                .formatted(literal(target), literal(keyspace)));
+        Placement.Run moved = new Placement.Run(Slots.firstToken(slot), Slots.lastToken(slot), target);
+        List<Keyspace> named = keyspaces().stream()
+                .filter(each -> each.name().equals(keyspace)
+                        && !each.placement().with(moved).equals(each.placement()))
+                .toList();
+        return changes(named, (now, sizes) -> now.with(moved));
+    }
+
+    private List<Change> changes(List<Keyspace> keyspaces, Goal goal) {
+        List<Change> changes = new ArrayList<>();
+        for (Keyspace keyspace : keyspaces) {
+            Sizes sizes = measure(keyspace);
+            Placement wanted = goal.of(keyspace.placement(), sizes);
+            if (!wanted.equals(keyspace.placement())) {
+                changes.add(new Change(keyspace, sizes, wanted));
+            }
+        }
+        return changes;
+    }
+
+    private Sizes measure(Keyspace keyspace) {
+        long[] bytes = new long[Slots.COUNT];
+        for (String node : keyspace.placement().owners()) {
+            String query = "SELECT slot, bytes FROM cleave.slot_sizes(%s, %s)"
+                    .formatted(
+                            literal(keyspace.name()),
+                            literal(keyspace.placement().multirangeOf(node)));
+            for (List<@Nullable String> row : sql.on(node).rows(query)) {
+                bytes[Integer.parseInt(requireNonNull(row.get(0)))] += Long.parseLong(requireNonNull(row.get(1)));
+            }
+        }
+        return new Sizes(bytes);
+    }
+
+    private List<Keyspace> keyspaces() {
+        return ClusterReader.keyspaces(home).stream()
+                .sorted(comparing(Keyspace::name))
+                .toList();
+    }
+
+    private Map<String, Double> weights() {
+        home.run("CALL cleave.require_some_weight()");
+        Map<String, Double> weights = new LinkedHashMap<>();
+        home.rows("SELECT name, weight FROM cleave.nodes")
+                .forEach(row -> weights.put(requireNonNull(row.get(0)), Double.valueOf(requireNonNull(row.get(1)))));
+        return weights;
+    }
+}

@@ -1,0 +1,74 @@
+package dev.cleave.admin.clone;
+
+import static java.util.Comparator.comparing;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+
+import dev.cleave.node.NodeSql;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** A node's schema as the steps that build it, sorted by phase and then by name. An object's first step makes it. */
+record Blueprint(List<Step> steps) {
+    private static final String QUERY = Script.named("objects")
+            + Stream.of("types", "routines", "tables", "constraints", "privileges")
+                    .map(Script::named)
+                    .collect(joining("UNION ALL\n", ", step(phase, class, id, ddl) AS MATERIALIZED (\n", ")\n"))
+            + Script.named("result");
+
+    static Blueprint read(NodeSql node, Target target) {
+        return new Blueprint(Settings.read(node, "WITH RECURSIVE " + target.sql() + ",\n" + QUERY).stream()
+                .map(row -> new Step(Phase.valueOf(row.get(0)), row.get(1), row.get(2), row.get(3)))
+                .sorted(comparing(Step::phase).thenComparing(Step::object).thenComparing(Step::ddl))
+                .toList());
+    }
+
+    /** For the key of each object on the node, the keys of those that have to exist before it. */
+    static Map<String, List<String>> dependencies(NodeSql node) {
+        return Settings.read(node, Script.named("dependencies")).stream()
+                .collect(groupingBy(row -> row.get(0), mapping(row -> row.get(1), toList())));
+    }
+
+    /** The steps in the order of their phases, but with each object made before the first that depends on it. */
+    List<Step> inOrder(Map<String, List<String>> dependencies) {
+        record Visit(String key, Iterator<String> needs) {}
+
+        Map<String, Step> makers = new HashMap<>();
+        steps.forEach(step -> makers.putIfAbsent(step.key(), step));
+        List<Step> ordered = new ArrayList<>();
+        Set<String> seen = new HashSet<>();
+        Deque<Visit> path = new ArrayDeque<>();
+        for (Step step : steps) {
+            path.push(new Visit("", List.of(step.key()).iterator()));
+            while (!path.isEmpty()) {
+                Iterator<String> needs = path.element().needs();
+                if (needs.hasNext()) {
+                    String key = needs.next();
+                    if (seen.add(key)) {
+                        path.push(new Visit(
+                                key, dependencies.getOrDefault(key, List.of()).iterator()));
+                    }
+                } else {
+                    Step maker = makers.get(path.pop().key());
+                    if (maker != null) {
+                        ordered.add(maker);
+                    }
+                }
+            }
+            if (!step.equals(makers.get(step.key()))) {
+                ordered.add(step);
+            }
+        }
+        return ordered;
+    }
+}

@@ -1,0 +1,170 @@
+package dev.cleave.admin.clone;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.node.AdminConnection;
+import dev.cleave.node.NodeSql;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Gives an empty database the roles, schema and rows of home. The caller holds a transaction open on both, keeps DDL
+ * off home, calls the methods in the order in which they stand here, and commits the target. Sequences arrive at their
+ * start values.
+ */
+public final class Cloner {
+    private static final int MAX_NAMED_REFUSALS = 10;
+    private static final Set<Phase> HARMLESS_IN_TARGET = Set.of(
+            Phase.SCHEMAS,
+            Phase.EXTENSIONS,
+            Phase.OWNERS,
+            Phase.SCHEMA_GRANTS,
+            Phase.GRANTS,
+            Phase.COLUMN_GRANTS,
+            Phase.COMMENTS);
+
+    private final AdminConnection home;
+    private final AdminConnection target;
+    private List<Step> afterRows = List.of();
+
+    public Cloner(AdminConnection home, AdminConnection target) {
+        this.home = home;
+        this.target = target;
+    }
+
+    /** The objects that keep a database from counting as empty. Only reads. */
+    public static List<String> contents(NodeSql database) {
+        return Blueprint.read(database, Target.ANY).steps().stream()
+                .filter(step -> !HARMLESS_IN_TARGET.contains(step.phase()))
+                .map(Step::object)
+                .distinct()
+                .toList();
+    }
+
+    /** The objects that {@link #createTables} would refuse, each with the reason as a sentence. Only reads. */
+    public static List<Map.Entry<String, String>> refusals(NodeSql home) {
+        return Blueprint.read(home, Target.ANY).steps().stream()
+                .filter(step -> step.phase() == Phase.REFUSED)
+                .map(step -> Map.entry(step.object(), step.ddl()))
+                .toList();
+    }
+
+    /**
+     * Copies roles with their verifiers and memberships, settings, and the database's owner and privileges. A role that
+     * the target already has is overwritten.
+     *
+     * @param keepPasswordOf roles that keep the password that they have on the target
+     */
+    public void copyRoles(Set<String> keepPasswordOf) {
+        String query = "WITH " + Target.of(target, keepPasswordOf).sql() + ",\n" + Script.named("roles");
+        List<List<String>> steps;
+        try {
+            steps = Settings.read(home, query);
+        } catch (SqlError e) {
+            throw e.state().equals(SqlState.INSUFFICIENT_PRIVILEGE)
+                    ? failure("the roles", e).withHint("Only a superuser can read passwords. Give home's URL with one.")
+                    : e;
+        }
+        Settings.during(target, Settings.BARE_PATH, () -> steps.forEach(step -> apply(step.get(0), step.get(1))));
+    }
+
+    /** Makes all that rows need, after refusing a target that is not empty and a schema that cannot be copied whole. */
+    public void createTables() {
+        requireEmptyTarget();
+        Blueprint blueprint = Blueprint.read(home, Target.of(target, Set.of()));
+        refuseWhatIsNotCopied(blueprint);
+        List<Step> steps = blueprint.inOrder(Blueprint.dependencies(home));
+        int rowsAt = steps.size();
+        while (rowsAt > 0 && !steps.get(rowsAt - 1).phase().precedesRows()) {
+            rowsAt--;
+        }
+        clearPublicSchema(blueprint);
+        apply(steps.subList(0, rowsAt));
+        afterRows = steps.subList(rowsAt, steps.size());
+    }
+
+    /**
+     * Copies each table's own rows, and those of its partitions, once.
+     *
+     * @param qualifiedTables names as SQL writes them, quoted where need be
+     */
+    public void copyRows(List<String> qualifiedTables) {
+        onTarget(
+                () -> Settings.during(home, Settings.BARE_PATH, () -> new RowPipe(home, target).copy(qualifiedTables)));
+    }
+
+    /** Adds what would slow down or disturb the loading of rows: indexes, constraints, triggers and policies. */
+    public void finishSchema() {
+        apply(afterRows);
+        afterRows = List.of();
+    }
+
+    private void requireEmptyTarget() {
+        List<String> contents = contents(target);
+        if (!contents.isEmpty()) {
+            throw new SqlError(
+                            SqlState.NOT_IN_PREREQUISITE_STATE,
+                            "cleave: the new node's database is not empty: it has " + contents.get(0))
+                    .withHint("Give the URL of a newly created database.");
+        }
+    }
+
+    private static void refuseWhatIsNotCopied(Blueprint blueprint) {
+        List<Step> refused = blueprint.steps().stream()
+                .filter(step -> step.phase() == Phase.REFUSED)
+                .limit(MAX_NAMED_REFUSALS)
+                .toList();
+        if (!refused.isEmpty()) {
+            throw SqlError.refusal(
+                            "cannot copy " + refused.stream().map(Step::object).collect(joining(", "))
+                                    + " to a new node",
+                            "Drop or change what is named, then add the node again.")
+                    .with(
+                            SqlError.DETAIL,
+                            refused.stream()
+                                    .map(step -> step.object() + ": " + step.ddl())
+                                    .collect(joining("\n")));
+        }
+    }
+
+    /** A new database has schema public, with a grant and a comment that home's may have lost. */
+    private void clearPublicSchema(Blueprint blueprint) {
+        String object = "schema public";
+        apply(
+                object,
+                blueprint.steps().stream().anyMatch(step -> step.object().equals(object))
+                        ? """
+                        CREATE SCHEMA IF NOT EXISTS public;
+                        REVOKE ALL ON SCHEMA public FROM PUBLIC;
+                        COMMENT ON SCHEMA public IS NULL"""
+                        : "DROP SCHEMA IF EXISTS public");
+    }
+
+    private void apply(List<Step> steps) {
+        onTarget(() -> steps.stream()
+                .filter(step -> !step.ddl().isEmpty())
+                .forEach(step -> apply(step.object(), Deparsed.faithful(step.ddl()))));
+    }
+
+    private void apply(String object, String ddl) {
+        try {
+            target.run(ddl);
+        } catch (SqlError e) {
+            throw failure(object, e);
+        }
+    }
+
+    /** The DDL names all in full, but the bodies of functions that checks and indexes call may rely on home's path. */
+    private void onTarget(Runnable work) {
+        Settings.during(target, "pg_catalog, " + home.value("SHOW search_path"), work);
+    }
+
+    /** The position is dropped because it points into SQL that the client never saw. */
+    static SqlError failure(String object, SqlError cause) {
+        return cause.with(SqlError.MESSAGE, "cleave: cannot copy " + object + " to the new node: " + cause.getMessage())
+                .with(SqlError.POSITION, null);
+    }
+}

@@ -1,0 +1,38 @@
+package dev.cleave.admin.clone;
+
+import dev.cleave.node.NodeSql;
+import dev.cleave.sql.Quote;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/**
+ * The server that DDL is written for.
+ *
+ * @param sql a common table expression named {@code target}, of one row, from which the SQL resources learn of it
+ */
+record Target(String sql) {
+    /** The oldest version that a node may have, and no server in particular: DDL written for it can be compared. */
+    static final Target ANY = new Target("target(is_real, version, extensions) AS (VALUES (false, 15, '{}'::text[]))");
+
+    private static final String FACTS = """
+            SELECT current_setting('server_version_num')::int / 10000, current_database(),
+              ARRAY(SELECT name || ' ' || version FROM pg_available_extension_versions),
+              ARRAY(SELECT rolname FROM pg_roles),
+              ARRAY(SELECT rolname FROM pg_roles WHERE oid = 10 OR rolname = session_user)""";
+
+    private static final String ROW = """
+            target(is_real, version, database, extensions, roles, administrators, keeps_password) AS (
+              VALUES (true, %s::int, %s, %s::text[], %s::text[], %s::text[], ARRAY[%s]::text[]))""";
+
+    static Target of(NodeSql node, Set<String> keepPasswordOf) {
+        List<String> facts = Settings.read(node, FACTS).get(0);
+        return new Target(ROW.formatted(
+                Quote.literal(facts.get(0)),
+                Quote.literal(facts.get(1)),
+                Quote.literal(facts.get(2)),
+                Quote.literal(facts.get(3)),
+                Quote.literal(facts.get(4)),
+                keepPasswordOf.stream().map(Quote::literal).collect(Collectors.joining(", "))));
+    }
+}

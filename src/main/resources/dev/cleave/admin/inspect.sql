@@ -1,0 +1,108 @@
+-- Each of the first three answers for one node, with packed JSON that maps the labels of tables to figures.
+-- Their "tokens" map each keyspace to a multirange. They come from the statement's epoch, as those of any query do: the
+-- node's own facts may be a step ahead or behind while a partition moves.
+
+-- Of a sharded table, only the rows without one of the tokens, which are those of its strays.
+CREATE FUNCTION cleave.count_rows(tokens jsonb) RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  t record;
+  counted bigint;
+  pairs text[] := '{}';
+BEGIN
+  FOR t IN
+    SELECT relation, relkind, CASE WHEN tokens ? d.keyspace THEN format('WHERE NOT cleave.token(%I::%s) <@ %L::int8multirange',
+      d.key_names[1], cleave.hashed_as(d.key_types[1]), tokens ->> d.keyspace) END AS filter
+    FROM cleave.user_relation LEFT JOIN cleave.distribution d USING (relation)
+    WHERE relkind <> 'S' AND NOT relispartition AND NOT in_extension
+      AND (d.relation IS NOT NULL OR cleave.this_node() = 'home')
+  LOOP
+    EXECUTE format('SELECT count(*) FROM %s %s %s', CASE WHEN t.relkind = 'r' THEN 'ONLY' END, t.relation, t.filter) INTO counted;
+    pairs := pairs || cleave.label(t.relation) || counted::text;
+  END LOOP;
+  RETURN cleave.pack(json_object(pairs)::text);
+END $$;
+
+-- The tokens are those that the node owns or may have strays of.
+CREATE FUNCTION cleave.count_misplaced(tokens jsonb) RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  t record;
+  counted bigint;
+  pairs text[] := '{}';
+BEGIN
+  FOR t IN
+    SELECT relation, CASE WHEN d.keyspace IS NULL THEN 'false'
+      ELSE format('cleave.token(%I::%s) <@ %L::int8multirange', d.key_names[1], s.hashed_as,
+        coalesce((count_misplaced.tokens ->> d.keyspace)::int8multirange, s.tokens)) END AS owned
+    FROM cleave.user_relation LEFT JOIN cleave.distribution d USING (relation) LEFT JOIN cleave.share s USING (keyspace)
+    WHERE relkind = 'r' AND NOT in_extension
+      AND CASE WHEN cleave.this_node() = 'home' THEN s.spread ELSE d.relation IS NULL OR d.keyspace IS NOT NULL END
+  LOOP
+    EXECUTE format('SELECT count(*) FROM ONLY %s WHERE NOT (%s)', t.relation, t.owned) INTO counted;
+    IF counted > 0 THEN
+      pairs := pairs || cleave.label(t.relation) || counted::text;
+    END IF;
+  END LOOP;
+  RETURN cleave.pack(json_object(pairs)::text);
+END $$;
+
+-- Of every replicated table; or of the given ones only, which then stay closed to writers until the transaction ends.
+CREATE FUNCTION cleave.digest_copies(labels text[]) RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET timezone = 'UTC' SET bytea_output = hex
+SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary = 'C' AS $$
+DECLARE
+  member regclass;
+  digest text;
+  pairs text[] := '{}';
+BEGIN
+  FOR member IN
+    SELECT relation FROM cleave.user_relation JOIN cleave.distribution USING (relation)
+    WHERE relkind = 'r' AND keyspace IS NULL AND (labels IS NULL OR cleave.label(relation) = ANY (labels))
+  LOOP
+    IF labels IS NOT NULL THEN
+      EXECUTE format('LOCK ONLY %s IN SHARE MODE', member);
+    END IF;
+    EXECUTE format($sql$
+      SELECT format('%%s rows with checksum %%s', count(*),
+        to_hex(coalesce(sum(hashtextextended(format('%%s', ROW(t.*)) COLLATE "C", 0))
+          %% 9223372036854775807, 0)::bigint))
+      FROM ONLY %s t$sql$, member) INTO digest;
+    pairs := pairs || cleave.label(member) || digest;
+  END LOOP;
+  RETURN cleave.pack(json_object(pairs)::text);
+END $$;
+
+-- What the router gathered from all nodes before it ran the statement.
+CREATE FUNCTION cleave.gathered(routine text) RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  packed text := nullif(current_setting('cleave.gathered_' || routine, true), '');
+BEGIN
+  IF packed IS NULL THEN
+    CALL cleave.require_router(routine);
+  END IF;
+  RETURN cleave.unpack(packed);
+END $$;
+
+-- A table that only another node has cannot be named through home's catalog.
+CREATE FUNCTION cleave.name_of(label text) RETURNS text STABLE
+RETURN coalesce(cleave.labelled(label)::text, convert_from(decode(replace(label, '.', '2e'), 'hex'), 'UTF8'));
+
+CREATE FUNCTION cleave.row_counts() RETURNS TABLE (table_name text, node text, rows bigint)
+BEGIN ATOMIC
+  SELECT cleave.name_of(label), c.node, c.rows
+  FROM ROWS FROM (jsonb_to_recordset(cleave.gathered('row_counts')) AS (label text, node text, rows bigint))
+    WITH ORDINALITY c (label, node, rows, n)
+  ORDER BY 1, n;
+END;
+
+CREATE FUNCTION cleave.verify() RETURNS TABLE (problem text, node text, object text, detail text)
+BEGIN ATOMIC
+  SELECT f.problem, f.node, coalesce(f.object, cleave.name_of(label)), f.detail
+  FROM jsonb_to_recordset(cleave.gathered('verify')) f (problem text, node text, label text, object text, detail text);
+END;
+
+CREATE VIEW cleave.rebalance_plan AS
+SELECT keyspace, first AS first_token, last AS last_token, source, target, bytes
+FROM jsonb_to_recordset(cleave.gathered('rebalance_plan'))
+  m (keyspace text, first bigint, last bigint, source text, target text, bytes bigint);

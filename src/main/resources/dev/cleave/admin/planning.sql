@@ -1,0 +1,139 @@
+-- The router's steps for measuring keyspaces, recording moves and telling how they stand.
+
+-- The bytes of this node's rows in each slot, as they are stored, for the given tokens only. It reads about 64 MB of a
+-- keyspace: evenly spaced pages of the large tables, and the small ones whole.
+CREATE FUNCTION cleave.slot_sizes(keyspace text, owned int8multirange) RETURNS TABLE (slot int, bytes bigint)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+DECLARE
+  sampled_pages CONSTANT int := 8192;
+  least_pages CONSTANT int := 128;
+  row_header CONSTANT int := 24;
+  t record;
+  wanted bigint;
+  sums bigint[] := array_fill(0, ARRAY[16384], ARRAY[0]);
+BEGIN
+  FOR t IN
+    SELECT relation, key_names[1] AS key, cleave.hashed_as(key_types[1]) AS hashed_as, pages, sum(pages) OVER () AS all_pages,
+      (SELECT string_agg(format('coalesce(pg_column_size(%I), 0)::bigint', attname), ' + ') FROM pg_attribute
+       WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attgenerated <> 'v') AS width
+    FROM cleave.distribution d JOIN cleave.user_relation USING (relation),
+      LATERAL (SELECT pg_relation_size(relation) / current_setting('block_size')::int) p (pages)
+    WHERE d.keyspace = slot_sizes.keyspace AND relkind = 'r' AND pages > 0
+  LOOP
+    wanted := least(t.pages, greatest(least_pages, sampled_pages * t.pages / t.all_pages));
+    FOR slot, bytes IN EXECUTE format($sql$
+      SELECT (r.token >> 50) + 8192, sum(r.size) * $1 / $2
+      FROM (SELECT (2 * n + 1) * $1 / (2 * $2) FROM generate_series(0, $2 - 1) n) sample (page), LATERAL (
+        SELECT cleave.token(t.%I::%s), %s + %s FROM ONLY %s t
+        WHERE t.ctid >= format('(%%s,0)', sample.page)::tid AND t.ctid < format('(%%s,0)', sample.page + 1)::tid
+        OFFSET 0) r (token, size)
+      WHERE r.token <@ $3 GROUP BY 1$sql$, t.key, t.hashed_as, row_header, t.width, t.relation)
+      USING t.pages, wanted, owned
+    LOOP
+      sums[slot] := sums[slot] + bytes;
+    END LOOP;
+  END LOOP;
+  RETURN QUERY SELECT n::int - 1, total FROM unnest(sums) WITH ORDINALITY s (total, n) WHERE total > 0;
+END $$;
+
+-- Changes with whatever a plan rests on, but for the sizes.
+CREATE FUNCTION cleave.layout() RETURNS text STABLE
+RETURN encode(sha256(convert_to(concat(
+  ARRAY(SELECT p FROM cleave.partition p ORDER BY keyspace, lower_bound),
+  ARRAY(SELECT (name, weight) FROM cleave.node ORDER BY ordinal)), 'UTF8')), 'hex');
+
+CREATE PROCEDURE cleave.require_draining(name text) LANGUAGE plpgsql AS $$
+BEGIN
+  CALL cleave.require_node(name);
+  IF (SELECT weight > 0 FROM cleave.node n WHERE n.name = require_draining.name) THEN
+    PERFORM cleave.fail('object_not_in_prerequisite_state', format('node "%s" has been given a weight again', name),
+      'Call cleave.drain_node once more to drain it.');
+  END IF;
+END $$;
+
+-- Makes the keyspaces count as spread. It is always rolled back, and so takes none of the moves' ids.
+CREATE PROCEDURE cleave.suppose_spread(keyspaces text[])
+BEGIN ATOMIC
+  INSERT INTO cleave.move (id, keyspace, lower_bound, upper_bound, source, target) OVERRIDING SYSTEM VALUE
+  SELECT -(pg_backend_pid()::bigint << 31) - n, name, '{}', '{}', 'home', 'home' FROM unnest(keyspaces) WITH ORDINALITY k (name, n);
+END;
+
+-- Whether this node has no row in the keyspace. If so, that lasts until the transaction ends.
+CREATE FUNCTION cleave.lock_if_empty(keyspace text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+  member regclass;
+BEGIN
+  FOR member IN
+    SELECT relation FROM cleave.distribution d JOIN cleave.user_relation USING (relation)
+    WHERE d.keyspace = lock_if_empty.keyspace AND relkind = 'r' ORDER BY relation
+  LOOP
+    CALL cleave.yield_to_long_transactions(member, readers_too => false);
+    EXECUTE format('LOCK ONLY %s IN SHARE ROW EXCLUSIVE MODE', member);
+    IF cleave.has_rows(member) THEN
+      RETURN false;
+    END IF;
+  END LOOP;
+  RETURN true;
+END $$;
+
+-- Gives each node the tokens of the range beside it.
+CREATE PROCEDURE cleave.place(keyspace text, ranges int8range[], nodes text[])
+BEGIN ATOMIC
+  DELETE FROM cleave.partition p WHERE p.keyspace = place.keyspace;
+  INSERT INTO cleave.partition
+  SELECT keyspace, array_remove(ARRAY[lower(tokens)::text], NULL), array_remove(ARRAY[upper(tokens)::text], NULL), node
+  FROM unnest(ranges, nodes) run (tokens, node);
+END;
+
+-- Records moves and returns their ids. An hour's grace lets whoever waits for an old move see how it ended.
+CREATE FUNCTION cleave.plan_moves(packed text, max_rate bigint, parallel int) RETURNS bigint[]
+BEGIN ATOMIC
+  DELETE FROM cleave.move
+  WHERE state IN ('done', 'cancelled', 'failed') AND ended_at < now() - interval '1 hour'
+    AND id <= (SELECT id FROM cleave.move ORDER BY id DESC OFFSET 1000 LIMIT 1);
+  WITH planned AS (
+    INSERT INTO cleave.move (keyspace, lower_bound, upper_bound, source, target, expected_bytes, max_rate, parallel)
+    SELECT keyspace, array_remove(ARRAY[nullif(first, -9223372036854775808)::text], NULL),
+      array_remove(ARRAY[(nullif(last, 9223372036854775807) + 1)::text], NULL), source, target, bytes, max_rate, parallel
+    FROM jsonb_to_recordset(cleave.unpack(packed)::jsonb)
+      m (keyspace text, first bigint, last bigint, source text, target text, bytes bigint)
+    RETURNING id)
+  SELECT coalesce(array_agg(id), '{}') FROM planned;
+END;
+
+-- The programs that use home's database without a router, or NULL.
+CREATE FUNCTION cleave.strangers() RETURNS text
+RETURN (
+  SELECT string_agg(who, ', ' ORDER BY who) FROM (
+    SELECT DISTINCT format('%s as %s from %s', coalesce(nullif(application_name, ''), 'a program'), usename,
+      coalesce(host(client_addr), 'a local socket'))
+    FROM pg_stat_activity a
+    WHERE datname = current_database() AND backend_type = 'client backend' AND application_name NOT LIKE 'cleave %'
+      AND NOT EXISTS (SELECT FROM cleave.connection c WHERE (c.pid, c.started) = (a.pid, a.backend_start))
+      -- A router's new connection has yet to register.
+      AND (backend_start < now() - interval '1 s' OR query <> '' AND query NOT LIKE '%cleave.register%')
+    LIMIT 20) s (who));
+
+CREATE FUNCTION cleave.announcement(ids bigint[]) RETURNS text STABLE
+RETURN (
+  SELECT format('planned %s %s of about %s, at %s; see cleave.moves',
+    count(*), CASE count(*) WHEN 1 THEN 'move' ELSE 'moves' END, pg_size_pretty(sum(expected_bytes)),
+    coalesce('up to ' || pg_size_pretty(max(max_rate)) || ' a second', 'full speed'))
+  FROM cleave.move WHERE id = ANY (ids));
+
+CREATE FUNCTION cleave.progress(ids bigint[]) RETURNS text STABLE
+RETURN (
+  SELECT concat_ws('; ',
+    format('%s of %s moves made', count(*) FILTER (WHERE state IN ('cleaning', 'done')), count(*)),
+    format('%s rows copied, %s of about %s', sum(rows), pg_size_pretty(sum(bytes)), pg_size_pretty(sum(expected_bytes))),
+    'longest pause ' || round(extract(epoch FROM max(pause)) * 1000) || ' ms',
+    min(remark) FILTER (WHERE ended_at IS NULL))
+  FROM cleave.move WHERE id = ANY (ids));
+
+-- The moves that ended without changing the owner, failures first.
+CREATE FUNCTION cleave.mishaps(ids bigint[]) RETURNS TABLE (state text, story text) STABLE
+BEGIN ATOMIC
+  SELECT m.state, format('move %s from node "%s" to node "%s" %s', id, source, target,
+    CASE m.state WHEN 'failed' THEN concat('failed', ': ' || remark) ELSE 'was cancelled' END)
+  FROM cleave.move m WHERE id = ANY (ids) AND m.state IN ('failed', 'cancelled') ORDER BY m.state DESC, id;
+END;
