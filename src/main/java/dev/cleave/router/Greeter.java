@@ -1,0 +1,178 @@
+package dev.cleave.router;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.node.Credentials;
+import dev.cleave.node.Pools;
+import dev.cleave.session.Client;
+import dev.cleave.session.Connections;
+import dev.cleave.session.Session;
+import dev.cleave.wire.Body;
+import dev.cleave.wire.Frontend;
+import dev.cleave.wire.FrontendDecoder;
+import dev.cleave.wire.Scram;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.SimpleChannelInboundHandler;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** Takes a client from its first byte to its first ReadyForQuery, then hands it to a {@link Conversation}. */
+final class Greeter extends SimpleChannelInboundHandler<Frontend> {
+    private static final long TIMEOUT_SECONDS = 30;
+
+    private final Shared shared;
+    private final Pools pools;
+    private final Client client;
+    private final Future<?> deadline;
+    private Consumer<Frontend> expected = this::opening;
+    private int encryptionRequests;
+
+    Greeter(Shared shared, Pools pools, Client client) {
+        this.shared = shared;
+        this.pools = pools;
+        this.client = client;
+        deadline = pools.loop().schedule(() -> client.channel().close(), TIMEOUT_SECONDS, TimeUnit.SECONDS);
+    }
+
+    @Override
+    protected void channelRead0(ChannelHandlerContext context, Frontend message) {
+        if (message instanceof Frontend.Malformed malformed) {
+            throw malformed.error();
+        }
+        expected.accept(message);
+    }
+
+    @Override
+    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+        refuse(cause);
+    }
+
+    @Override
+    public void handlerRemoved(ChannelHandlerContext context) {
+        deadline.cancel(false);
+    }
+
+    private void opening(Frontend message) {
+        if (message instanceof Frontend.EncryptionRequest && ++encryptionRequests <= 2) {
+            client.out().declineEncryption();
+            client.flush();
+        } else if (message instanceof Frontend.CancelRequest cancel) {
+            shared.clients().cancel(new Clients.Key(cancel.process(), cancel.secret()));
+            client.channel().close();
+        } else if (message instanceof Frontend.Startup startup) {
+            start(startup);
+        } else {
+            throw unexpected();
+        }
+    }
+
+    private void start(Frontend.Startup startup) {
+        Map<String, String> parameters = startup.parameters();
+        if (startup.major() != 3) {
+            throw new SqlError(
+                    SqlState.FEATURE_NOT_SUPPORTED,
+                    "unsupported frontend protocol %d.%d: server supports 3.0 to 3.0"
+                            .formatted(startup.major(), startup.minor()));
+        }
+        String role = parameters.getOrDefault("user", "");
+        if (role.isEmpty()) {
+            throw new SqlError(SqlState.INVALID_AUTHORIZATION, "no PostgreSQL user name specified in startup packet");
+        }
+        if (!List.of("false", "off", "no", "0").contains(parameters.getOrDefault("replication", "false"))) {
+            throw SqlError.refusal("replication connections are not supported", "Connect to a node directly.");
+        }
+        List<String> options = parameters.keySet().stream()
+                .filter(name -> name.startsWith("_pq_."))
+                .toList();
+        if (startup.minor() > 0 || !options.isEmpty()) {
+            client.out().negotiateVersion(options);
+            client.flush();
+        }
+        after(() -> shared.logins().verifierOf(role), verifier -> {
+            ask(Scram.START, Scram.MECHANISM + "\0\0", first -> challenge(verifier, first, role, parameters));
+        });
+    }
+
+    private void challenge(Scram.Verifier verifier, byte[] message, String role, Map<String, String> parameters) {
+        Body body = Body.of(message);
+        byte[] first = body.name().equals(Scram.MECHANISM) ? body.value() : null;
+        if (first == null) {
+            throw new SqlError(SqlState.PROTOCOL_VIOLATION, "client selected an invalid SASL authentication mechanism");
+        }
+        Scram.Server exchange = new Scram.Server(verifier, new String(first, ISO_8859_1));
+        ask(Scram.CONTINUE, exchange.challenge(), last -> {
+            Scram.Keys keys = exchange.verify(new String(last, ISO_8859_1));
+            if (keys == null) {
+                throw new SqlError(
+                        SqlState.INVALID_PASSWORD, "password authentication failed for user \"" + role + '"');
+            }
+            client.out().authentication(Scram.FINAL, exchange.signature());
+            client.out().authentication(Scram.OK, "");
+            client.flush();
+            Connections connections = new Connections(pools, new Credentials(role, keys));
+            after(() -> shared.logins().open(client, connections, role, parameters), this::welcome);
+        });
+    }
+
+    private void welcome(Session session) {
+        Clients.Key key = shared.clients().admit(() -> pools.loop().execute(session.connections()::cancel));
+        client.channel().closeFuture().addListener(closed -> shared.clients().remove(key));
+        session.reportAllParameters();
+        client.out().keyData(key.process(), key.secret());
+        client.out().ready('I');
+        client.channel()
+                .pipeline()
+                .get(FrontendDecoder.class)
+                .allow(shared.options().maxMessageBytes());
+        client.channel().pipeline().replace(this, "conversation", new Conversation(shared, session));
+        client.flush();
+    }
+
+    private void ask(int step, String data, Consumer<byte[]> answer) {
+        client.out().authentication(step, data);
+        client.flush();
+        expected = message -> {
+            if (!(message instanceof Frontend.Password password)) {
+                throw unexpected();
+            }
+            answer.accept(password.body());
+        };
+    }
+
+    /** Does something that waits on a worker, and goes on with its result on the event loop. */
+    private <T> void after(Supplier<T> work, Consumer<T> then) {
+        expected = message -> {
+            throw unexpected();
+        };
+        CompletableFuture.supplyAsync(work, shared.workers().forLogins())
+                .whenCompleteAsync(
+                        (result, failure) -> {
+                            try {
+                                if (failure != null) {
+                                    refuse(failure);
+                                } else if (client.channel().isActive()) {
+                                    then.accept(result);
+                                }
+                            } catch (RuntimeException later) {
+                                refuse(later);
+                            }
+                        },
+                        pools.loop());
+    }
+
+    private void refuse(Throwable cause) {
+        expected = message -> {};
+        client.dismiss(Failures.forClient(cause));
+    }
+
+    private static SqlError unexpected() {
+        return new SqlError(SqlState.PROTOCOL_VIOLATION, "unexpected message during login");
+    }
+}

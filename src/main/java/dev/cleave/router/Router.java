@@ -1,0 +1,140 @@
+package dev.cleave.router;
+
+import dev.cleave.admin.Administration;
+import dev.cleave.capture.Replication;
+import dev.cleave.capture.SchemaChange;
+import dev.cleave.capture.Sequences;
+import dev.cleave.catalog.Catalog;
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.execute.Epochs;
+import dev.cleave.execute.GatherBudget;
+import dev.cleave.execute.Services;
+import dev.cleave.execute.Traffic;
+import dev.cleave.node.Dialer;
+import dev.cleave.node.Pools;
+import dev.cleave.node.Transport;
+import dev.cleave.session.Client;
+import dev.cleave.transaction.Recovery;
+import dev.cleave.wire.FrontendDecoder;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+
+/** A running router: it listens for clients, and recovers transactions that others left behind. */
+public final class Router implements AutoCloseable {
+    /** Each loop has its own share of every pool, so more loops would leave each too few connections. */
+    private static final int MAX_LOOPS = 4;
+
+    private final EventLoopGroup loops;
+    private final Workers workers;
+    private final Channel listener;
+    private final Recovery recovery;
+
+    private Router(EventLoopGroup loops, Workers workers, Channel listener, Recovery recovery) {
+        this.loops = loops;
+        this.workers = workers;
+        this.listener = listener;
+        this.recovery = recovery;
+    }
+
+    public static Router start(Catalog catalog, Administration administration, RouterOptions options) {
+        Traffic traffic = new Traffic();
+        catalog.reportUsage(traffic::usageOf);
+        Services services = new Services(
+                catalog,
+                new Epochs(catalog),
+                traffic,
+                new SchemaChange(catalog),
+                new Replication(catalog),
+                new Sequences(catalog),
+                administration,
+                new GatherBudget(options.maxGatherBytes()));
+        Workers workers = new Workers();
+        Shared shared = new Shared(options, services, workers, new Logins(catalog), new Clients(options.maxClients()));
+
+        // Half the cores, since workers and often PostgreSQL itself need the rest.
+        int count = Math.max(
+                1,
+                Math.min(
+                        Math.min(MAX_LOOPS, options.poolSize()),
+                        Runtime.getRuntime().availableProcessors() / 2));
+        Transport transport = Transport.ofThisSystem();
+        EventLoopGroup loops =
+                new MultiThreadIoEventLoopGroup(count, new DefaultThreadFactory("cleave-loop"), transport.loops());
+        Dialer dialer = new Dialer(
+                transport,
+                catalog::url,
+                options.maxMessageBytes(),
+                catalog.routerId(),
+                () -> traffic.usageOf(catalog.current()).oldestEpoch());
+        Map<EventLoop, Pools> pools = new HashMap<>();
+        for (int i = 0; i < count; i++) {
+            EventLoop loop = loops.next();
+            int share = (options.poolSize() + i) / count;
+            pools.put(
+                    loop,
+                    new Pools(
+                            loop,
+                            dialer,
+                            share,
+                            options.poolTimeout(),
+                            () -> catalog.current().loginsVersion()));
+        }
+
+        ChannelFuture bound = new ServerBootstrap()
+                .group(loops)
+                .channel(transport.listener())
+                .childOption(ChannelOption.SO_KEEPALIVE, true)
+                .childHandler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel channel) {
+                        Pools own = Objects.requireNonNull(pools.get(channel.eventLoop()));
+                        channel.pipeline()
+                                .addLast(new FrontendDecoder(), new Greeter(shared, own, new Client(channel)));
+                    }
+                })
+                .bind(options.listen())
+                .awaitUninterruptibly();
+        if (!bound.isSuccess()) {
+            stop(loops, workers);
+            InetSocketAddress address = options.listen();
+            throw new SqlError(
+                            SqlState.IO_ERROR,
+                            "cannot listen on %s:%d: %s"
+                                    .formatted(
+                                            address.getHostString(),
+                                            address.getPort(),
+                                            bound.cause().getMessage()))
+                    .withHint("Stop the program that uses the port, or choose another with --listen.");
+        }
+        return new Router(loops, workers, bound.channel(), new Recovery(catalog));
+    }
+
+    public InetSocketAddress address() {
+        return (InetSocketAddress) listener.localAddress();
+    }
+
+    /** Drops all clients. Nodes roll back what was open, and any router's recovery finishes what was prepared. */
+    @Override
+    public void close() {
+        recovery.close();
+        stop(loops, workers);
+    }
+
+    private static void stop(EventLoopGroup loops, Workers workers) {
+        loops.shutdownGracefully(100, 2_000, TimeUnit.MILLISECONDS).awaitUninterruptibly();
+        workers.close();
+    }
+}

@@ -1,0 +1,28 @@
+package dev.cleave.router;
+
+import java.net.InetSocketAddress;
+import java.time.Duration;
+
+/**
+ * Where a router listens, and its limits.
+ *
+ * @param poolSize connections to each node that transactions may start on
+ * @param poolTimeout how long a statement waits for a connection
+ * @param clientStallTimeout how long a client may leave its answers unread
+ * @param maxMessageBytes the largest statement, set of parameters, or row
+ * @param maxGatherBytes the most that one statement may collect in the router
+ */
+public record RouterOptions(
+        InetSocketAddress listen,
+        int maxClients,
+        int poolSize,
+        Duration poolTimeout,
+        Duration clientStallTimeout,
+        int maxMessageBytes,
+        long maxGatherBytes) {
+
+    public static RouterOptions defaults(InetSocketAddress listen) {
+        return new RouterOptions(
+                listen, 5_000, 30, Duration.ofSeconds(30), Duration.ofSeconds(60), 64 << 20, 256L << 20);
+    }
+}

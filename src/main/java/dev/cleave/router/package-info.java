@@ -1,0 +1,7 @@
+/**
+ * The listener, and the conversation with each client.
+ *
+ * <p>A client's messages are handled strictly in order, one step at a time. A step is done on the event loop, relayed
+ * to a node from there, or lent to a worker; the next begins only when it has ended.
+ */
+package dev.cleave.router;
