@@ -1,0 +1,116 @@
+package dev.cleave.cli;
+
+import static dev.cleave.cli.UsageError.require;
+
+import dev.cleave.router.RouterOptions;
+import java.net.InetSocketAddress;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options of the commands that run a router. */
+final class RouterArguments {
+    static final InetSocketAddress DEFAULT_LISTEN = Addresses.loopback(6432);
+    static final InetSocketAddress DEFAULT_HTTP = Addresses.loopback(6480);
+
+    static final RouterOptions DEFAULTS = RouterOptions.defaults(DEFAULT_LISTEN);
+
+    private static final long SMALLEST_MESSAGE_LIMIT = 16 << 10;
+    private static final long LARGEST_MESSAGE_LIMIT = 1 << 30;
+
+    enum LogLevel {
+        ERROR,
+        WARN,
+        INFO,
+        DEBUG
+    }
+
+    @Option(
+            names = "--listen",
+            paramLabel = "HOST:PORT",
+            description = "Where clients connect (default: 127.0.0.1:6432).")
+    @Nullable
+    InetSocketAddress listen;
+
+    @Option(
+            names = "--http",
+            paramLabel = "HOST:PORT",
+            description = "Where /health is served (default: 127.0.0.1:6480, if it is free).")
+    @Nullable
+    InetSocketAddress http;
+
+    @Option(
+            names = "--no-tls",
+            fallbackValue = "true",
+            description = "Allow addresses other than loopback, although traffic is not encrypted.")
+    boolean noTls;
+
+    @Option(
+            names = "--max-clients",
+            paramLabel = "N",
+            description = "Most clients at once (default: ${DEFAULT-VALUE}).")
+    int maxClients = DEFAULTS.maxClients();
+
+    @Option(
+            names = "--pool-size",
+            paramLabel = "N",
+            description = "Most connections to each node (default: ${DEFAULT-VALUE}).")
+    int poolSize = DEFAULTS.poolSize();
+
+    @Option(
+            names = "--pool-timeout",
+            paramLabel = "TIME",
+            description = "Longest wait for a connection to a node (default: ${DEFAULT-VALUE}).")
+    Units.Time poolTimeout = new Units.Time(DEFAULTS.poolTimeout());
+
+    @Option(
+            names = "--client-stall-timeout",
+            paramLabel = "TIME",
+            description = "Longest wait for a client that has stopped reading (default: ${DEFAULT-VALUE}).")
+    Units.Time clientStallTimeout = new Units.Time(DEFAULTS.clientStallTimeout());
+
+    @Option(
+            names = "--max-message-bytes",
+            paramLabel = "SIZE",
+            description = "Largest statement, set of parameters or row (default: ${DEFAULT-VALUE}).")
+    Units.Size maxMessageBytes = new Units.Size(DEFAULTS.maxMessageBytes());
+
+    @Option(
+            names = "--max-gather-bytes",
+            paramLabel = "SIZE",
+            description = "Most data that one statement may collect in the router (default: ${DEFAULT-VALUE}).")
+    Units.Size maxGatherBytes = new Units.Size(DEFAULTS.maxGatherBytes());
+
+    @Option(names = "--log-level", paramLabel = "LEVEL", description = "error, warn, info or debug (default: warn).")
+    LogLevel logLevel = LogLevel.WARN;
+
+    /** Checks the options against each other, and sets the log level, which must precede the first logger. */
+    RouterOptions apply(InetSocketAddress defaultListen) {
+        InetSocketAddress address = Objects.requireNonNullElse(listen, defaultListen);
+        requireLoopback("--listen", address);
+        requireLoopback("--http", Objects.requireNonNullElse(http, DEFAULT_HTTP));
+        require(maxClients > 0, "--max-clients must be at least 1");
+        require(poolSize > 0, "--pool-size must be at least 1");
+        require(
+                maxMessageBytes.bytes() >= SMALLEST_MESSAGE_LIMIT && maxMessageBytes.bytes() <= LARGEST_MESSAGE_LIMIT,
+                "--max-message-bytes must be from 16kB to 1GB");
+        Addresses.requireFree(address);
+        System.setProperty("org.slf4j.simpleLogger.log.dev.cleave", logLevel.name());
+        return new RouterOptions(
+                address,
+                maxClients,
+                poolSize,
+                poolTimeout.duration(),
+                clientStallTimeout.duration(),
+                (int) maxMessageBytes.bytes(),
+                maxGatherBytes.bytes());
+    }
+
+    private void requireLoopback(String option, InetSocketAddress address) {
+        require(
+                noTls || address.getAddress().isLoopbackAddress(),
+                option + " " + Addresses.format(address)
+                        + " is open to other machines, and Cleave does not support TLS."
+                        + " Add --no-tls to accept unencrypted traffic.");
+    }
+}

@@ -1,0 +1,60 @@
+package dev.cleave.cli;
+
+import dev.cleave.admin.Administration;
+import dev.cleave.catalog.Catalog;
+import dev.cleave.console.Console;
+import dev.cleave.console.HealthCheck;
+import dev.cleave.node.NodeUrl;
+import dev.cleave.router.Router;
+import dev.cleave.router.RouterOptions;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.net.InetSocketAddress;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A running router with all its parts. They stop when the given resources close. */
+final class Service {
+    private final Resources resources;
+    private final Catalog catalog;
+    private final Router router;
+
+    Service(NodeUrl home, RouterOptions options, Resources resources) {
+        this.resources = resources;
+        catalog = Catalog.open(home);
+        resources.onClose(catalog::close);
+        Administration administration = new Administration(catalog);
+        resources.onClose(administration::close);
+        router = Router.start(catalog, administration, options);
+        resources.onClose(router::close);
+    }
+
+    InetSocketAddress address() {
+        return router.address();
+    }
+
+    /** The nodes of the current map, home first. */
+    Map<String, NodeUrl> nodes() {
+        Map<String, NodeUrl> nodes = new LinkedHashMap<>();
+        catalog.current().nodes().forEach(name -> nodes.put(name, catalog.url(name)));
+        return nodes;
+    }
+
+    /** Only an address that the user chose has to be free, so a second router on a machine needs no --http. */
+    void serveHttp(@Nullable InetSocketAddress chosen, PrintStream err) {
+        InetSocketAddress address = Objects.requireNonNullElse(chosen, RouterArguments.DEFAULT_HTTP);
+        try {
+            Console console = Console.start(address, new HealthCheck(address(), this::nodes));
+            resources.onClose(console::close);
+            err.println("Health is at http://" + Addresses.format(console.address()) + "/health");
+        } catch (IOException e) {
+            if (chosen != null) {
+                throw Addresses.cannotListen(address, "--http", e);
+            }
+            err.println(
+                    "This router serves no /health, because " + Addresses.format(address) + " is in use. See --http.");
+        }
+    }
+}
