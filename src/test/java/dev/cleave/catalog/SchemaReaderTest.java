@@ -1,0 +1,70 @@
+package dev.cleave.catalog;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cleave.model.Relation;
+import dev.cleave.model.Schema;
+import dev.cleave.node.AdminConnection;
+import dev.cleave.testing.Server;
+import dev.cleave.testing.Servers;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class SchemaReaderTest {
+    private final Server server = Servers.start();
+
+    SchemaReaderTest() {
+        server.run("""
+                CREATE ROLE app;
+                CREATE SCHEMA mine AUTHORIZATION app;
+                CREATE SCHEMA locked;
+                CREATE TABLE locked.days (day date DEFAULT '2026-02-03', id serial, "é" text COLLATE "C");
+                CREATE VIEW locked.recent AS SELECT day FROM locked.days""");
+    }
+
+    @AfterAll
+    void stop() {
+        server.close();
+    }
+
+    @Test
+    void anOrdinaryRoleSeesItsOwnTransactionAndKeepsItsSettings() {
+        try (AdminConnection client = server.connect();
+                AdminConnection other = server.connect()) {
+            other.run("CREATE TEMP TABLE theirs ()");
+            client.run("SET ROLE app; SET search_path = mine, pg_catalog; SET intervalstyle = iso_8601");
+            client.run(
+                    "BEGIN; SET LOCAL extra_float_digits = -1; CREATE TEMP TABLE pg_class (); CREATE TABLE pg_type ()");
+
+            Schema schema = SchemaReader.read(client);
+
+            assertThat(schema.relation("mine", "pg_type")).isNotNull();
+            assertThat(schema.relation(Schema.TEMPORARY, "pg_class").isTemporary())
+                    .isTrue();
+            assertThat(schema.relationsNamed("theirs")).isEmpty();
+            assertThat(client.value("SHOW extra_float_digits")).isEqualTo("-1");
+            client.run("COMMIT");
+            assertThat(client.value("SHOW search_path")).isEqualTo("mine, pg_catalog");
+            assertThat(client.value("SHOW intervalstyle")).isEqualTo("iso_8601");
+            assertThat(client.value("SHOW extra_float_digits")).isNotEqualTo("-1");
+        }
+    }
+
+    @Test
+    void definitionsMeanTheSameUnderAnySearchPath() {
+        try (AdminConnection client = server.connect()) {
+            client.run("SET search_path = locked");
+            Schema schema = SchemaReader.read(client);
+            Relation days = schema.relation("locked", "days");
+
+            assertThat(schema.relation("locked", "recent").view().query()).endsWith("FROM locked.days");
+            assertThat(days.column("id").defaultSql()).isEqualTo("nextval('locked.days_id_seq'::regclass)");
+            assertThat(schema.relation(days.column("id").sequence()).name()).isEqualTo("days_id_seq");
+            assertThat(days.column("é").collationSql()).isEqualTo("\"C\"");
+            assertThat(schema.mayUse("app", "mine")).isTrue();
+            assertThat(schema.mayUse("app", "locked")).isFalse();
+        }
+    }
+}

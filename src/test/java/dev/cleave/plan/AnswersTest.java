@@ -1,0 +1,126 @@
+package dev.cleave.plan;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cleave.error.SqlState;
+import dev.cleave.sql.Statement;
+import dev.cleave.sql.Statements;
+import dev.cleave.testing.TestCluster;
+import dev.cleave.testing.Wire;
+import dev.cleave.wire.Formats;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Runs plans on three real nodes, with one unsharded PostgreSQL as the judge. {@code -Dseeds=N} tries more statements. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class AnswersTest {
+    private static final int SEEDS = Integer.getInteger("seeds", 100);
+    private static final int BATCH = 10;
+
+    final TestCluster cluster = new TestCluster(3);
+
+    AnswersTest() {
+        cluster.setUp(Scripts.statements("schema.sql").toArray(String[]::new));
+        cluster.setUp(Scripts.statements("rows.sql").toArray(String[]::new));
+        cluster.setUp(Scripts.statements("traps-schema.sql").toArray(String[]::new));
+    }
+
+    @AfterAll
+    void stop() {
+        cluster.close();
+    }
+
+    static Stream<String> sessions() {
+        return Stream.of(Scripts.text("sessions.sql").split("\n\n", -1));
+    }
+
+    @ParameterizedTest(name = "session {index}")
+    @MethodSource("sessions")
+    void writtenSessionsGetTheJudgesAnswers(String session) {
+        cluster.assertSame(
+                Statements.parse(session, true).stream().map(Statement::text).toArray(String[]::new));
+    }
+
+    @Test
+    void parametersReachEveryStepOfAPlan() {
+        cluster.assertSameMessages(wire -> wire.query("BEGIN")
+                .run("SELECT id FROM sales WHERE qty > $1 ORDER BY note, id LIMIT $2", Formats.BINARY, "2", "4")
+                .run("SELECT kind + $1, sum(qty * $2) FROM sales GROUP BY kind + $1 ORDER BY 1", Formats.TEXT, "1", "2")
+                .run("SELECT count(*) FROM accounts, flags WHERE tier = $1 AND level = $2", Formats.TEXT, "gold", "2")
+                .run("INSERT INTO visits VALUES ($1::int + 1, $2), (4, $2) RETURNING *", Formats.TEXT, "1", null)
+                .run("INSERT INTO visits SELECT * FROM unnest($1::int[]) RETURNING *", Formats.BINARY, "{4,2,1}")
+                .run("SELECT count(*) FROM sales WHERE $1::bit(4) > '0000' AND account = $1::int", Formats.TEXT, "0010")
+                .run("SELECT nextval($1) = currval($1)", Formats.TEXT, "tickets")
+                .sync()
+                .query("ROLLBACK"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT (a).rivals FROM accounts a WHERE id = 1",
+                "SELECT count(*) FROM sales TABLESAMPLE system_rows (3)",
+                "SELECT ts_rewrite('a', 'SELECT name::tsquery, ''b''::tsquery FROM handles WHERE account < 4')",
+                "CALL forget_marks()",
+                "SELECT (id).sold FROM kinds",
+                "SELECT all_rivals()",
+                "SELECT odd_names()",
+                "SELECT wander()",
+                "SELECT 1 ILIKE 'a'::text",
+                "INSERT INTO claims VALUES (1, 2)",
+                "ALTER TABLE drafts ADD CHECK (sold(owner) < 7)",
+                "ALTER TABLE visits ADD level int CHECK (level_of('a') IS NULL OR kind > 9)",
+                "SET array_nulls = off; INSERT INTO history SELECT i, NULL FROM generate_series(1, 3) i"
+            })
+    void whatNodesWouldAnswerWronglyIsRefused(String statement) {
+        try (Wire wire = cluster.connect()) {
+            assertThat(isRefused(wire, statement)).isTrue();
+        }
+    }
+
+    @Test
+    void everyRandomReadGetsTheJudgesAnswer() {
+        for (int first = 0; first < SEEDS; first += BATCH) {
+            String[] reads = IntStream.range(first, first + BATCH)
+                    .mapToObj(seed -> new RandomSql(seed).read())
+                    .toArray(String[]::new);
+            // Two errors would be the same answer, so the judge must first accept them all.
+            cluster.judge().run(String.join(";", reads));
+            cluster.assertSame(reads);
+        }
+    }
+
+    @Test
+    void aRandomWriteIsRefusedOrLeavesTheJudgesRows() {
+        List<String> accepted;
+        try (Wire wire = cluster.connect()) {
+            accepted = IntStream.range(0, SEEDS / 2)
+                    .mapToObj(seed -> new RandomSql(seed).write())
+                    .filter(write -> !isRefused(wire, write))
+                    .toList();
+        }
+        assertThat(accepted).hasSizeGreaterThan(SEEDS / 4);
+        for (int first = 0; first < accepted.size(); first += BATCH) {
+            cluster.assertSame(accepted.stream()
+                    .skip(first)
+                    .limit(BATCH)
+                    .flatMap(write -> Stream.of("BEGIN", write, "TABLE visits", "ROLLBACK"))
+                    .toArray(String[]::new));
+        }
+    }
+
+    private static boolean isRefused(Wire wire, String write) {
+        return wire.query("BEGIN")
+                .query(write)
+                .query("ROLLBACK")
+                .answers()
+                .contains("error " + SqlState.FEATURE_NOT_SUPPORTED);
+    }
+}

@@ -1,0 +1,126 @@
+package dev.cleave.plan;
+
+import dev.cleave.catalog.SchemaReader;
+import dev.cleave.model.Cluster;
+import dev.cleave.model.Distribution;
+import dev.cleave.model.Keyspace;
+import dev.cleave.model.Relation;
+import dev.cleave.model.Schema;
+import dev.cleave.node.AdminConnection;
+import dev.cleave.partition.KeyType;
+import dev.cleave.partition.Placement;
+import dev.cleave.testing.Server;
+import dev.cleave.testing.Servers;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+
+/** The schema of one real server, under a map of three nodes that exist only on paper. */
+final class PaperCluster implements AutoCloseable {
+    private static final Pattern LITERAL = Pattern.compile("'(\\w+)'");
+    private static final Map<String, KeyType> KEY_TYPES =
+            Map.of("bigint", KeyType.INT8, "int", KeyType.INT4, "text", KeyType.TEXT, "uuid", KeyType.UUID);
+
+    private final Server server = Servers.start();
+    final AdminConnection home = server.connect();
+    final Cluster cluster;
+
+    PaperCluster() {
+        List<String> calls = new ArrayList<>(List.of("CALL cleave.create_keyspace('tenant', 'bigint')"));
+        for (String script : List.of("schema.sql", "hazards.sql")) {
+            for (String statement : Scripts.statements(script)) {
+                if (statement.startsWith("CALL cleave.")) {
+                    calls.add(statement);
+                } else {
+                    home.run(statement);
+                }
+            }
+        }
+        cluster = layOut(SchemaReader.read(home), calls);
+    }
+
+    private static Cluster layOut(Schema schema, List<String> calls) {
+        Placement spread = Placement.spread(new TreeMap<>(Map.of("home", 1, "n2", 1, "n3", 1)));
+        Map<String, Keyspace> keyspaces = new HashMap<>();
+        Map<Integer, Distribution> distributions = new HashMap<>();
+        for (String call : calls) {
+            List<String> arguments =
+                    LITERAL.matcher(call).results().map(found -> found.group(1)).toList();
+            if (call.contains("rebalance")) {
+                keyspaces.replaceAll((name, keyspace) -> new Keyspace(name, keyspace.type(), spread));
+            } else if (call.contains("create_keyspace")) {
+                String name = arguments.get(0);
+                keyspaces.put(name, new Keyspace(name, KEY_TYPES.get(arguments.get(1)), Placement.allOn("home")));
+            } else {
+                Distribution distribution = call.contains("replicate")
+                        ? new Distribution.Replicated()
+                        : new Distribution.Sharded(arguments.get(2), arguments.get(1));
+                Relation table = schema.relation("public", arguments.get(0));
+                distributions.put(table.oid(), distribution);
+                table.children().forEach(partition -> distributions.put(partition, distribution));
+            }
+        }
+        Set<Integer> leased = Set.of(schema.relation("public", "events_id_seq").oid());
+        return new Cluster(
+                "paper", 1, 1, List.of("home", "n2", "n3"), keyspaces, null, distributions, leased, "", schema);
+    }
+
+    Cluster withStrays(String keyspace, String node, String tokens) {
+        Map<String, Keyspace> keyspaces = new HashMap<>(cluster.keyspaces());
+        keyspaces.compute(
+                keyspace, (name, old) -> new Keyspace(name, old.type(), old.placement(), Map.of(node, tokens)));
+        return new Cluster(
+                "paper",
+                2,
+                1,
+                cluster.nodes(),
+                keyspaces,
+                null,
+                cluster.distributions(),
+                cluster.leasedSequences(),
+                "",
+                cluster.schema());
+    }
+
+    static Scope scope(Map<String, String> changes) {
+        Map<String, String> settings = new HashMap<>(Map.of(
+                "search_path", "\"$user\", public",
+                "timezone", "UTC",
+                "datestyle", "ISO, MDY",
+                "standard_conforming_strings", "on",
+                "array_nulls", "on",
+                "transform_null_equals", "off"));
+        settings.putAll(changes);
+        return new Scope(settings.getOrDefault("role", "postgres"), settings);
+    }
+
+    /** The types of a statement's parameters, as the server infers them. */
+    List<Integer> parameterTypes(String sql) {
+        home.run("PREPARE described AS " + sql);
+        List<List<String>> rows = home.rows("SELECT unnest(parameter_types)::oid FROM pg_prepared_statements");
+        home.run("DEALLOCATE described");
+        return rows.stream().map(row -> Integer.valueOf(row.get(0))).toList();
+    }
+
+    /** The result columns of a query. */
+    List<Bindings.ResultColumn> columns(String query) {
+        home.run("CREATE TEMP VIEW described AS " + query.replaceAll("\\$\\d", "NULL"));
+        List<List<String>> rows = home.rows("SELECT attname, atttypid, atttypmod FROM pg_attribute"
+                + " WHERE attrelid = 'described'::regclass ORDER BY attnum");
+        home.run("DROP VIEW described");
+        return rows.stream()
+                .map(row -> new Bindings.ResultColumn(
+                        row.get(0), Integer.parseInt(row.get(1)), Integer.parseInt(row.get(2))))
+                .toList();
+    }
+
+    @Override
+    public void close() {
+        home.close();
+        server.close();
+    }
+}

@@ -1,0 +1,184 @@
+package dev.cleave.transaction;
+
+import static dev.cleave.testing.TestCluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cleave.node.AdminConnection;
+import dev.cleave.testing.TestCluster;
+import dev.cleave.testing.Wire;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** Commits across nodes, stopped at each step. A test plays a router that dies there, or holds a real one up. */
+class CommitTest {
+    private static final TestCluster CLUSTER = new TestCluster(3);
+    private static final long ON_N2 = CLUSTER.keyOn("n2");
+    private static final long ON_N3 = CLUSTER.keyOn("n3");
+
+    @BeforeAll
+    static void createTable() {
+        CLUSTER.setUp(
+                "CREATE TABLE legs (account bigint, n int, UNIQUE (account, n) DEFERRABLE INITIALLY DEFERRED)",
+                "CALL cleave.shard_table('legs', 'account', 'tenant')");
+    }
+
+    @AfterEach
+    void decisionsDoNotPileUp() {
+        CLUSTER.assertQuiet();
+        CLUSTER.nodes()
+                .forEach((name, node) -> eventually(name + " forgets its decisions", () -> {
+                    node.run("SELECT pg_current_xact_id()");
+                    return node.rows("TABLE cleave.decisions").isEmpty();
+                }));
+        CLUSTER.run("TRUNCATE legs");
+    }
+
+    @AfterAll
+    static void stop() {
+        CLUSTER.close();
+    }
+
+    @Test
+    void commitsOnEveryNode() {
+        CLUSTER.run("BEGIN", insert(ON_N2), insert(ON_N3), "COMMIT");
+        assertThat(legs()).containsExactly("1", "1");
+    }
+
+    @Test
+    void aDeferredConstraintOnOneNodeUndoesAll() {
+        for (long twice : new long[] {ON_N2, ON_N3}) {
+            assertThatThrownBy(() -> CLUSTER.run("BEGIN", insert(ON_N2), insert(ON_N3), insert(twice), "COMMIT"))
+                    .hasMessageContaining("duplicate key");
+            assertThat(legs()).containsExactly("0", "0");
+        }
+    }
+
+    @Test
+    void theNodeThatNotifiesDecides() {
+        CLUSTER.run("BEGIN", insert(ON_N2), "NOTIFY done", insert(ON_N3), "COMMIT");
+        assertThat(legs()).containsExactly("1", "1");
+    }
+
+    @Test
+    void recoveryCommitsWhatTheDeciderCommitted() {
+        try (AdminConnection decider = CLUSTER.node("n2").connect()) {
+            TransactionName name = prepareByHand(decider);
+            decider.run("SELECT cleave.decide(" + name.literal() + ", '{n3}'); COMMIT");
+        }
+        CLUSTER.assertQuiet();
+        assertThat(legs()).containsExactly("1", "1");
+    }
+
+    @Test
+    void recoveryRollsBackWhatTheDeciderNeverCommitted() {
+        try (AdminConnection decider = CLUSTER.node("n2").connect()) {
+            prepareByHand(decider);
+        }
+        CLUSTER.assertQuiet();
+        assertThat(legs()).containsExactly("0", "0");
+    }
+
+    @Test
+    void aDecisionOutlastsAParticipantThatIsDown() {
+        try (AdminConnection decider = CLUSTER.node("n2").connect()) {
+            TransactionName name = prepareByHand(decider);
+            CLUSTER.node("n3").stop();
+            decider.run("SELECT cleave.decide(" + name.literal() + ", '{n3}'); COMMIT");
+            // Once a later decision has gone, a whole pass has had its chance to take this one.
+            CLUSTER.run("BEGIN", insert(ON_N2).replace(", 1)", ", 2)"), insert(CLUSTER.keyOn("home")), "COMMIT");
+            eventually(
+                    "the later decision goes",
+                    () -> decider.rows("TABLE cleave.decisions").size() == 1);
+            CLUSTER.node("n3").start();
+        }
+        CLUSTER.assertQuiet();
+        assertThat(legs()).containsExactly("2", "1");
+    }
+
+    @Test
+    void aLateDeciderIsFencedOut() {
+        try (AdminConnection decider = CLUSTER.node("n2").connect()) {
+            TransactionName name = prepareByHand(decider);
+            eventually(
+                    "recovery gives up on it",
+                    () -> CLUSTER.node("n3").rows("TABLE pg_prepared_xacts").isEmpty());
+            assertThatThrownBy(() -> decider.run("SELECT cleave.decide(" + name.literal() + ", '{n3}'); COMMIT"))
+                    .hasMessageContaining("duplicate key");
+        }
+        assertThat(legs()).containsExactly("0", "0");
+    }
+
+    @Test
+    void aDeciderThatCrashesLeavesTheOutcomeUnknownAndWhole() {
+        try (Wire client = CLUSTER.connect();
+                AdminConnection obstacle = CLUSTER.node("n2").connect()) {
+            holdAtTheDecision(client, obstacle);
+            CLUSTER.node("n2").crash();
+            assertThat(client.answers()).endsWith("error 08007", "ready I");
+            CLUSTER.node("n2").start();
+        }
+        CLUSTER.assertQuiet();
+        assertThat(legs()).containsExactly("0", "0");
+    }
+
+    @Test
+    void aParticipantThatCrashesAfterPreparingStillCommits() {
+        try (Wire client = CLUSTER.connect();
+                AdminConnection obstacle = CLUSTER.node("n2").connect()) {
+            holdAtTheDecision(client, obstacle);
+            CLUSTER.node("n3").crash();
+            obstacle.run("ROLLBACK");
+            assertThat(client.answers()).endsWith("COMMIT", "ready I");
+            CLUSTER.node("n3").start();
+        }
+        CLUSTER.assertQuiet();
+        assertThat(legs()).containsExactly("1", "1");
+    }
+
+    @Test
+    void aStrictIsolationLevelKeepsToOneNode() {
+        String read = "SELECT count(*) FROM legs WHERE account = ";
+        CLUSTER.run(
+                "BEGIN ISOLATION LEVEL SERIALIZABLE",
+                "SET LOCAL work_mem = '5MB'",
+                read + ON_N2,
+                "SELECT 1",
+                insert(ON_N2),
+                "COMMIT");
+        assertThatThrownBy(() -> CLUSTER.run(
+                        "BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", read + ON_N2, read + ON_N3))
+                .hasMessageContaining("cannot read a second node");
+        assertThat(legs()).containsExactly("1", "0");
+    }
+
+    private static void holdAtTheDecision(Wire client, AdminConnection obstacle) {
+        obstacle.run("BEGIN; LOCK cleave.decisions");
+        client.query("BEGIN; " + insert(ON_N2) + "; " + insert(ON_N3) + "; COMMIT")
+                .send();
+        String waiting =
+                "SELECT FROM pg_stat_activity WHERE wait_event = 'relation' AND query LIKE 'SELECT cleave.decide%'";
+        eventually("the decider waits", () -> !CLUSTER.node("n2").rows(waiting).isEmpty());
+    }
+
+    private static TransactionName prepareByHand(AdminConnection decider) {
+        long xid = Long.parseLong(decider.value("BEGIN; " + insert(ON_N2) + "; SELECT pg_current_xact_id()"));
+        TransactionName name =
+                TransactionName.fresh(CLUSTER.node("home").value("SELECT id FROM cleave.cluster"), xid, "n2");
+        CLUSTER.node("n3").run("BEGIN; " + insert(ON_N3) + "; PREPARE TRANSACTION " + name.literalOn(0));
+        return name;
+    }
+
+    private static String insert(long account) {
+        return "INSERT INTO legs VALUES (" + account + ", 1)";
+    }
+
+    private static List<String> legs() {
+        return List.of("n2", "n3").stream()
+                .map(node -> CLUSTER.node(node).value("SELECT count(*) FROM legs"))
+                .toList();
+    }
+}
