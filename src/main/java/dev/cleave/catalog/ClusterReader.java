@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class ClusterReader {
     private record StoredKeyspace(String name, int type, List<Placement.Run> runs, Map<String, String> strays) {
         Keyspace toKeyspace() {
-            return new Keyspace(name, requireNonNull(KeyType.ofOid(type)), new Placement(runs), strays);
+            return new Keyspace(name, requireNonNull(KeyType.ofOid(type)), Placement.ofRuns(runs), strays);
         }
     }
 

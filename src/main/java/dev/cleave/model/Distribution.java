@@ -1,9 +1,24 @@
 package dev.cleave.model;
 
+import java.util.List;
+
 /** Where a table's rows lie. A table that has no distribution is plain: all its rows are on home. */
 public sealed interface Distribution {
     /** Each row lies on the node that owns its key. An integer column may be narrower than its keyspace's type. */
-    record Sharded(String keyspace, String keyColumn) implements Distribution {}
+    record Sharded(String keyspace, List<String> keyColumns) implements Distribution {
+        public Sharded {
+            keyColumns = List.copyOf(keyColumns);
+        }
+
+        public Sharded(String keyspace, String... keyColumns) {
+            this(keyspace, List.of(keyColumns));
+        }
+
+        // BRIDGE: goes once no caller is left.
+        public String keyColumn() {
+            return keyColumns.get(0);
+        }
+    }
 
     /** Every node has all the rows. They are written on home. */
     record Replicated() implements Distribution {}

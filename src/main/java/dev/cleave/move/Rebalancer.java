@@ -56,9 +56,11 @@ public final class Rebalancer {
     /** What must move to get from one placement to the other, in the order of tokens. */
     public static List<Transfer> transfers(Placement from, Placement to, Sizes sizes) {
         List<Transfer> transfers = new ArrayList<>();
-        for (int i = 0, j = 0; i < from.runs().size(); ) {
-            Placement.Run before = from.runs().get(i);
-            Placement.Run after = to.runs().get(j);
+        List<Placement.Run> olds = from.runs();
+        List<Placement.Run> news = to.runs();
+        for (int i = 0, j = 0; i < olds.size(); ) {
+            Placement.Run before = olds.get(i);
+            Placement.Run after = news.get(j);
             long first = Math.max(before.first(), after.first());
             long last = Math.min(before.last(), after.last());
             if (!before.node().equals(after.node())) {

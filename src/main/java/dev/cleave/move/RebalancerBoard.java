@@ -109,7 +109,7 @@ final class RebalancerBoard {
         for (int i = 0; i < owners.length; i++) {
             runs.add(new Placement.Run(pieces.get(i).first(), pieces.get(i).last(), owners[i].name));
         }
-        return new Placement(runs);
+        return Placement.ofRuns(runs);
     }
 
     private int bordersAdded(int neighbour, Node giver, Node receiver) {

@@ -4,7 +4,7 @@ import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The types that a key may have. The readers give no token for a value that is invalid, or whose meaning depends on the
+ * The types that a key may have. The readers give null for a value that is invalid, or whose meaning depends on the
  * server's version or the client's settings: then only a node can tell.
  *
  * <p>They read a value of the bare type. Storing it in a {@code varchar(n)} or {@code timestamp(p)} column may trim or
@@ -79,30 +79,30 @@ public enum KeyType {
                 + " WHEN pg_catalog.date_lt(" + date + ", '2000-01-01') THEN -2147483648 END";
     }
 
-    /** The token of a value in the type's text format. Hot. */
-    public OptionalLong tokenOfText(String text) {
+    /** Reads the type's text format. Hot. */
+    public @Nullable KeyValue readText(String text) {
         return switch (this) {
-            case INT2 -> hash(KeyText.integer(text, Short.MIN_VALUE, Short.MAX_VALUE));
-            case INT4 -> hash(KeyText.integer(text, Integer.MIN_VALUE, Integer.MAX_VALUE));
-            case INT8 -> hash(KeyText.integer(text, Long.MIN_VALUE, Long.MAX_VALUE));
-            case TEXT -> hash(KeyText.utf8(text));
-            case UUID -> hash(KeyText.uuid(text));
-            case DATE -> hash(KeyTime.days(text));
-            case TIMESTAMP -> hash(KeyTime.localMicros(text));
-            case TIMESTAMPTZ -> hash(KeyTime.utcMicros(text));
+            case INT2 -> value(KeyText.integer(text, Short.MIN_VALUE, Short.MAX_VALUE));
+            case INT4 -> value(KeyText.integer(text, Integer.MIN_VALUE, Integer.MAX_VALUE));
+            case INT8 -> value(KeyText.integer(text, Long.MIN_VALUE, Long.MAX_VALUE));
+            case TEXT -> value(KeyText.utf8(text));
+            case UUID -> value(KeyText.uuid(text));
+            case DATE -> value(KeyTime.days(text));
+            case TIMESTAMP -> value(KeyTime.localMicros(text));
+            case TIMESTAMPTZ -> value(KeyTime.utcMicros(text));
         };
     }
 
-    /** The token of a value in the type's binary format, which for text must be UTF-8. Hot. */
-    public OptionalLong tokenOfBinary(byte[] bytes) {
+    /** Reads the type's binary format, which for text must be UTF-8. Hot. */
+    public @Nullable KeyValue readBinary(byte[] bytes) {
         return switch (this) {
-            case INT2 -> hash(bigEndian(bytes, Short.BYTES));
-            case INT4 -> hash(bigEndian(bytes, Integer.BYTES));
-            case INT8 -> hash(bigEndian(bytes, Long.BYTES));
-            case TEXT -> hash(KeyText.isUtf8(bytes) ? bytes : null);
-            case UUID -> hash(bytes.length == KeyText.UUID_BYTES ? bytes : null);
-            case DATE -> hash(KeyTime.validDays(bigEndian(bytes, Integer.BYTES)));
-            case TIMESTAMP, TIMESTAMPTZ -> hash(KeyTime.validMicros(bigEndian(bytes, Long.BYTES)));
+            case INT2 -> value(bigEndian(bytes, Short.BYTES));
+            case INT4 -> value(bigEndian(bytes, Integer.BYTES));
+            case INT8 -> value(bigEndian(bytes, Long.BYTES));
+            case TEXT -> value(KeyText.isUtf8(bytes) ? bytes : null);
+            case UUID -> value(bytes.length == KeyText.UUID_BYTES ? bytes : null);
+            case DATE -> value(KeyTime.validDays(bigEndian(bytes, Integer.BYTES)));
+            case TIMESTAMP, TIMESTAMPTZ -> value(KeyTime.validMicros(bigEndian(bytes, Long.BYTES)));
         };
     }
 
@@ -117,11 +117,23 @@ public enum KeyType {
         return OptionalLong.of(value);
     }
 
-    private static OptionalLong hash(OptionalLong number) {
-        return number.isPresent() ? OptionalLong.of(Token.ofLong(number.getAsLong())) : number;
+    private static @Nullable KeyValue value(OptionalLong number) {
+        return number.isPresent() ? new KeyValue.Whole(number.getAsLong()) : null;
     }
 
-    private static OptionalLong hash(byte @Nullable [] bytes) {
-        return bytes == null ? OptionalLong.empty() : OptionalLong.of(Token.ofBytes(bytes));
+    private static @Nullable KeyValue value(byte @Nullable [] bytes) {
+        return bytes == null ? null : new KeyValue.Bytes(bytes);
+    }
+
+    // BRIDGE: everything below, and tokenSql, goes once no caller is left.
+
+    public OptionalLong tokenOfText(String text) {
+        KeyValue value = readText(text);
+        return value == null ? OptionalLong.empty() : OptionalLong.of(value.token(0));
+    }
+
+    public OptionalLong tokenOfBinary(byte[] bytes) {
+        KeyValue value = readBinary(bytes);
+        return value == null ? OptionalLong.empty() : OptionalLong.of(value.token(0));
     }
 }

@@ -7,39 +7,190 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 
-/** Which node owns each token. Immutable. Two placements that give every token the same owner are equal. */
+/** The partitions of a keyspace, and so the node that owns each position. Immutable. */
 public final class Placement {
-    /** The tokens from {@code first} to {@code last}, both included, and their owner. */
-    public record Run(long first, long last, String node) {
-        public Run {
-            if (first > last) {
-                throw new IllegalArgumentException("a run cannot end at " + last + ", before its start at " + first);
-            }
-        }
-
-        /** The text of an {@code int8range}. The outer ends are open: no bigint follows the largest. */
-        public String range() {
-            return (first == Long.MIN_VALUE ? "(" : "[" + first) + "," + (last == Long.MAX_VALUE ? "" : last + 1) + ")";
-        }
-    }
-
-    private final List<Run> runs;
-    private final long[] firsts;
+    private final List<Partition> partitions;
+    private final Position[] lowers;
+    private final long[] tokens;
+    private final String[] nodes;
     private final List<String> owners;
 
-    /** The runs must be in order and cover each token once. Neighbours with the same owner are joined. */
-    public Placement(List<Run> runs) {
-        requireCover(runs);
-        this.runs = joinNeighbours(runs);
-        this.firsts = this.runs.stream().mapToLong(Run::first).toArray();
-        this.owners = this.runs.stream().map(Run::node).distinct().toList();
+    /** The partitions must be in order and cover each position once. Neighbours that nothing keeps apart are joined. */
+    public Placement(List<Partition> partitions) {
+        requireCover(partitions);
+        this.partitions = joinNeighbours(partitions);
+        this.lowers =
+                this.partitions.stream().map(each -> each.interval().lower()).toArray(Position[]::new);
+        this.tokens = Arrays.stream(lowers).mapToLong(Position::token).toArray();
+        this.nodes = this.partitions.stream().map(Partition::node).toArray(String[]::new);
+        this.owners = Arrays.stream(nodes).distinct().toList();
     }
 
     public static Placement allOn(String node) {
-        return new Placement(List.of(new Run(Long.MIN_VALUE, Long.MAX_VALUE, node)));
+        return new Placement(List.of(new Partition(Interval.ALL, node)));
     }
 
-    /** One run of whole slots for each node, in the map's order, within one slot of its share of the weight. */
+    /** This placement, but with an interval given to a node. */
+    public Placement with(Interval given, String node) {
+        List<Partition> changed = new ArrayList<>();
+        for (Partition old : partitions) {
+            Interval inside = old.interval().overlap(given);
+            if (inside == null) {
+                changed.add(old);
+                continue;
+            }
+            Interval before = Interval.between(old.interval().lower(), inside.lower());
+            Interval after = inside.upper() == null
+                    ? null
+                    : Interval.between(inside.upper(), old.interval().upper());
+            if (before != null) {
+                changed.add(old.within(before));
+            }
+            changed.add(old.within(inside).on(node));
+            if (after != null) {
+                changed.add(old.within(after));
+            }
+        }
+        return new Placement(changed);
+    }
+
+    /** Hot. */
+    public String ownerOf(Position position) {
+        return nodes[indexOf(position)];
+    }
+
+    /** The same for {@code Position.ofToken(token)}, in a keyspace whose positions are tokens. Hot. */
+    public String ownerOf(long token) {
+        int at = 0;
+        for (int left = tokens.length; left > 1; ) {
+            int half = left >>> 1;
+            at = tokens[at + half] <= token ? at + half : at;
+            left -= half;
+        }
+        return nodes[at];
+    }
+
+    public Partition partitionOf(Position position) {
+        return partitions.get(indexOf(position));
+    }
+
+    /** In order. */
+    public List<Partition> overlapping(Interval interval) {
+        Position upper = interval.upper();
+        int found = upper == null ? lowers.length : Arrays.binarySearch(lowers, upper);
+        return partitions.subList(indexOf(interval.lower()), found >= 0 ? found : -found - 1);
+    }
+
+    /** The nodes that own any position, in the order of their lowest. */
+    public List<String> owners() {
+        return owners;
+    }
+
+    public List<Partition> partitions() {
+        return partitions;
+    }
+
+    public Intervals ownedBy(String node) {
+        return new Intervals(partitions.stream()
+                .filter(each -> each.node().equals(node))
+                .map(Partition::interval)
+                .toList());
+    }
+
+    private int indexOf(Position position) {
+        int found = Arrays.binarySearch(lowers, position);
+        return found >= 0 ? found : -found - 2;
+    }
+
+    private static void requireCover(List<Partition> partitions) {
+        Position next = Position.START;
+        for (Partition partition : partitions) {
+            if (!partition.interval().lower().equals(next)) {
+                throw new IllegalArgumentException("a gap or an overlap comes before " + partition);
+            }
+            next = partition.interval().upper();
+        }
+        if (next != null) {
+            throw new IllegalArgumentException("no node owns the positions from " + next);
+        }
+    }
+
+    private static List<Partition> joinNeighbours(List<Partition> partitions) {
+        List<Partition> joined = new ArrayList<>();
+        for (Partition partition : partitions) {
+            int last = joined.size() - 1;
+            if (last >= 0 && partition.continues(joined.get(last))) {
+                Partition first = joined.get(last);
+                joined.set(
+                        last,
+                        first.within(new Interval(
+                                first.interval().lower(), partition.interval().upper())));
+            } else {
+                joined.add(partition);
+            }
+        }
+        return List.copyOf(joined);
+    }
+
+    @Override
+    public boolean equals(Object other) {
+        return other instanceof Placement that && partitions.equals(that.partitions);
+    }
+
+    @Override
+    public int hashCode() {
+        return partitions.hashCode();
+    }
+
+    @Override
+    public String toString() {
+        return partitions.stream()
+                .map(each -> each.interval() + " " + each.node())
+                .collect(joining(", "));
+    }
+
+    // BRIDGE: everything below goes once no caller is left.
+
+    public record Run(long first, long last, String node) {
+        public String range() {
+            return (first == Long.MIN_VALUE ? "(" : "[" + first) + "," + (last == Long.MAX_VALUE ? "" : last + 1) + ")";
+        }
+
+        Interval interval() {
+            return new Interval(
+                    first == Long.MIN_VALUE ? Position.START : Position.ofToken(first),
+                    Position.ofToken(last).next());
+        }
+    }
+
+    public static Placement ofRuns(List<Run> runs) {
+        return new Placement(runs.stream()
+                .map(run -> new Partition(run.interval(), run.node()))
+                .toList());
+    }
+
+    public List<Run> runs() {
+        return partitions.stream()
+                .map(each -> new Run(
+                        each.interval().lower().token(),
+                        each.interval().upper() == null
+                                ? Long.MAX_VALUE
+                                : each.interval().upper().token() - 1,
+                        each.node()))
+                .toList();
+    }
+
+    public Placement with(Run given) {
+        return with(given.interval(), given.node());
+    }
+
+    public String multirangeOf(String node) {
+        return runs().stream()
+                .filter(run -> run.node().equals(node))
+                .map(Run::range)
+                .collect(joining(",", "{", "}"));
+    }
+
     public static Placement spread(Map<String, ? extends Number> weights) {
         double total =
                 weights.values().stream().mapToDouble(Number::doubleValue).reduce(0, Double::sum);
@@ -57,85 +208,6 @@ public final class Placement {
                 next = end;
             }
         }
-        return new Placement(runs);
-    }
-
-    /** This placement, but with the tokens of one run given to its node. */
-    public Placement with(Run given) {
-        List<Run> changed = new ArrayList<>();
-        runs.stream()
-                .filter(run -> run.first() < given.first())
-                .forEach(run -> changed.add(new Run(run.first(), Math.min(run.last(), given.first() - 1), run.node())));
-        changed.add(given);
-        runs.stream()
-                .filter(run -> run.last() > given.last())
-                .forEach(run -> changed.add(new Run(Math.max(run.first(), given.last() + 1), run.last(), run.node())));
-        return new Placement(changed);
-    }
-
-    /** Hot. */
-    public String ownerOf(long token) {
-        int found = Arrays.binarySearch(firsts, token);
-        return runs.get(found >= 0 ? found : -found - 2).node();
-    }
-
-    /** The nodes that own any token, in the order of their lowest. */
-    public List<String> owners() {
-        return owners;
-    }
-
-    public List<Run> runs() {
-        return runs;
-    }
-
-    /** The node's tokens as the text of an {@code int8multirange}. */
-    public String multirangeOf(String node) {
-        return runs.stream()
-                .filter(run -> run.node().equals(node))
-                .map(Run::range)
-                .collect(joining(",", "{", "}"));
-    }
-
-    private static void requireCover(List<Run> runs) {
-        long next = Long.MIN_VALUE;
-        boolean complete = false;
-        for (Run run : runs) {
-            if (complete || run.first() != next) {
-                throw new IllegalArgumentException("a gap or an overlap comes before " + run);
-            }
-            complete = run.last() == Long.MAX_VALUE;
-            next = run.last() + 1;
-        }
-        if (!complete) {
-            throw new IllegalArgumentException("no node owns the tokens from " + next);
-        }
-    }
-
-    private static List<Run> joinNeighbours(List<Run> runs) {
-        List<Run> joined = new ArrayList<>();
-        for (Run run : runs) {
-            int last = joined.size() - 1;
-            if (last >= 0 && joined.get(last).node().equals(run.node())) {
-                joined.set(last, new Run(joined.get(last).first(), run.last(), run.node()));
-            } else {
-                joined.add(run);
-            }
-        }
-        return List.copyOf(joined);
-    }
-
-    @Override
-    public boolean equals(Object other) {
-        return other instanceof Placement that && runs.equals(that.runs);
-    }
-
-    @Override
-    public int hashCode() {
-        return runs.hashCode();
-    }
-
-    @Override
-    public String toString() {
-        return runs.stream().map(run -> run.range() + " " + run.node()).collect(joining(", "));
+        return ofRuns(runs);
     }
 }

@@ -1,7 +1,9 @@
 package dev.cleave.partition;
 
+import java.nio.ByteBuffer;
+
 /**
- * PostgreSQL's extended hashes with seed 0. They are Bob Jenkins's lookup3 with a starting state of PostgreSQL's own,
+ * PostgreSQL's extended hashes. They are Bob Jenkins's lookup3 with a starting state of PostgreSQL's own,
  * as a little-endian server computes them.
  */
 public final class Token {
@@ -14,23 +16,31 @@ public final class Token {
     private Token() {}
 
     /** Equals {@code hashint8extended}, and so the hashes of the narrower integers too. Hot. */
-    public static long ofLong(long value) {
+    public static long ofLong(long value, long seed) {
         int high = (int) (value >> 32);
         int folded = (int) value ^ (value < 0 ? ~high : high);
+        if (seed != 0) {
+            return ofBytes(
+                    ByteBuffer.allocate(Integer.BYTES)
+                            .putInt(Integer.reverseBytes(folded))
+                            .array(),
+                    seed);
+        }
         int start = START + Integer.BYTES;
         return finish(start + folded, start, start);
     }
 
     /** Equals {@code hashtextextended} of a text's bytes and {@code uuid_hash_extended} of a UUID's. Hot. */
-    public static long ofBytes(byte[] bytes) {
+    public static long ofBytes(byte[] bytes, long seed) {
         int a = START + bytes.length;
         int b = a;
         int c = a;
-        int at = 0;
+        // A seed other than 0 is a block of its own, before the first.
+        int at = seed == 0 ? 0 : -BLOCK;
         for (; bytes.length - at >= BLOCK; at += BLOCK) {
-            a += word(bytes, at);
-            b += word(bytes, at + 4);
-            c += word(bytes, at + 8);
+            a += at < 0 ? (int) (seed >> 32) : word(bytes, at);
+            b += at < 0 ? (int) seed : word(bytes, at + 4);
+            c += at < 0 ? 0 : word(bytes, at + 8);
             a = stir(a, c, 4);
             c += b;
             b = stir(b, a, 6);

@@ -1,8 +1,8 @@
 /**
- * From a key to its token, and from a token to the node that owns it. No I/O.
+ * From a key to its position, and from a position to the node that owns it. No I/O.
  *
- * <p>Tokens are a stored format, described in docs/keys.md: rows lie where their tokens put them, so the token of a key
- * never changes. The token computed here always equals the one that {@link dev.cleave.partition.KeyType#tokenSql} gives
- * on a node. Where that cannot be promised for some spelling of a value, no token is given.
+ * <p>Positions are a stored format, described in docs/keys.md: rows lie where their positions put them, so the position
+ * of a key never changes. The one computed here always equals the one that the keyspace's function gives on a node. Where
+ * that cannot be promised for some spelling of a value, the value is not read.
  */
 package dev.cleave.partition;

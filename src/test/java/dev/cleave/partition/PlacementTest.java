@@ -58,7 +58,7 @@ class PlacementTest {
             first = last + 1;
         }
         runs.add(new Run(first, MAX, "n0"));
-        Placement placement = new Placement(runs);
+        Placement placement = Placement.ofRuns(runs);
 
         List<Long> edges = new ArrayList<>();
         runs.forEach(run -> edges.addAll(List.of(run.first(), run.last())));
@@ -78,7 +78,7 @@ class PlacementTest {
 
     @Test
     void equalsAnotherWithTheSameOwners() {
-        assertThat(new Placement(List.of(new Run(MIN, 7, "a"), new Run(8, MAX, "a"))))
+        assertThat(Placement.ofRuns(List.of(new Run(MIN, 7, "a"), new Run(8, MAX, "a"))))
                 .isEqualTo(Placement.allOn("a"))
                 .isEqualTo(Placement.spread(Map.of("a", 0.1, "b", 0)))
                 .isNotEqualTo(Placement.allOn("b"));
@@ -94,7 +94,7 @@ class PlacementTest {
                 List.of(all, all),
                 List.of(low, new Run(0, MAX, "b")),
                 List.of(low, new Run(2, MAX, "b")))) {
-            assertThatIllegalArgumentException().isThrownBy(() -> new Placement(runs));
+            assertThatIllegalArgumentException().isThrownBy(() -> Placement.ofRuns(runs));
         }
         assertThatIllegalArgumentException().isThrownBy(() -> Placement.spread(Map.of("a", 0)));
         assertThatIllegalArgumentException().isThrownBy(() -> Placement.spread(Map.of("a", 2, "b", -1)));
