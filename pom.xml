@@ -22,6 +22,7 @@
     <!-- ./cleave builds in a folder of its own, so it can run beside another build. -->
     <build.folder>${project.basedir}/target</build.folder>
     <netty.version>4.2.21.Final</netty.version>
+    <jmh.version>1.37</jmh.version>
   </properties>
 
   <dependencies>
@@ -98,6 +99,11 @@
       <version>1.28.0</version>
     </dependency>
     <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-csv</artifactId>
+      <version>1.14.1</version>
+    </dependency>
+    <dependency>
       <groupId>commons-io</groupId>
       <artifactId>commons-io</artifactId>
       <version>2.20.0</version>
@@ -134,6 +140,12 @@
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.4.2</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.openjdk.jmh</groupId>
+      <artifactId>jmh-core</artifactId>
+      <version>${jmh.version}</version>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -294,6 +306,46 @@
         <!-- Messages hold their bytes in records, and Netty reports a failed write by closing the channel. -->
         <errorprone.checks>-Xep:ArrayRecordComponent:OFF -Xep:FutureReturnValueIgnored:OFF</errorprone.checks>
       </properties>
+    </profile>
+
+    <!-- mvn -q -Dquick -Pbenchmark runs the JMH benchmarks. Other builds only compile them, with the tests. -->
+    <profile>
+      <id>benchmark</id>
+      <properties>
+        <!-- JMH generates classes with names like those of tests, which must not lie where Surefire looks. -->
+        <build.folder>${project.basedir}/target/benchmark</build.folder>
+        <jmh>Benchmark</jmh>
+      </properties>
+      <build>
+        <defaultGoal>test-compile exec:exec</defaultGoal>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <annotationProcessorPaths combine.children="append">
+                <path>
+                  <groupId>org.openjdk.jmh</groupId>
+                  <artifactId>jmh-generator-annprocess</artifactId>
+                  <version>${jmh.version}</version>
+                </path>
+              </annotationProcessorPaths>
+              <testIncludes>
+                <testInclude>**/benchmark/*.java</testInclude>
+              </testIncludes>
+            </configuration>
+          </plugin>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <version>3.6.4</version>
+            <configuration>
+              <executable>${java.home}/bin/java</executable>
+              <classpathScope>test</classpathScope>
+              <commandlineArgs>-classpath %classpath org.openjdk.jmh.Main -foe true -prof gc ${jmh}</commandlineArgs>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
 
     <!-- PostgreSQL for embedded nodes, on the platform that runs the build. -->

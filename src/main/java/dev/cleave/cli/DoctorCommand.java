@@ -9,10 +9,9 @@ import dev.cleave.cli.doctor.Doctor;
 import dev.cleave.node.NodeUrl;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.Callable;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.TypeConversionException;
@@ -25,13 +24,8 @@ import picocli.CommandLine.TypeConversionException;
                     + " would refuse, and makes the command fail. A warning is a risk."
         })
 final class DoctorCommand implements Callable<Integer> {
-    @Option(
-            names = "--home",
-            required = true,
-            paramLabel = "URL",
-            description = "The first node, as postgresql://user:password@host:port/database. Required.")
-    @Nullable
-    NodeUrl home;
+    @Mixin
+    Home home = new Home();
 
     /** As text, because picocli would call a malformed URL "unmatched" and keep the reason to itself. */
     @Parameters(paramLabel = "URL", description = "Empty databases that are to become nodes.")
@@ -62,7 +56,7 @@ final class DoctorCommand implements Callable<Integer> {
     public Integer call() {
         require(routers > 0, "--routers must be at least 1");
         require(poolSize > 0, "--pool-size must be at least 1");
-        List<Chart> charts = Doctor.examine(Objects.requireNonNull(home), newcomerUrls(), routers, poolSize);
+        List<Chart> charts = Doctor.examine(home.url(), newcomerUrls(), routers, poolSize);
         for (Chart chart : charts) {
             chart.lines().forEach(terminal.out()::println);
             terminal.out().println();

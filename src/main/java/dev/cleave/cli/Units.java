@@ -1,5 +1,7 @@
 package dev.cleave.cli;
 
+import java.math.BigDecimal;
+import java.math.RoundingMode;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -10,9 +12,26 @@ import picocli.CommandLine.TypeConversionException;
 
 /** Option values, spelled as in postgresql.conf. */
 final class Units {
-    private static final Pattern AMOUNT = Pattern.compile("(\\d{1,12}) ?([a-zA-Z]*)");
+    /** At most two decimals, because 1.000 is a thousand in much of the world. */
+    private static final Pattern AMOUNT =
+            Pattern.compile("([1-9]\\d{0,2}(?:[,_]\\d{3}){1,5}|\\d{1,18}(?:\\.\\d{1,2})?) ?([a-zA-Z]*)");
 
     private record Unit(String name, long factor) {}
+
+    record Count(long number) {
+        private static final List<Unit> UNITS = List.of(
+                new Unit("", 1),
+                new Unit("k", 1000),
+                new Unit("M", 1_000_000),
+                new Unit("million", 1_000_000),
+                new Unit("B", 1_000_000_000),
+                new Unit("billion", 1_000_000_000));
+
+        static Count parse(String text) {
+            String expected = "a count from 1 to 1000000 billion, such as 2500, 100k or 1.5M";
+            return new Count(read(text, UNITS, 1_000_000_000_000_000L, expected));
+        }
+    }
 
     record Size(long bytes) {
         private static final List<Unit> UNITS = List.of(
@@ -20,7 +39,12 @@ final class Units {
                 new Unit("MB", 1 << 20),
                 new Unit("kB", 1 << 10),
                 new Unit("B", 1),
-                new Unit("", 1));
+                new Unit("", 1),
+                new Unit("TB", 1L << 40),
+                new Unit("TiB", 1L << 40),
+                new Unit("GiB", 1 << 30),
+                new Unit("MiB", 1 << 20),
+                new Unit("KiB", 1 << 10));
 
         static Size parse(String text) {
             return new Size(read(text, UNITS, 1L << 40, "a size from 1B to 1024GB, such as 64MB"));
@@ -85,10 +109,14 @@ final class Units {
     private static long read(String text, List<Unit> units, long largest, String expected) {
         Matcher amount = AMOUNT.matcher(text);
         if (amount.matches()) {
-            long count = Long.parseLong(amount.group(1));
+            BigDecimal count = new BigDecimal(amount.group(1).replaceAll("[,_]", ""));
             for (Unit unit : units) {
-                if (unit.name().equalsIgnoreCase(amount.group(2)) && count > 0 && count <= largest / unit.factor()) {
-                    return count * unit.factor();
+                BigDecimal total =
+                        count.multiply(BigDecimal.valueOf(unit.factor())).setScale(0, RoundingMode.HALF_UP);
+                if (unit.name().equalsIgnoreCase(amount.group(2))
+                        && total.signum() > 0
+                        && total.compareTo(BigDecimal.valueOf(largest)) <= 0) {
+                    return total.longValueExact();
                 }
             }
         }

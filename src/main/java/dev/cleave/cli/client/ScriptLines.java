@@ -10,9 +10,6 @@ import java.io.InputStreamReader;
 import java.io.Reader;
 import java.io.StringReader;
 import java.nio.charset.CharacterCodingException;
-import java.nio.charset.Charset;
-import org.apache.commons.io.ByteOrderMark;
-import org.apache.commons.io.input.BOMInputStream;
 import org.jspecify.annotations.Nullable;
 
 /** The lines of a script as editors save it: UTF-8, or UTF-16 with a byte order mark, with LF or CRLF. */
@@ -30,15 +27,7 @@ public final class ScriptLines {
 
     /** Typed input has no mark, and looking for one would wait for more keys. */
     public static ScriptLines of(InputStream input, boolean typed) throws IOException {
-        if (typed) {
-            return new ScriptLines(new InputStreamReader(input, UTF_8.newDecoder()));
-        }
-        BOMInputStream marked = BOMInputStream.builder()
-                .setInputStream(input)
-                .setByteOrderMarks(ByteOrderMark.UTF_8, ByteOrderMark.UTF_16LE, ByteOrderMark.UTF_16BE)
-                .get();
-        Charset charset = marked.hasBOM() ? Charset.forName(marked.getBOMCharsetName()) : UTF_8;
-        return new ScriptLines(new InputStreamReader(marked, charset.newDecoder()));
+        return new ScriptLines(typed ? new InputStreamReader(input, UTF_8.newDecoder()) : TextInput.of(input));
     }
 
     /** The next line, ending in LF; null after the last. A lone CR is text, as it may be inside a string. */

@@ -1,0 +1,2 @@
+/** The arithmetic of {@code cleave size}. No I/O. */
+package dev.cleave.cli.size;
