@@ -88,7 +88,12 @@ final class Explainer {
             } else if (plan instanceof Plan.Interleave interleave) {
                 step(indent + "Split the rows", interleave.tasks());
             } else if (plan instanceof Plan.Merge merge) {
-                step(indent + "Merge sorted rows", merge.tasks());
+                step(
+                        indent
+                                + (merge.visits() == null
+                                        ? "Merge sorted rows"
+                                        : "Visit in key order until the limit is reached,"),
+                        merge.tasks());
             } else if (plan instanceof Plan.Limit limit) {
                 String count = limit.count() == Long.MAX_VALUE ? "all" : Long.toString(limit.count());
                 steps.add(indent + "Limit " + count + " offset " + limit.offset());

@@ -87,11 +87,7 @@ final class PlanRun {
                             .thenBinary(widthOf(merge, output), merge.keys().size());
             Output withKeys = new Output(formats, 0, output.paged());
             loadOids(merge.tasks());
-            return new Merged(
-                    merge.tasks().stream()
-                            .map(task -> start(task, types, portal.values, withKeys))
-                            .toList(),
-                    merge.keys());
+            return new Merged(merge, task -> start(task, types, portal.values, withKeys));
         } else if (plan instanceof Plan.Limit limit) {
             return new Limited(open(limit.input(), output), limit.offset(), limit.count());
         } else if (plan instanceof Plan.Finish finish) {

@@ -3,11 +3,11 @@ package dev.cleave.plan;
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Column;
+import dev.cleave.model.Keyspace;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
 import dev.cleave.partition.KeyType;
-import dev.cleave.partition.Placement;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Name;
 import dev.cleave.sql.Quote;
@@ -34,18 +34,22 @@ public final class CopyPlanner {
      *
      * @param sql the COPY that each node runs
      * @param columns of that COPY: first those that the router adds, then the client's
-     * @param keyModifier the key's length or precision as PostgreSQL stores it; -1 if it has none
      */
     public record Spread(
             String table,
             String sql,
             List<String> columns,
             int added,
-            String key,
-            KeyType keyType,
-            int keyModifier,
-            Placement placement,
+            List<KeyColumn> key,
+            Keyspace keyspace,
             List<Fill> fills) {}
+
+    /**
+     * One column of the key.
+     *
+     * @param modifier its length or precision as PostgreSQL stores it; -1 if it has none
+     */
+    public record KeyColumn(String name, KeyType type, int modifier) {}
 
     /**
      * A default that no node could compute for itself: the key's, or one that reads the clock or what only home has.
@@ -151,17 +155,15 @@ public final class CopyPlanner {
         copy.where().items().stream()
                 .filter(where -> readsClock(textOf(where)))
                 .forEach(where -> sql.replace(where.span(), withOneClock(textOf(where))));
-        Column key = sharding.key();
+        List<KeyColumn> key =
+                List.of(sharding.key()).stream().map(this::keyColumn).toList();
         return new Spread(
-                table.name(),
-                sql.apply(),
-                List.copyOf(columns),
-                added,
-                key.name(),
-                Objects.requireNonNull(KeyType.ofOid(context.schema().baseTypeOf(key.type()))),
-                modifier(key.type(), key.typeModifier()),
-                sharding.keyspace().placement(),
-                List.copyOf(fills));
+                table.name(), sql.apply(), List.copyOf(columns), added, key, sharding.keyspace(), List.copyOf(fills));
+    }
+
+    private KeyColumn keyColumn(Column column) {
+        KeyType type = Objects.requireNonNull(KeyType.ofOid(context.schema().baseTypeOf(column.type())));
+        return new KeyColumn(column.name(), type, modifier(column.type(), column.typeModifier()));
     }
 
     private Fill fill(Relation table, Column column, String defaultSql) {

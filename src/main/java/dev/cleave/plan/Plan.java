@@ -28,8 +28,11 @@ public sealed interface Plan {
     /**
      * Merges sorted tasks, one a node. Each returns one more column for every sort key, after the client's columns; the
      * router compares those and cuts them off.
+     *
+     * @param visits if given, a task starts only when the merge gets to it, and so perhaps never
      */
-    record Merge(List<Task> tasks, List<SortKey> keys) implements Plan {}
+    record Merge(
+            List<Task> tasks, List<SortKey> keys, @Nullable Visits visits) implements Plan {}
 
     /** Skips {@code offset} rows of a read and returns at most {@code count}. */
     record Limit(Plan input, long offset, long count) implements Plan {}
@@ -55,7 +58,7 @@ public sealed interface Plan {
         INTEGER,
         FLOAT,
         NUMERIC,
-        /** Unsigned bytes: boolean, uuid and bytea. */
+        /** Unsigned bytes: boolean, uuid, bytea, and text under the C collation once it is converted to UTF-8. */
         BYTES
     }
 }

@@ -112,7 +112,7 @@ final class ScatterRead {
             columns.append(", ").append(Partial.column(keyColumns.get(i)));
         }
         String sql = "SELECT " + columns + " FROM " + partial.asTable() + orderBy();
-        return analysis.divide(partial.anchor(), bindings, sql, tasks -> page.cut(new Plan.Merge(tasks, keys)));
+        return analysis.divide(partial.anchor(), bindings, sql, tasks -> page.cut(new Plan.Merge(tasks, keys, null)));
     }
 
     private @Nullable Plan sortOnHome(Partial partial, Page page, boolean distinct) {

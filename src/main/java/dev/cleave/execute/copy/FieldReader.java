@@ -72,6 +72,9 @@ final class FieldReader {
             return Field.of(Field.Kind.DEFAULT, start, rawEnd);
         }
         byte[] value = dialect.isCsv() ? unquote(raw) : unescape(raw);
+        if (value == null) {
+            return Field.UNREADABLE;
+        }
         return forceNull && Arrays.equals(value, nullMarker)
                 ? Field.of(Field.Kind.NULL, start, rawEnd)
                 : new Field(Field.Kind.VALUE, start, rawEnd, value);
@@ -103,8 +106,8 @@ final class FieldReader {
                 && (bytes[i + 1] == dialect.escape() || bytes[i + 1] == dialect.quote());
     }
 
-    /** Works in place, as the result is never longer. */
-    private byte[] unquote(byte[] raw) {
+    /** Works in place, as the result is never longer. Null if a quote is left open. */
+    private byte @Nullable [] unquote(byte[] raw) {
         int length = 0;
         boolean quoted = false;
         for (int i = 0; i < raw.length; i++) {
@@ -116,7 +119,7 @@ final class FieldReader {
                 raw[length++] = raw[i];
             }
         }
-        return length == raw.length ? raw : Arrays.copyOf(raw, length);
+        return quoted ? null : length == raw.length ? raw : Arrays.copyOf(raw, length);
     }
 
     private static byte[] unescape(byte[] raw) {

@@ -59,6 +59,13 @@ final class Reports {
         }
     }
 
+    /** Gives this line to the error so far, if there is one that has none. */
+    void blame(long line) {
+        if (failure != null && failedLine == NO_LINE) {
+            fault(failure, line);
+        }
+    }
+
     private void keepEarliest(SqlError error, long line) {
         if (failure == null || line < failedLine) {
             failure = error;

@@ -3,7 +3,9 @@ package dev.cleave.execute.copy;
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.node.NodeSql;
+import dev.cleave.partition.KeyValue;
 import dev.cleave.plan.CopyPlanner.Spread;
+import dev.cleave.plan.Destination;
 import dev.cleave.session.Client;
 import dev.cleave.sql.Statement;
 import dev.cleave.wire.Backend;
@@ -23,6 +25,9 @@ public final class SpreadLoad {
     private static final int BATCH_ROWS = 8192;
     private static final int BATCH_BYTES = 1 << 20;
 
+    /** If so many have passed, the load is skipping such rows on purpose, and should not pay a COPY for each. */
+    private static final int MOST_SENT_ALONE = 100;
+
     private final Spread spread;
     private final Dialect dialect;
     private final Client client;
@@ -33,6 +38,7 @@ public final class SpreadLoad {
     private final Map<String, NodeLoad> loads = new LinkedHashMap<>();
     private final List<Row> batch = new ArrayList<>();
     private long batchBytes;
+    private long sentAlone;
     private @Nullable Row header;
 
     public SpreadLoad(Statement.Copy copy, Spread spread, Client client, Nodes nodes) {
@@ -136,15 +142,45 @@ public final class SpreadLoad {
     private void sendBatch() {
         try {
             defaults.fill(batch);
-            String[] owners = keys.nodesOf(batch);
-            for (int i = 0; i < owners.length; i++) {
-                on(owners[i]).send(batch.get(i));
+            List<@Nullable List<KeyValue>> found = keys.of(batch);
+            for (int i = 0; i < batch.size() && send(batch.get(i), found.get(i)); i++) {
+                // Until a row is refused.
             }
         } catch (SqlError failure) {
             reports.failure(failure);
         }
         batch.clear();
         batchBytes = 0;
+    }
+
+    /** Says whether the load goes on. A row without a valid key goes to home, which objects in PostgreSQL's words. */
+    private boolean send(Row row, @Nullable List<KeyValue> key) {
+        String node;
+        try {
+            node = key == null ? Cluster.HOME : Destination.of(key, spread.keyspace());
+        } catch (SqlError refusal) {
+            reports.fault(refusal, row.line());
+            return false;
+        }
+        if (node == null && sentAlone++ < MOST_SENT_ALONE) {
+            return sendAlone(row);
+        }
+        on(node == null ? Cluster.HOME : node).send(row);
+        return true;
+    }
+
+    /**
+     * Home's guard rejects a row that is in no group of a list, unless WHERE or ON_ERROR skips it. The guard runs when
+     * a COPY ends and knows no line, so the row gets a COPY of its own.
+     */
+    private boolean sendAlone(Row row) {
+        pauseHome();
+        if (!reports.hasFailure()) {
+            on(Cluster.HOME).send(row);
+            pauseHome();
+            reports.blame(row.line());
+        }
+        return !reports.hasFailure();
     }
 
     private NodeLoad on(String node) {
@@ -159,14 +195,18 @@ public final class SpreadLoad {
         return load;
     }
 
-    /** A connection takes no query during a COPY, so home's ends here, and its next row starts another. */
     private List<List<@Nullable String>> askHome(String sql) {
+        pauseHome();
+        return nodes.join(Cluster.HOME).rows(sql);
+    }
+
+    /** A connection takes no query during a COPY, so home's ends here, and its next row starts another. */
+    private void pauseHome() {
         try (NodeLoad load = loads.remove(Cluster.HOME)) {
             if (load != null) {
                 load.endData();
                 load.finish();
             }
         }
-        return nodes.join(Cluster.HOME).rows(sql);
     }
 }

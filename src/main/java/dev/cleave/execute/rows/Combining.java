@@ -1,6 +1,7 @@
 package dev.cleave.execute.rows;
 
 import dev.cleave.wire.RowDescription;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -9,7 +10,7 @@ abstract class Combining implements Rows {
     final List<Rows> inputs;
 
     Combining(List<Rows> inputs) {
-        this.inputs = List.copyOf(inputs);
+        this.inputs = new ArrayList<>(inputs);
     }
 
     @Override

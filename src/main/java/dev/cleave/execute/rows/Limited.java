@@ -31,4 +31,12 @@ public final class Limited extends Wrapping {
         toReturn--;
         return input.next();
     }
+
+    @Override
+    public void suspend() {
+        if (toReturn == 0 && toSkip == 0) {
+            input.drain();
+        }
+        input.suspend();
+    }
 }

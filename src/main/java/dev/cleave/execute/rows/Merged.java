@@ -1,26 +1,44 @@
 package dev.cleave.execute.rows;
 
+import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.SortKey;
+import dev.cleave.plan.Plan.Task;
+import dev.cleave.plan.Visits;
 import dev.cleave.wire.DataRow;
 import dev.cleave.wire.RowDescription;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Objects;
 import java.util.PriorityQueue;
+import java.util.Queue;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** A k-way merge of sorted inputs, whose last columns are the sort keys in binary. It cuts those off. */
+/**
+ * A k-way merge of sorted inputs, whose last columns are the sort keys in binary. It cuts those off. Where the plan has
+ * {@link Visits}, an input is started only when the next row could be one of its own.
+ */
 public final class Merged extends Combining {
     private record Head(Rows input, byte[] row, int keysAt) {}
 
+    private final List<Task> tasks;
     private final List<SortKey> keys;
+    private final @Nullable Visits visits;
+    private final Function<Task, Rows> start;
     private final PriorityQueue<Head> heads = new PriorityQueue<>(this::compare);
-    private List<Rows> toAdvance;
+    private final Queue<Rows> toAdvance = new ArrayDeque<>();
 
-    public Merged(List<Rows> inputs, List<SortKey> keys) {
-        super(inputs);
-        this.keys = keys;
-        toAdvance = this.inputs;
+    /** The first task that may still have to be started. */
+    private int waiting;
+
+    public Merged(Plan.Merge merge, Function<Task, Rows> start) {
+        super(List.of());
+        this.tasks = merge.tasks();
+        this.keys = merge.keys();
+        this.visits = merge.visits();
+        this.start = start;
+        startNext();
     }
 
     @Override
@@ -32,15 +50,62 @@ public final class Merged extends Combining {
 
     @Override
     public byte @Nullable [] next() {
-        for (Rows input : toAdvance) {
+        advance();
+        while (isNextTaskDue()) {
+            startNext();
+            advance();
+        }
+        Head least = heads.poll();
+        if (least == null) {
+            return null;
+        }
+        toAdvance.add(least.input());
+        return DataRow.head(least.row(), visibleColumns(least.row()));
+    }
+
+    /** A task that started after the client's next statement would see what that wrote. */
+    @Override
+    public void suspend() {
+        while (waiting < tasks.size()) {
+            startNext();
+        }
+        super.suspend();
+    }
+
+    /** Starts nothing more. */
+    @Override
+    public void drain() {
+        waiting = tasks.size();
+        inputs.forEach(Rows::drain);
+    }
+
+    private void advance() {
+        for (Rows input = toAdvance.poll(); input != null; input = toAdvance.poll()) {
             byte[] row = input.next();
             if (row != null) {
                 heads.add(new Head(input, row, DataRow.offsetOf(row, visibleColumns(row))));
             }
         }
-        Head least = heads.poll();
-        toAdvance = least == null ? List.of() : List.of(least.input());
-        return least == null ? null : DataRow.head(least.row(), visibleColumns(least.row()));
+    }
+
+    private boolean isNextTaskDue() {
+        if (visits == null || waiting == tasks.size()) {
+            return false;
+        }
+        Head least = heads.peek();
+        if (least == null) {
+            return true;
+        }
+        List<byte @Nullable []> values = DataRow.values(least.row());
+        return !visits.comesBefore(values.subList(values.size() - keys.size(), values.size()), waiting);
+    }
+
+    private void startNext() {
+        do {
+            Rows input = start.apply(tasks.get(waiting++));
+            inputs.add(input);
+            toAdvance.add(input);
+        } while (waiting < tasks.size() && (visits == null || visits.startsWithPrevious(waiting)));
     }
 
     private int visibleColumns(byte[] row) {
