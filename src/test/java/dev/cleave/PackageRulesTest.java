@@ -20,7 +20,7 @@ class PackageRulesTest {
     private static final List<Set<String>> ROWS = List.of(
             Set.of("error"),
             Set.of("partition", "sql", "wire"),
-            Set.of("model"),
+            Set.of("model", "balance"),
             Set.of("plan", "node", "heat"),
             Set.of("catalog", "session"),
             Set.of("transaction"),

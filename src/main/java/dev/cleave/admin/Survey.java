@@ -5,16 +5,19 @@ import static dev.cleave.sql.Quote.literal;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
+import dev.cleave.balance.Member;
+import dev.cleave.balance.Rebalancer;
+import dev.cleave.balance.Transfer;
 import dev.cleave.catalog.ClusterReader;
 import dev.cleave.model.Keyspace;
-import dev.cleave.move.Rebalancer;
 import dev.cleave.node.ClusterSql;
 import dev.cleave.node.NodeSql;
 import dev.cleave.partition.Placement;
+import dev.cleave.partition.Position;
 import dev.cleave.partition.Sizes;
 import dev.cleave.partition.Slots;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -27,14 +30,22 @@ final class Survey {
     /** The placement that a keyspace should have, which differs from the one that it has. */
     record Change(Keyspace keyspace, Sizes sizes, Placement wanted) {
         List<Move> moves() {
-            return Rebalancer.transfers(keyspace.placement(), wanted, sizes).stream()
-                    .map(t -> new Move(keyspace.name(), t.first(), t.last(), t.source(), t.target(), t.bytes()))
+            return Transfer.between(keyspace.placement(), wanted, sizes).stream()
+                    .map(t -> new Move(
+                            keyspace.name(),
+                            t.interval().lower().token(),
+                            t.interval().upper() == null
+                                    ? Long.MAX_VALUE
+                                    : t.interval().upper().token() - 1,
+                            t.source(),
+                            t.target(),
+                            t.bytes()))
                     .toList();
         }
     }
 
     private interface Goal {
-        Placement of(Placement now, Sizes sizes);
+        Placement of(Keyspace now, Sizes sizes);
     }
 
     private final ClusterSql sql;
@@ -50,17 +61,21 @@ final class Survey {
     }
 
     List<Change> toBalance() {
-        Map<String, Double> weights = weights();
-        return changes(keyspaces(), (now, sizes) -> Rebalancer.balance(now, sizes, weights));
+        List<Member> nodes = nodes();
+        return changes(
+                keyspaces(),
+                (now, sizes) -> Rebalancer.balance(now.function().scheme(), now.placement(), sizes, nodes));
     }
 
     List<Change> toDrain(String node) {
         home.run("CALL cleave.require_draining(" + literal(node) + ")");
-        Map<String, Double> weights = weights();
+        List<Member> nodes = nodes();
         List<Keyspace> present = keyspaces().stream()
                 .filter(keyspace -> keyspace.placement().owners().contains(node))
                 .toList();
-        return changes(present, (now, sizes) -> Rebalancer.drain(now, sizes, weights, node));
+        return changes(
+                present,
+                (now, sizes) -> Rebalancer.drain(now.function().scheme(), now.placement(), sizes, nodes, node));
     }
 
     List<Change> toMove(String keyspace, int slot, String target) {
@@ -71,14 +86,14 @@ final class Survey {
                 .filter(each -> each.name().equals(keyspace)
                         && !each.placement().with(moved).equals(each.placement()))
                 .toList();
-        return changes(named, (now, sizes) -> now.with(moved));
+        return changes(named, (now, sizes) -> now.placement().with(moved));
     }
 
     private List<Change> changes(List<Keyspace> keyspaces, Goal goal) {
         List<Change> changes = new ArrayList<>();
         for (Keyspace keyspace : keyspaces) {
             Sizes sizes = measure(keyspace);
-            Placement wanted = goal.of(keyspace.placement(), sizes);
+            Placement wanted = goal.of(keyspace, sizes);
             if (!wanted.equals(keyspace.placement())) {
                 changes.add(new Change(keyspace, sizes, wanted));
             }
@@ -87,14 +102,17 @@ final class Survey {
     }
 
     private Sizes measure(Keyspace keyspace) {
-        long[] bytes = new long[Slots.COUNT];
+        Map<Position, Long> bytes = new HashMap<>();
         for (String node : keyspace.placement().owners()) {
             String query = "SELECT slot, bytes FROM cleave.slot_sizes(%s, %s)"
                     .formatted(
                             literal(keyspace.name()),
                             literal(keyspace.placement().multirangeOf(node)));
             for (List<@Nullable String> row : sql.on(node).rows(query)) {
-                bytes[Integer.parseInt(requireNonNull(row.get(0)))] += Long.parseLong(requireNonNull(row.get(1)));
+                bytes.merge(
+                        Position.ofToken(Slots.firstToken(Integer.parseInt(requireNonNull(row.get(0))))),
+                        Long.valueOf(requireNonNull(row.get(1))),
+                        Long::sum);
             }
         }
         return new Sizes(bytes);
@@ -106,11 +124,11 @@ final class Survey {
                 .toList();
     }
 
-    private Map<String, Double> weights() {
+    private List<Member> nodes() {
         home.run("CALL cleave.require_some_weight()");
-        Map<String, Double> weights = new LinkedHashMap<>();
-        home.rows("SELECT name, weight FROM cleave.nodes")
-                .forEach(row -> weights.put(requireNonNull(row.get(0)), Double.valueOf(requireNonNull(row.get(1)))));
-        return weights;
+        return home.rows("SELECT name, weight, zone FROM cleave.nodes").stream()
+                .map(row -> new Member(
+                        requireNonNull(row.get(0)), Double.parseDouble(requireNonNull(row.get(1))), row.get(2)))
+                .toList();
     }
 }

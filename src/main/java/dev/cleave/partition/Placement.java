@@ -12,6 +12,10 @@ public final class Placement {
     private final List<Partition> partitions;
     private final Position[] lowers;
     private final long[] tokens;
+    /** For each value of a token's leading bits, the first partition that can hold it. It keeps searches short. */
+    private final int[] guide;
+
+    private final int guideShift;
     private final String[] nodes;
     private final List<String> owners;
 
@@ -22,6 +26,8 @@ public final class Placement {
         this.lowers =
                 this.partitions.stream().map(each -> each.interval().lower()).toArray(Position[]::new);
         this.tokens = Arrays.stream(lowers).mapToLong(Position::token).toArray();
+        this.guideShift = Long.numberOfLeadingZeros(tokens.length);
+        this.guide = guideTo(tokens, guideShift);
         this.nodes = this.partitions.stream().map(Partition::node).toArray(String[]::new);
         this.owners = Arrays.stream(nodes).distinct().toList();
     }
@@ -61,8 +67,9 @@ public final class Placement {
 
     /** The same for {@code Position.ofToken(token)}, in a keyspace whose positions are tokens. Hot. */
     public String ownerOf(long token) {
-        int at = 0;
-        for (int left = tokens.length; left > 1; ) {
+        int leading = (int) ((token ^ Long.MIN_VALUE) >>> guideShift);
+        int at = guide[leading];
+        for (int left = guide[leading + 1] - at + 1; left > 1; ) {
             int half = left >>> 1;
             at = tokens[at + half] <= token ? at + half : at;
             left -= half;
@@ -100,6 +107,18 @@ public final class Placement {
     private int indexOf(Position position) {
         int found = Arrays.binarySearch(lowers, position);
         return found >= 0 ? found : -found - 2;
+    }
+
+    private static int[] guideTo(long[] tokens, int shift) {
+        int[] guide = new int[(1 << (Long.SIZE - shift)) + 1];
+        int at = 0;
+        for (int leading = 0; leading < guide.length; leading++) {
+            while (at + 1 < tokens.length && (tokens[at + 1] ^ Long.MIN_VALUE) >>> shift < leading) {
+                at++;
+            }
+            guide[leading] = at;
+        }
+        return guide;
     }
 
     private static void requireCover(List<Partition> partitions) {

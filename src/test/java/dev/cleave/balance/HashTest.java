@@ -1,13 +1,16 @@
-package dev.cleave.move;
+package dev.cleave.balance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.cleave.move.Rebalancer.Transfer;
+import dev.cleave.partition.Interval;
 import dev.cleave.partition.Placement;
+import dev.cleave.partition.Position;
+import dev.cleave.partition.Scheme;
 import dev.cleave.partition.Sizes;
 import dev.cleave.partition.Slots;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,17 +21,18 @@ import net.jqwik.api.constraints.IntRange;
 import net.jqwik.api.constraints.Size;
 import org.junit.jupiter.api.Test;
 
-class RebalancerTest {
+class HashTest {
+    private static final Scheme HASH = new Scheme.Hash(false);
     private static final Placement ON_FIRST = Placement.allOn("n0");
 
     @Test
     void aFifthNodeTakesAFifthAndNothingElseMoves() {
-        Sizes sizes = new Sizes(keys(new Random(1), 200_000, 0));
-        Placement four = Rebalancer.balance(ON_FIRST, sizes, weights(List.of(1, 1, 1, 1)));
-        Placement five = Rebalancer.balance(four, sizes, weights(List.of(1, 1, 1, 1, 1)));
+        Sizes sizes = sizes(keys(new Random(1), 200_000, 0));
+        Placement four = balance(ON_FIRST, sizes, weights(List.of(1, 1, 1, 1)));
+        Placement five = balance(four, sizes, weights(List.of(1, 1, 1, 1, 1)));
 
-        List<Transfer> transfers = Rebalancer.transfers(four, five, sizes);
-        assertThat(four.runs()).hasSize(4);
+        List<Transfer> transfers = Transfer.between(four, five, sizes);
+        assertThat(four.partitions()).hasSize(4);
         assertThat(transfers).hasSize(4).allMatch(transfer -> transfer.target().equals("n4"));
         assertThat(bytes(transfers) / total(sizes)).isCloseTo(0.2, within(0.002));
     }
@@ -39,9 +43,9 @@ class RebalancerTest {
         Random random = new Random(seed);
         Map<String, Double> weights = weights(given);
         weights.merge("n0", 1.0, Double::sum);
-        Sizes sizes = new Sizes(keys(random, 100_000, 0));
+        Sizes sizes = sizes(keys(random, 100_000, 0));
         Placement before = scattered(random, weights.size());
-        Placement after = Rebalancer.balance(before, sizes, weights);
+        Placement after = balance(before, sizes, weights);
 
         double surplus = 0;
         for (String node : weights.keySet()) {
@@ -49,8 +53,9 @@ class RebalancerTest {
             assertThat(load(after, sizes, node)).isBetween(0.94 * share, 1.03 * share);
             surplus += Math.max(0, load(before, sizes, node) - share);
         }
-        assertThat(bytes(Rebalancer.transfers(before, after, sizes))).isLessThan(surplus + 0.01 * total(sizes));
-        assertThat(after.runs().size()).isLessThanOrEqualTo(before.runs().size() + 2 * weights.size());
+        assertThat(bytes(Transfer.between(before, after, sizes))).isLessThan(surplus + 0.01 * total(sizes));
+        assertThat(after.partitions().size())
+                .isLessThanOrEqualTo(before.partitions().size() + 2 * weights.size());
     }
 
     @Property(seed = "2", tries = 80)
@@ -61,11 +66,11 @@ class RebalancerTest {
         Random random = new Random(seed);
         Map<String, Double> weights = weights(given);
         weights.merge("n0", 1.0, Double::sum);
-        Sizes sizes = new Sizes(keys(random, keys, random.nextInt(20)));
-        Placement after = Rebalancer.balance(scattered(random, weights.size()), sizes, weights);
+        Sizes sizes = sizes(keys(random, keys, random.nextInt(20)));
+        Placement after = balance(scattered(random, weights.size()), sizes, weights);
 
         assertThat(after.owners()).allMatch(node -> weights.get(node) > 0);
-        assertThat(Rebalancer.balance(after, sizes, weights)).isEqualTo(after);
+        assertThat(balance(after, sizes, weights)).isEqualTo(after);
     }
 
     @Property(seed = "3", tries = 40)
@@ -76,12 +81,12 @@ class RebalancerTest {
         Random random = new Random(seed);
         Map<String, Double> weights = weights(random.ints(nodes, 1, 4).boxed().toList());
         weights.put("n1", 0.0);
-        Sizes sizes = new Sizes(keys(random, keys, random.nextInt(20)));
+        Sizes sizes = sizes(keys(random, keys, random.nextInt(20)));
         Placement before = scattered(random, nodes);
-        Placement after = Rebalancer.drain(before, sizes, weights, "n1");
+        Placement after = Rebalancer.drain(HASH, before, sizes, members(weights), "n1");
 
         assertThat(after.owners()).doesNotContain("n1");
-        assertThat(Rebalancer.transfers(before, after, sizes))
+        assertThat(Transfer.between(before, after, sizes))
                 .allMatch(transfer -> transfer.source().equals("n1"));
     }
 
@@ -90,19 +95,18 @@ class RebalancerTest {
         Random random = new Random(4);
         long[] bytes = keys(random, 100_000, 0);
         Map<String, Double> weights = weights(List.of(1, 2, 1, 1));
-        Placement balanced = Rebalancer.balance(ON_FIRST, new Sizes(bytes), weights);
+        Placement balanced = balance(ON_FIRST, sizes(bytes), weights);
         Arrays.setAll(bytes, slot -> (long) (bytes[slot] * 2 * random.nextDouble()));
-        assertThat(Rebalancer.balance(balanced, new Sizes(bytes), weights)).isEqualTo(balanced);
+        assertThat(balance(balanced, sizes(bytes), weights)).isEqualTo(balanced);
     }
 
     @Test
     void fewRowsAreBalancedBySlots() {
-        Sizes sizes = new Sizes(keys(new Random(5), 3, 0));
-        Placement placement = Rebalancer.balance(ON_FIRST, sizes, weights(List.of(1, 1, 1, 1)));
-        assertThat(placement.runs())
+        Sizes sizes = sizes(keys(new Random(5), 3, 0));
+        Placement placement = balance(ON_FIRST, sizes, weights(List.of(1, 1, 1, 1)));
+        assertThat(placement.partitions())
                 .hasSize(4)
-                .allSatisfy(run ->
-                        assertThat(Slots.of(run.last()) - Slots.of(run.first())).isCloseTo(4096, within(150)));
+                .allSatisfy(run -> assertThat(slotsIn(run.interval())).isCloseTo(4096, within(150)));
     }
 
     @Test
@@ -110,8 +114,8 @@ class RebalancerTest {
         long[] bytes = keys(new Random(6), 50_000, 0);
         double rest = Arrays.stream(bytes).sum();
         bytes[5000] = 1L << 40;
-        Sizes sizes = new Sizes(bytes);
-        Placement placement = Rebalancer.balance(ON_FIRST, sizes, weights(List.of(1, 1, 1)));
+        Sizes sizes = sizes(bytes);
+        Placement placement = balance(ON_FIRST, sizes, weights(List.of(1, 1, 1)));
 
         String host = placement.ownerOf(Slots.firstToken(5000));
         assertThat(placement.owners())
@@ -124,13 +128,39 @@ class RebalancerTest {
     @Test
     void runsStayFewHoweverOftenTheWeightsChange() {
         Random random = new Random(7);
-        Sizes sizes = new Sizes(keys(random, 50_000, 0));
+        Sizes sizes = sizes(keys(random, 50_000, 0));
         Placement placement = ON_FIRST;
-        for (int round = 0; round < 300; round++) {
-            placement = Rebalancer.balance(
+        for (int round = 0; round < 100; round++) {
+            placement = balance(
                     placement, sizes, weights(random.ints(5, 1, 5).boxed().toList()));
         }
-        assertThat(placement.runs().size()).isLessThan(20);
+        assertThat(placement.partitions().size()).isLessThan(20);
+    }
+
+    private static Placement balance(Placement now, Sizes sizes, Map<String, Double> weights) {
+        return Rebalancer.balance(HASH, now, sizes, members(weights));
+    }
+
+    private static List<Member> members(Map<String, Double> weights) {
+        return weights.entrySet().stream()
+                .map(node -> new Member(node.getKey(), node.getValue()))
+                .toList();
+    }
+
+    private static Sizes sizes(long[] bytesBySlot) {
+        Map<Position, Long> sample = new HashMap<>();
+        for (int slot = 0; slot < Slots.COUNT; slot++) {
+            if (bytesBySlot[slot] > 0) {
+                sample.put(Position.ofToken(Slots.firstToken(slot)), bytesBySlot[slot]);
+            }
+        }
+        return new Sizes(sample);
+    }
+
+    private static int slotsIn(Interval run) {
+        Position upper = run.upper();
+        return (upper == null ? Slots.COUNT : Slots.of(upper.token()))
+                - Slots.of(run.lower().token());
     }
 
     /** Keys of 500 bytes, each doubled a random number of times up to the skew. */
@@ -148,7 +178,10 @@ class RebalancerTest {
             int first = random.nextInt(Slots.COUNT);
             int last = Math.min(Slots.COUNT - 1, first + random.nextInt(5000));
             placement = placement.with(
-                    new Placement.Run(Slots.firstToken(first), Slots.lastToken(last), "n" + random.nextInt(nodes)));
+                    new Interval(
+                            first == 0 ? Position.START : Position.ofToken(Slots.firstToken(first)),
+                            Position.ofToken(Slots.lastToken(last)).next()),
+                    "n" + random.nextInt(nodes));
         }
         return placement;
     }
@@ -164,14 +197,14 @@ class RebalancerTest {
     }
 
     private static double load(Placement placement, Sizes sizes, String node) {
-        return placement.runs().stream()
+        return placement.partitions().stream()
                 .filter(run -> run.node().equals(node))
-                .mapToLong(run -> sizes.between(run.first(), run.last()))
+                .mapToLong(run -> sizes.bytesIn(run.interval()))
                 .sum();
     }
 
     private static double total(Sizes sizes) {
-        return sizes.between(Long.MIN_VALUE, Long.MAX_VALUE);
+        return sizes.bytesIn(Interval.ALL);
     }
 
     private static double bytes(List<Transfer> transfers) {

@@ -1,0 +1,43 @@
+package dev.cleave.balance;
+
+import dev.cleave.partition.Interval;
+import dev.cleave.partition.Position;
+import dev.cleave.partition.Scheme;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A part of a keyspace that is balanced by itself: one group of a list, or all of any other.
+ *
+ * @param zone null if any node will do
+ * @param prefix what the positions of its keys start with
+ * @param scheme what places its keys after that
+ */
+public record Group(Interval interval, @Nullable String zone, Position prefix, Scheme scheme) {
+    /** They are in order, and cover all positions. */
+    public static List<Group> of(Scheme scheme) {
+        if (!(scheme instanceof Scheme.Listed list)) {
+            return List.of(new Group(Interval.ALL, null, Position.START, scheme));
+        }
+        int count = list.zones().size();
+        return IntStream.range(0, count)
+                .mapToObj(i -> new Group(
+                        new Interval(
+                                i == 0 ? Position.START : Position.ofIndex(i),
+                                i == count - 1 ? null : Position.ofIndex(i + 1)),
+                        list.zones().get(i),
+                        Position.ofIndex(i),
+                        list.inside()))
+                .toList();
+    }
+
+    public boolean admits(Member node) {
+        return zone == null || zone.equals(node.zone());
+    }
+
+    /** One of its positions, without the prefix. */
+    Position inside(Position position) {
+        return zone == null ? position : position.rest();
+    }
+}
