@@ -2,7 +2,6 @@ package dev.cleave.admin;
 
 import static dev.cleave.model.Cluster.HOME;
 import static dev.cleave.sql.Quote.literal;
-import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.core.type.TypeReference;
 import dev.cleave.admin.clone.SchemaFingerprint;
@@ -10,6 +9,7 @@ import dev.cleave.catalog.Packed;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Keyspace;
 import dev.cleave.node.ClusterSql;
+import dev.cleave.partition.Intervals;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -18,7 +18,6 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Gathers from all nodes what {@code verify()} and {@code row_counts()} return. Tables go by their labels. */
@@ -48,7 +47,7 @@ final class Inspection {
     List<RowCount> rowCounts() {
         List<RowCount> counts = new ArrayList<>();
         for (String node : nodes) {
-            ask(node, "count_rows(" + tokens(keyspace -> keyspace.strays().get(node)) + ")")
+            ask(node, "count_rows(" + positions(keyspace -> keyspace.strays().get(node)) + ")")
                     .forEach((label, rows) -> counts.add(new RowCount(label, node, Long.parseLong(rows))));
         }
         return counts;
@@ -57,32 +56,34 @@ final class Inspection {
     List<Problem> problems() {
         List<Problem> problems = new ArrayList<>();
         for (String node : nodes) {
-            ask(node, "count_misplaced(" + tokens(keyspace -> allowedOn(node, keyspace)) + ")")
+            ask(node, "count_misplaced(" + positions(keyspace -> allowedOn(node, keyspace)) + ")")
                     .forEach((label, rows) -> problems.add(
                             new Problem("misplaced rows", node, label, null, "rows that it does not own: " + rows)));
         }
         if (!others.isEmpty()) {
+            problems.addAll(Packed.read(
+                    sql.on(HOME).value("SELECT cleave.partitions_outside_zones()"),
+                    new TypeReference<List<Problem>>() {}));
             problems.addAll(schemaDrift());
             problems.addAll(mismatchedCopies());
         }
         return problems;
     }
 
-    private static String allowedOn(String node, Keyspace keyspace) {
-        return Stream.of(
-                        keyspace.placement().multirangeOf(node),
-                        keyspace.strays().getOrDefault(node, "{}"))
-                .map(multirange -> multirange.substring(1, multirange.length() - 1))
-                .filter(ranges -> !ranges.isEmpty())
-                .collect(joining(",", "{", "}"));
+    private static Intervals allowedOn(String node, Keyspace keyspace) {
+        return keyspace.placement().ownedBy(node).plus(keyspace.strays().getOrDefault(node, Intervals.NONE));
     }
 
     /** SQL for a JSON object with the multirange of each keyspace that has one. */
-    private String tokens(Function<Keyspace, @Nullable String> multirange) {
-        Map<String, @Nullable String> tokens = new TreeMap<>();
-        cluster.keyspaces().forEach((name, keyspace) -> tokens.put(name, multirange.apply(keyspace)));
-        tokens.values().removeIf(Objects::isNull);
-        return "cleave.unpack(" + literal(Packed.write(tokens)) + ")::pg_catalog.jsonb";
+    private String positions(Function<Keyspace, @Nullable Intervals> choice) {
+        Map<String, String> positions = new TreeMap<>();
+        cluster.keyspaces().forEach((name, keyspace) -> {
+            Intervals chosen = choice.apply(keyspace);
+            if (chosen != null) {
+                positions.put(name, chosen.text());
+            }
+        });
+        return "cleave.unpack(" + literal(Packed.write(positions)) + ")::pg_catalog.jsonb";
     }
 
     private List<Problem> schemaDrift() {

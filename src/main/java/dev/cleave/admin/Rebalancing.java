@@ -16,13 +16,13 @@ import dev.cleave.error.SqlState;
 import dev.cleave.model.Keyspace;
 import dev.cleave.node.ClusterSql;
 import dev.cleave.node.NodeSql;
+import dev.cleave.partition.Intervals;
 import dev.cleave.partition.Placement;
 import dev.cleave.partition.Slots;
 import dev.cleave.plan.Rehearsal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -78,10 +78,12 @@ final class Rebalancing {
         if (partition == null) {
             return "state <> 'cleaning'";
         }
-        int slot = Slots.of(partition.token());
+        int slot = Slots.of(partition.position().token());
         Placement.Run run = new Placement.Run(Slots.firstToken(slot), Slots.lastToken(slot), partition.target());
-        return "state <> 'cleaning' AND keyspace = %s AND tokens && %s::int8range"
-                .formatted(literal(partition.keyspace()), literal(run.range()));
+        return "state <> 'cleaning' AND keyspace = %s AND positions && %s::cleave.intervals"
+                .formatted(
+                        literal(partition.keyspace()),
+                        literal(Intervals.of(run.interval()).text()));
     }
 
     private boolean isHeldUp(NodeSql home) {
@@ -102,7 +104,8 @@ final class Rebalancing {
         Request.Partition partition = request.partition();
         String drained = request.drained();
         List<Change> changes = partition != null
-                ? survey.toMove(partition.keyspace(), Slots.of(partition.token()), partition.target())
+                ? survey.toMove(
+                        partition.keyspace(), Slots.of(partition.position().token()), partition.target())
                 : drained != null ? survey.toDrain(drained) : survey.toBalance();
         return Optional.of(new Draft(layout, changes));
     }
@@ -179,13 +182,10 @@ final class Rebalancing {
     }
 
     private static void place(NodeSql home, Change change) {
-        Function<Function<Placement.Run, String>, String> all =
-                part -> array(change.wanted().runs().stream().map(part));
-        home.run("CALL cleave.place(%s, %s, %s)"
+        home.run("CALL cleave.place(%s, %s)"
                 .formatted(
                         literal(change.keyspace().name()),
-                        all.apply(Placement.Run::range),
-                        all.apply(Placement.Run::node)));
+                        literal(Packed.write(change.wanted().partitions()))));
     }
 
     private void report(Plan plan) {
@@ -211,7 +211,7 @@ final class Rebalancing {
         return requireNonNull(home.value("SELECT ARRAY(SELECT keyspace FROM cleave.share WHERE spread ORDER BY 1)"));
     }
 
-    /** Neither names nor ranges hold a quote or a backslash. */
+    /** No name holds a quote or a backslash. */
     private static String array(Stream<String> elements) {
         return literal(elements.collect(joining("\",\"", "{\"", "\"}")));
     }

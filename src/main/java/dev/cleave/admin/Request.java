@@ -2,6 +2,7 @@ package dev.cleave.admin;
 
 import com.fasterxml.jackson.annotation.JsonSubTypes;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.cleave.partition.Position;
 import java.math.BigDecimal;
 import org.jspecify.annotations.Nullable;
 
@@ -56,8 +57,8 @@ sealed interface Request {
             int parallel)
             implements Request {}
 
-    /** The one that holds the token, and where it is to go. */
-    record Partition(String keyspace, long token, String target) {}
+    /** The one that holds the position, and where it is to go. */
+    record Partition(String keyspace, Position position, String target) {}
 
     /** Wait until these moves, given as the text of an array, have been given up. */
     record Cancel(String moves) implements Request {}

@@ -12,6 +12,7 @@ import dev.cleave.catalog.ClusterReader;
 import dev.cleave.model.Keyspace;
 import dev.cleave.node.ClusterSql;
 import dev.cleave.node.NodeSql;
+import dev.cleave.partition.Interval;
 import dev.cleave.partition.Placement;
 import dev.cleave.partition.Position;
 import dev.cleave.partition.Sizes;
@@ -25,21 +26,13 @@ import org.jspecify.annotations.Nullable;
 /** Reads the map and the weights, measures the keyspaces, and says what should change. It changes nothing. */
 final class Survey {
     /** One interval that is to move. The names are those of the view {@code rebalance_plan}. */
-    record Move(String keyspace, long first, long last, String source, String target, long bytes) {}
+    record Move(String keyspace, Interval positions, String source, String target, long bytes) {}
 
     /** The placement that a keyspace should have, which differs from the one that it has. */
     record Change(Keyspace keyspace, Sizes sizes, Placement wanted) {
         List<Move> moves() {
             return Transfer.between(keyspace.placement(), wanted, sizes).stream()
-                    .map(t -> new Move(
-                            keyspace.name(),
-                            t.interval().lower().token(),
-                            t.interval().upper() == null
-                                    ? Long.MAX_VALUE
-                                    : t.interval().upper().token() - 1,
-                            t.source(),
-                            t.target(),
-                            t.bytes()))
+                    .map(t -> new Move(keyspace.name(), t.interval(), t.source(), t.target(), t.bytes()))
                     .toList();
         }
     }
@@ -79,7 +72,7 @@ final class Survey {
     }
 
     List<Change> toMove(String keyspace, int slot, String target) {
-        home.run("CALL cleave.require_node(%s); SELECT cleave.key_type_of(%s)"
+        home.run("CALL cleave.require_node(%s); SELECT cleave.keyspace_named(%s)"
                 .formatted(literal(target), literal(keyspace)));
         Placement.Run moved = new Placement.Run(Slots.firstToken(slot), Slots.lastToken(slot), target);
         List<Keyspace> named = keyspaces().stream()
@@ -107,7 +100,7 @@ final class Survey {
             String query = "SELECT slot, bytes FROM cleave.slot_sizes(%s, %s)"
                     .formatted(
                             literal(keyspace.name()),
-                            literal(keyspace.placement().multirangeOf(node)));
+                            literal(keyspace.placement().ownedBy(node).text()));
             for (List<@Nullable String> row : sql.on(node).rows(query)) {
                 bytes.merge(
                         Position.ofToken(Slots.firstToken(Integer.parseInt(requireNonNull(row.get(0))))),

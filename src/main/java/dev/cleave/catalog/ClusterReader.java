@@ -1,6 +1,5 @@
 package dev.cleave.catalog;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
 import com.fasterxml.jackson.core.type.TypeReference;
@@ -10,22 +9,13 @@ import dev.cleave.model.Freeze;
 import dev.cleave.model.Keyspace;
 import dev.cleave.model.Schema;
 import dev.cleave.node.NodeSql;
-import dev.cleave.partition.KeyType;
-import dev.cleave.partition.Placement;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the {@link Cluster} that a connection to home sees. Any role may, inside its transaction too. */
 public final class ClusterReader {
-    private record StoredKeyspace(String name, int type, List<Placement.Run> runs, Map<String, String> strays) {
-        Keyspace toKeyspace() {
-            return new Keyspace(name, requireNonNull(KeyType.ofOid(type)), Placement.ofRuns(runs), strays);
-        }
-    }
-
-    private record StoredTable(int oid, @Nullable String keyspace, String key) {
+    private record StoredTable(int oid, @Nullable String keyspace, List<String> key) {
         Distribution toDistribution() {
             return keyspace == null ? new Distribution.Replicated() : new Distribution.Sharded(keyspace, key);
         }

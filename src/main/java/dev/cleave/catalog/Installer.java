@@ -9,7 +9,6 @@ import dev.cleave.error.SqlState;
 import dev.cleave.model.Cluster;
 import dev.cleave.node.NodeSql;
 import dev.cleave.node.NodeUrl;
-import dev.cleave.partition.KeyType;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -26,6 +25,7 @@ public final class Installer {
             "move/tables",
             "reshape/tables",
             "catalog/basics",
+            "catalog/positions",
             "catalog/fence",
             "move/election",
             "capture/router-call",
@@ -40,6 +40,8 @@ public final class Installer {
             "capture/strays",
             "capture/sequences",
             "admin/procedures",
+            "admin/keys",
+            "admin/keyspaces",
             "reshape/shapes",
             "reshape/plan",
             "reshape/transfer",
@@ -88,12 +90,6 @@ public final class Installer {
         node.run("SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL standard_conforming_strings = on");
         node.run(ADMIN_ROLE);
         node.run(script("catalog/tables"));
-        for (KeyType type : KeyType.values()) {
-            if (!type.isInteger() || type == KeyType.INT8) {
-                node.run("CREATE FUNCTION cleave.token(key %s) RETURNS bigint IMMUTABLE PARALLEL SAFE RETURN %s"
-                        .formatted(type.sqlName(), type.tokenSql("key")));
-            }
-        }
         SCRIPTS.forEach(name -> node.run(script(name)));
         node.run("INSERT INTO cleave.cluster VALUES (%s, %d, %s, 1, %s)"
                 .formatted(

@@ -2,16 +2,30 @@ package dev.cleave.catalog;
 
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.type.TypeReference;
+import com.fasterxml.jackson.databind.DeserializationContext;
+import com.fasterxml.jackson.databind.JsonDeserializer;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.module.SimpleModule;
+import com.fasterxml.jackson.databind.ser.std.ToStringSerializer;
+import dev.cleave.partition.Position;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Base64;
 import org.jspecify.annotations.Nullable;
 
-/** JSON in base64, as {@code cleave.pack} writes it. It passes unharmed through any client encoding. */
+/** JSON in base64, as {@code cleave.pack} writes it. It passes unharmed through any client encoding. Positions are in hexadecimal. */
 public final class Packed {
-    private static final ObjectMapper JSON = new ObjectMapper();
+    private static final ObjectMapper JSON = new ObjectMapper()
+            .registerModule(new SimpleModule()
+                    .addSerializer(Position.class, ToStringSerializer.instance)
+                    .addDeserializer(Position.class, new JsonDeserializer<>() {
+                        @Override
+                        public Position deserialize(JsonParser in, DeserializationContext context) throws IOException {
+                            return Position.ofHex(in.getText());
+                        }
+                    }));
 
     private Packed() {}
 

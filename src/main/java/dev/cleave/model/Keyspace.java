@@ -1,9 +1,13 @@
 package dev.cleave.model;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.cleave.partition.Intervals;
 import dev.cleave.partition.KeyType;
 import dev.cleave.partition.PartitionFunction;
 import dev.cleave.partition.Placement;
+import dev.cleave.partition.Scheme;
+import dev.cleave.sql.Quote;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
@@ -20,7 +24,7 @@ public record Keyspace(
         String name,
         PartitionFunction function,
         Placement placement,
-        Map<String, String> strays,
+        Map<String, Intervals> strays,
         Intervals dropped) {
     public Keyspace {
         strays = Map.copyOf(strays);
@@ -42,9 +46,40 @@ public record Keyspace(
         return call.toString();
     }
 
+    /**
+     * SQL for whether a row's key has one of the positions, which is never NULL.
+     *
+     * <p>PostgreSQL tests the cheapest conditions first, and the stray filter must not lose its place to one of the
+     * client's that could fail on a stray. Those have two operations or more. So this is either one hash and one test of
+     * the token, or a call that hides its operations from the planner.
+     */
+    public String withinSql(List<String> columns, Intervals positions) {
+        return isOneHash()
+                ? "cleave.token(%s) OPERATOR(pg_catalog.<@) '%s'::pg_catalog.int8multirange"
+                        .formatted(columns.get(0), tokens(positions))
+                : "cleave.early_position_%d(%s) OPERATOR(pg_catalog.<@) %s::cleave.intervals"
+                        .formatted(id, String.join(", ", columns), Quote.literal(positions.text()));
+    }
+
+    private boolean isOneHash() {
+        KeyType type = function.types().get(0);
+        return function.scheme() instanceof Scheme.Hashed hashed
+                && !hashed.tags()
+                && function.types().size() == 1
+                && type != KeyType.DATE
+                && type != KeyType.TIMESTAMPTZ;
+    }
+
+    private static String tokens(Intervals positions) {
+        return positions.parts().stream()
+                .map(part -> "[" + part.lower().token() + ","
+                        + (part.upper() == null ? "" : part.upper().token()) + ")")
+                .collect(joining(",", "{", "}"));
+    }
+
     // BRIDGE: everything below goes once no caller is left.
 
-    public Keyspace(String name, KeyType type, Placement placement, Map<String, String> strays) {
+    public Keyspace(String name, KeyType type, Placement placement, Map<String, Intervals> strays) {
         this(0, name, PartitionFunction.hash(type), placement, strays, Intervals.NONE);
     }
 

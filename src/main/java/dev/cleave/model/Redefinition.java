@@ -37,11 +37,10 @@ public final class Redefinition {
         return relation.view() == null && cluster.distributionOf(relation.oid()) == null;
     }
 
-    private static @Nullable String keyOf(Relation table, Cluster cluster) {
-        Column key = cluster.distributionOf(table.oid()) instanceof Distribution.Sharded sharded
-                ? table.column(sharded.keyColumn())
-                : null;
-        return key == null ? null : key.name();
+    private static List<String> keyOf(Relation table, Cluster cluster) {
+        return cluster.distributionOf(table.oid()) instanceof Distribution.Sharded sharded
+                ? sharded.keyColumns()
+                : List.of();
     }
 
     private static List<String> columnsOf(Relation relation) {

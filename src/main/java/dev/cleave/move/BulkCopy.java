@@ -40,7 +40,7 @@ final class BulkCopy {
         MoverConnection source = pass.source();
         List<Leg> legs = pass.legs();
         source.beginSnapshot("SET LOCAL synchronous_commit = off");
-        Outlet.read(source, table, moveOfRow(), table.token() + " <@ " + Leg.tokens(legs), this::deliver);
+        Outlet.read(source, table, moveOfRow(), table.position() + " <@ " + Leg.positions(legs), this::deliver);
         commit();
         // What this snapshot sees of the log, the copy already has.
         source.run("DELETE FROM cleave.move_log WHERE leg = ANY (%s) AND relation = %d; COMMIT"
@@ -52,11 +52,12 @@ final class BulkCopy {
         List<Move> moves = pass.progress().moves();
         return moves.size() == 1
                 ? "0"
-                : "width_bucket(%s, '{%s}'::int8[]) - 1"
+                : "width_bucket(%s, ARRAY[%s]) - 1"
                         .formatted(
-                                table.token(),
+                                table.position(),
                                 moves.stream()
-                                        .map(move -> Long.toString(move.firstToken()))
+                                        .map(move -> "decode('"
+                                                + move.positions().lower().hex() + "', 'hex')")
                                         .collect(joining(",")));
     }
 

@@ -36,24 +36,24 @@ final class Ledger {
 
     private static final String READ = """
             SELECT cleave.pack(coalesce(json_agg(json_build_object(
-              'id', id, 'keyspace', keyspace, 'tokens', tokens, 'firstToken', coalesce(lower(tokens), -9223372036854775808),
+              'id', id, 'keyspace', keyspace, 'positions', cleave.interval_json(positions),
               'source', source, 'target', target, 'state', upper(state), 'leg', coalesce(leg, 0), 'parallel', parallel,
-              'blocked', coalesce(m.tokens && s.strays, false)) ORDER BY id), '[]')::text)
+              'blocked', coalesce(m.positions && s.strays, false)) ORDER BY id), '[]')::text)
             FROM cleave.open_move m
-            LEFT JOIN (SELECT keyspace, node AS target, range_agg(tokens) AS strays FROM cleave.stray GROUP BY 1, 2) s
+            LEFT JOIN (SELECT keyspace, node AS target, range_agg(positions) AS strays FROM cleave.stray GROUP BY 1, 2) s
               USING (keyspace, target)""";
 
     /** The planned moves that need no attempt, or can have none. */
     private static final String IDLE = """
             SELECT id, outcome, why FROM cleave.open_move m
-            LEFT JOIN (SELECT keyspace, node AS source, range_agg(tokens) AS owned FROM cleave.token_interval GROUP BY 1, 2) o
+            LEFT JOIN (SELECT keyspace, node AS source, range_agg(positions) AS owned FROM cleave.partition GROUP BY 1, 2) o
               USING (keyspace, source),
             LATERAL (
               SELECT outcome, why FROM (VALUES
                 (1, cancel_requested, 'cancelled', NULL),
-                (2, (tokens <@ owned) IS NOT TRUE, 'failed', format('node "%s" does not own the interval', source)),
+                (2, (positions <@ owned) IS NOT TRUE, 'failed', format('node "%s" does not own the interval', source)),
                 (3, target NOT IN (SELECT name FROM cleave.node), 'failed', format('there is no node "%s"', target)),
-                (4, source = target OR isempty(tokens), 'done', NULL)) v (rank, applies, outcome, why)
+                (4, source = target, 'done', NULL)) v (rank, applies, outcome, why)
               WHERE applies ORDER BY rank LIMIT 1) verdict
             WHERE state = 'planned'""";
 
@@ -132,7 +132,7 @@ final class Ledger {
             throw Setback.passing("a move beside it was cancelled");
         }
         home.run("CALL cleave.reassign(%s, %s, %s)"
-                .formatted(literal(leg.keyspace()), leg.tokens(), literal(leg.target())));
+                .formatted(literal(leg.keyspace()), leg.positions(), literal(leg.target())));
     }
 
     /** Commits that transaction, with the thaw. */

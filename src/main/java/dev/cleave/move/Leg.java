@@ -1,8 +1,10 @@
 package dev.cleave.move;
 
+import static dev.cleave.sql.Quote.literal;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
+import dev.cleave.partition.Intervals;
 import java.util.Collection;
 import java.util.List;
 import java.util.TreeMap;
@@ -21,11 +23,12 @@ record Leg(int number, String keyspace, String source, String target, Move.State
     }
 
     /** As an SQL constant. */
-    static String tokens(Collection<Leg> legs) {
-        return legs.stream()
+    static String positions(Collection<Leg> legs) {
+        Intervals all = new Intervals(legs.stream()
                 .flatMap(leg -> leg.moves.stream())
-                .map(Move::tokens)
-                .collect(joining(",", "'{", "}'::int8multirange"));
+                .map(Move::positions)
+                .toList());
+        return literal(all.text()) + "::cleave.intervals";
     }
 
     /** As an SQL constant. */
@@ -33,8 +36,8 @@ record Leg(int number, String keyspace, String source, String target, Move.State
         return legs.stream().map(leg -> Integer.toString(leg.number)).collect(joining(",", "'{", "}'::int[]"));
     }
 
-    String tokens() {
-        return tokens(List.of(this));
+    String positions() {
+        return positions(List.of(this));
     }
 
     /** The node that holds its rows without owning them. */

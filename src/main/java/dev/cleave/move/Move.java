@@ -1,17 +1,17 @@
 package dev.cleave.move;
 
+import dev.cleave.partition.Interval;
+
 /**
  * An open row of {@code cleave.move}: one interval on its way.
  *
- * @param tokens the text of an {@code int8range}
  * @param leg 0 while it is planned
  * @param blocked whether its target still has strays in the interval
  */
 record Move(
         long id,
         String keyspace,
-        String tokens,
-        long firstToken,
+        Interval positions,
         String source,
         String target,
         State state,

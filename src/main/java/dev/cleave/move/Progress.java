@@ -1,6 +1,6 @@
 package dev.cleave.move;
 
-import static java.util.Comparator.comparingLong;
+import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.joining;
 
 import java.util.List;
@@ -16,13 +16,13 @@ final class Progress {
     Progress(List<Leg> legs) {
         moves = legs.stream()
                 .flatMap(leg -> leg.moves().stream())
-                .sorted(comparingLong(Move::firstToken))
+                .sorted(comparing(move -> move.positions().lower()))
                 .toList();
         rows = new AtomicLongArray(moves.size());
         bytes = new AtomicLongArray(moves.size());
     }
 
-    /** In the order of their tokens. */
+    /** In the order of their positions. */
     List<Move> moves() {
         return moves;
     }

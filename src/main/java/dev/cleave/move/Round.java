@@ -33,14 +33,14 @@ final class Round {
     private final List<Table> tables;
     private final MoverConnection source;
     private final MoverConnection target;
-    private final String tokens;
+    private final String positions;
 
     Round(Leg leg, List<Table> tables, MoverConnection source, MoverConnection target) {
         this.leg = leg;
         this.tables = tables;
         this.source = source;
         this.target = target;
-        this.tokens = leg.tokens();
+        this.positions = leg.positions();
     }
 
     /** Returns how many entries the log had, and leaves them there. If they are more than the most, it applies none. */
@@ -133,7 +133,7 @@ final class Round {
         }
 
         private String confined(String rows) {
-            return "%s AND %s <@ %s".formatted(rows, table.token(), tokens);
+            return "%s AND %s <@ %s".formatted(rows, table.position(), positions);
         }
 
         /** Gives the condition for each batch of identities. */

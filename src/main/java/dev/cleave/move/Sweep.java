@@ -17,7 +17,7 @@ final class Sweep {
 
     /** The last column says whether a cascade could carry a stray to a page that the walk has passed. */
     private static final String TABLES = """
-            SELECT relation::oid, relfilenode, relation, token, EXISTS (
+            SELECT relation::oid, relfilenode, relation, position, EXISTS (
               SELECT FROM pg_constraint
               WHERE conrelid = relation AND (confupdtype IN ('c', 'n', 'd') OR confdeltype IN ('n', 'd')))
             FROM cleave.stored_table WHERE keyspace = %s""";
@@ -33,7 +33,7 @@ final class Sweep {
         this.crew = crew;
         this.node = crew.term().on(node);
         this.tables = TABLES.formatted(literal(legs.get(0).keyspace()));
-        this.strays = Leg.tokens(legs);
+        this.strays = Leg.positions(legs);
         this.persist = persist;
     }
 
@@ -82,7 +82,7 @@ final class Sweep {
         return null;
     }
 
-    private boolean hasStrays(@Nullable String table, @Nullable String token) {
-        return node.value("SELECT 1 FROM ONLY %s r WHERE %s <@ %s LIMIT 1".formatted(table, token, strays)) != null;
+    private boolean hasStrays(@Nullable String table, @Nullable String position) {
+        return node.value("SELECT 1 FROM ONLY %s r WHERE %s <@ %s LIMIT 1".formatted(table, position, strays)) != null;
     }
 }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * called {@code r}.
  *
  * @param oid on the node that described it; all else but the version is the same on every node
- * @param token the expression of a row's token
+ * @param position the expression of a row's position
  * @param columns those that are not generated
  * @param indexed the columns by which an index finds rows: see {@code cleave.row_key}
  * @param hasKey whether they tell each row from all others
@@ -26,15 +26,15 @@ import org.jspecify.annotations.Nullable;
 record Table(
         long oid,
         String name,
-        String token,
+        String position,
         boolean binary,
         List<String> columns,
         List<Indexed> indexed,
         boolean hasKey,
         String version,
         @Nullable String obstacle) {
-    /** Without a key, an identity starts with the row's token and digest. */
-    private static final int TOKEN = 0;
+    /** Without a key, an identity starts with the row's position and digest. */
+    private static final int POSITION = 0;
 
     private static final int DIGEST = 1;
     private static final int INDEXED = 2;
@@ -71,9 +71,9 @@ record Table(
         if (hasKey) {
             return "r.ctid = ANY (ARRAY(%s))".formatted(lookUp(identities));
         }
-        // CASE, so that only the rows with one of the tokens are printed.
-        String same = "CASE WHEN %s = ANY (%s::int8[]) THEN %s = ANY (%s::text[]) END"
-                .formatted(token, array(identities, TOKEN), ROW_DIGEST, array(identities, DIGEST));
+        // CASE, so that only the rows with one of the positions are printed.
+        String same = "CASE WHEN encode(%s, 'hex') = ANY (%s::text[]) THEN %s = ANY (%s::text[]) END"
+                .formatted(position, array(identities, POSITION), ROW_DIGEST, array(identities, DIGEST));
         if (indexed.isEmpty()) {
             return same;
         }

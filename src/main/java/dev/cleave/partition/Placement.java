@@ -175,7 +175,7 @@ public final class Placement {
             return (first == Long.MIN_VALUE ? "(" : "[" + first) + "," + (last == Long.MAX_VALUE ? "" : last + 1) + ")";
         }
 
-        Interval interval() {
+        public Interval interval() {
             return new Interval(
                     first == Long.MIN_VALUE ? Position.START : Position.ofToken(first),
                     Position.ofToken(last).next());

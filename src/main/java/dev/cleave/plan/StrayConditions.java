@@ -2,13 +2,15 @@ package dev.cleave.plan;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cleave.partition.KeyType;
+import dev.cleave.model.Keyspace;
+import dev.cleave.partition.Intervals;
 import dev.cleave.sql.Clause;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Write;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -22,13 +24,12 @@ import java.util.Set;
  * @param keys the column to test in each table or view that gets a condition
  * @param expanded the views that are written out, because a table inside them gets one
  */
-record StrayConditions(Analysis analysis, Map<Reference, Field> keys, Set<Reference> expanded) {
-    /** @param strays their tokens, as an {@code int8multirange} */
-    String without(String strays) {
+record StrayConditions(Analysis analysis, Keyspace keyspace, Map<Reference, Field> keys, Set<Reference> expanded) {
+    String without(Intervals strays) {
         return rewrite(analysis.statement, strays);
     }
 
-    private String rewrite(Fragment fragment, String strays) {
+    private String rewrite(Fragment fragment, Intervals strays) {
         Splice sql = new Splice(fragment.text);
         for (Reference table : fragment.references) {
             Field key = keys.get(table);
@@ -55,10 +56,8 @@ record StrayConditions(Analysis analysis, Map<Reference, Field> keys, Set<Refere
     }
 
     /** The positive form would make PostgreSQL expect next to no rows. */
-    private String condition(Reference table, Field key, String strays) {
-        KeyType type = requireNonNull(KeyType.ofOid(analysis.context.schema().baseTypeOf(key.type())));
-        return "(%s.token(%s::%s) OPERATOR(pg_catalog.<@) %s::pg_catalog.int8multirange) IS NOT TRUE"
-                .formatted(Context.CLEAVE, table.qualified(key), type.sqlName(), Quote.literal(strays));
+    private String condition(Reference table, Field key, Intervals strays) {
+        return "(" + keyspace.withinSql(List.of(table.qualified(key)), strays) + ") IS NOT TRUE";
     }
 
     private void restrict(Write write, String condition, Splice sql) {

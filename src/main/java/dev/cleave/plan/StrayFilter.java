@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Keyspace;
+import dev.cleave.partition.Intervals;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -40,19 +41,20 @@ final class StrayFilter {
      * @param rights is told what the filters take for granted
      */
     static List<Plan.Task> tasks(Analysis origin, Keyspace keyspace, List<String> nodes, String sql, Rights rights) {
-        Map<String, String> strays = keyspace.strays();
+        Map<String, Intervals> strays = keyspace.strays();
         StrayConditions conditions = nodes.size() > 1 && nodes.stream().anyMatch(strays::containsKey)
-                ? new StrayFilter(origin.derive(sql), rights).choose()
+                ? new StrayFilter(origin.derive(sql), rights).choose(keyspace)
                 : null;
         List<Plan.Task> tasks = new ArrayList<>();
         for (String node : nodes) {
-            String tokens = strays.get(node);
-            tasks.add(new Plan.Task(node, conditions == null || tokens == null ? sql : conditions.without(tokens)));
+            Intervals positions = strays.get(node);
+            tasks.add(
+                    new Plan.Task(node, conditions == null || positions == null ? sql : conditions.without(positions)));
         }
         return tasks;
     }
 
-    private StrayConditions choose() {
+    private StrayConditions choose(Keyspace keyspace) {
         List<Reference> read = analysis.statement.references.stream()
                 .filter(table -> !(table.writtenBy instanceof Write.Insert))
                 .toList();
@@ -72,7 +74,7 @@ final class StrayFilter {
                         .thenComparing(use -> keyOf(use.getKey(), use.getValue()) == null))
                 .filter(use -> use.getKey().followed().stream().noneMatch(filtered::contains))
                 .forEachOrdered(use -> reach(use.getKey(), use.getValue()));
-        return new StrayConditions(analysis, keys, expanded);
+        return new StrayConditions(analysis, keyspace, keys, expanded);
     }
 
     /** Filters a scan whose key the statement does not read, inside its views if they do not show the key. */

@@ -21,42 +21,76 @@ BEGIN
   END IF;
 END $$;
 
--- Refuses a column that cannot be a key in the keyspace, and returns the keyspace: for NULL, the type's default one.
-CREATE FUNCTION cleave.keyspace_for(relation regclass, key text, keyspace text) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-  a pg_attribute;
-  hashed_as regtype;
-  wanted regtype;
-BEGIN
-  SELECT * INTO a FROM pg_attribute
-  WHERE attrelid = relation AND attname = key::name AND attnum > 0 AND NOT attisdropped;
-  IF NOT FOUND AND key LIKE '%,%' THEN
-    PERFORM cleave.refuse('keys of several columns are not supported', 'Shard by one column.');
-  ELSIF NOT FOUND THEN
-    PERFORM cleave.fail('undefined_column', format('table %s has no column "%s"', relation, key),
-      'Give the name as it is stored, without quotes.');
-  END IF;
-  CALL cleave.require_key_type(a.atttypid);
-  IF EXISTS (SELECT FROM pg_collation WHERE oid = a.attcollation AND NOT collisdeterministic) THEN
-    PERFORM cleave.refuse(
-      format('column %I has a nondeterministic collation, so equal keys could lie on different nodes', key),
-      'Give the column a deterministic collation.');
-  END IF;
+-- The columns that a key names: one as it is stored, or several with commas, each as it is stored or in quotes.
+CREATE FUNCTION cleave.key_columns(relation regclass, key text) RETURNS name[] STABLE
+RETURN CASE WHEN key IS NULL OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = key::name)
+  THEN ARRAY[key::name]
+  ELSE ARRAY(
+    SELECT coalesce(replace(substring(item FROM '^"(.*)"$'), '""', '"'), item)::name FROM unnest(cleave.split_list(key)) item)
+  END;
 
-  hashed_as := cleave.hashed_as(a.atttypid);
-  IF keyspace IS NULL THEN
-    keyspace := 'default_' || (SELECT replace(typname, 'int8', 'bigint') FROM pg_type WHERE oid = hashed_as);
-    IF NOT EXISTS (SELECT FROM cleave.keyspace k WHERE k.name = keyspace_for.keyspace) THEN
-      CALL cleave.new_keyspace(keyspace, hashed_as);
+-- Refuses columns that cannot be a key, and returns their types.
+CREATE FUNCTION cleave.key_types(relation regclass, key name[], OUT types regtype[]) LANGUAGE plpgsql AS $$
+DECLARE
+  part name;
+  a pg_attribute;
+BEGIN
+  FOREACH part IN ARRAY key LOOP
+    SELECT * INTO a FROM pg_attribute WHERE attrelid = relation AND attname = part AND attnum > 0 AND NOT attisdropped;
+    IF NOT FOUND THEN
+      PERFORM cleave.fail('undefined_column', format('table %s has no column "%s"', relation, part),
+        'Give the name as it is stored. Put commas between several.');
+    ELSIF cardinality(array_positions(key, part)) > 1 THEN
+      PERFORM cleave.fail('duplicate_column', format('the key names column %I twice', part), 'Name it once.');
+    ELSIF EXISTS (SELECT FROM pg_collation WHERE oid = a.attcollation AND NOT collisdeterministic) THEN
+      PERFORM cleave.refuse(
+        format('column %I has a nondeterministic collation, so equal keys could lie on different nodes', part),
+        'Give the column a deterministic collation.');
     END IF;
+    types := types || cleave.base_type(a.atttypid);
+  END LOOP;
+  CALL cleave.require_key_types(types);
+END $$;
+
+-- The hash keyspace for keys of these types, which is made when it is first needed.
+CREATE FUNCTION cleave.default_keyspace(types regtype[]) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  k cleave.keyspace;
+BEGIN
+  SELECT 'default_' || string_agg(replace(typname, 'int8', 'bigint'), '_' ORDER BY n), array_agg(t.oid::regtype ORDER BY n),
+    'hash', false, 1
+  INTO k.name, k.key_types, k.scheme, k.hash_tags, k.salt
+  FROM unnest(types) WITH ORDINALITY key (type, n) JOIN pg_type t ON t.oid = cleave.widened(type);
+  IF NOT EXISTS (SELECT FROM cleave.keyspace WHERE name = k.name) THEN
+    CALL cleave.new_keyspace(k);
   END IF;
-  wanted := cleave.key_type_of(keyspace);
-  IF cleave.hashed_as(wanted) <> hashed_as OR a.attlen > (SELECT typlen FROM pg_type WHERE oid = wanted) THEN
+  RETURN k.name;
+END $$;
+
+-- Refuses columns that cannot be a key in the keyspace, and returns the keyspace: for NULL, their default one.
+CREATE FUNCTION cleave.keyspace_for(relation regclass, key name[], keyspace text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  types regtype[] := cleave.key_types(relation, key);
+  wanted regtype[];
+BEGIN
+  keyspace := coalesce(keyspace, cleave.default_keyspace(types));
+  wanted := (cleave.keyspace_named(keyspace)).key_types;
+  IF cardinality(wanted) <> cardinality(key) THEN
     PERFORM cleave.fail('datatype_mismatch',
-      format('column %I has the type %s, but keyspace "%s" has keys of type %s',
-        key, a.atttypid::regtype, keyspace, wanted),
-      'Use a keyspace of the column''s type.');
+      format('the key (%s) does not fit keyspace "%s", which has keys of (%s)',
+        cleave.quote_names(key), keyspace, array_to_string(wanted, ', ')),
+      'Name one column for each of the keyspace''s types, with commas between them.');
   END IF;
+  FOR n IN 1..cardinality(key) LOOP
+    IF cleave.widened(wanted[n]) <> cleave.widened(types[n])
+      OR (SELECT typlen FROM pg_type WHERE oid = types[n]) > (SELECT typlen FROM pg_type WHERE oid = wanted[n])
+    THEN
+      PERFORM cleave.fail('datatype_mismatch',
+        format('column %I has the type %s, but keyspace "%s" has keys of type %s',
+          key[n], types[n], keyspace, array_to_string(wanted, ', ')),
+        'Use a keyspace of the column''s type.');
+    END IF;
+  END LOOP;
   RETURN keyspace;
 END $$;
 
@@ -94,6 +128,18 @@ RETURN EXISTS (
   SELECT FROM pg_locks l
   WHERE l.pid = pg_backend_pid() AND l.relation = was_written.relation AND l.mode <> 'AccessShareLock');
 
+-- Under a list, refuses a table that has a row in no group. Its writers are locked out until it has its guard.
+CREATE PROCEDURE cleave.require_groups(new cleave.shape) LANGUAGE plpgsql AS $$
+DECLARE
+  member regclass;
+BEGIN
+  FOR member IN SELECT cleave.family(new.relation) FROM cleave.keyspace WHERE name = new.keyspace AND scheme = 'list' LOOP
+    IF cleave.has_rows(member) THEN
+      EXECUTE format('SELECT count(%s) FROM ONLY %s r', cleave.position_source('r', new.keyspace, new.key), member);
+    END IF;
+  END LOOP;
+END $$;
+
 CREATE PROCEDURE cleave.declare_shape(old cleave.shape, new cleave.shape) LANGUAGE plpgsql AS $$
 DECLARE
   from_home boolean := cleave.lies_on_home(old.kind, old.keyspace);
@@ -107,6 +153,7 @@ BEGIN
     CALL cleave.request(jsonb_build_object('kind', 'forget', 'farewell', farewell));
   END IF;
   CALL cleave.record_shape(new);
+  CALL cleave.require_groups(new);
   CALL cleave.request(jsonb_build_object('kind', 'declare', 'table', new.relation::oid::bigint));
   FOR member IN SELECT cleave.family(new.relation) WHERE new.kind = 'replicated' AND NOT to_home LOOP
     IF cleave.has_rows(member) THEN
@@ -119,19 +166,22 @@ CREATE PROCEDURE cleave.give_shape(routine text, relation regclass, kind text, k
 LANGUAGE plpgsql AS $$
 DECLARE
   old cleave.shape;
-  new cleave.shape;
+  new cleave.shape := (relation, kind, NULL, '{}');
 BEGIN
   CALL cleave.begin_declaration(routine);
   CALL cleave.require_declarable(relation);
   SELECT * INTO old FROM cleave.shape s WHERE s.relation = give_shape.relation;
-  new := (relation, kind, CASE WHEN kind = 'sharded' THEN cleave.keyspace_for(relation, key, keyspace) END, key::name);
+  IF kind = 'sharded' THEN
+    new.key := cleave.key_columns(relation, key);
+    new.keyspace := cleave.keyspace_for(relation, new.key, keyspace);
+  END IF;
 
   IF cleave.joins_reshape(new) OR old IS NOT DISTINCT FROM new THEN
     RETURN;
   ELSIF routine = 'shard_table' AND old.kind <> 'plain' THEN
     PERFORM cleave.refuse(
       format('table %s is already %s', relation,
-        coalesce('sharded by ' || quote_ident(old.key) || ' in keyspace "' || old.keyspace || '"', 'replicated')),
+        coalesce('sharded by ' || cleave.quote_names(old.key) || ' in keyspace "' || old.keyspace || '"', 'replicated')),
       'To change that, call cleave.reshard_table.');
   END IF;
 

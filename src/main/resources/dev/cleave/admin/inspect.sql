@@ -1,9 +1,9 @@
 -- Each of the first three answers for one node, with packed JSON that maps the labels of tables to figures.
--- Their "tokens" map each keyspace to a multirange. They come from the statement's epoch, as those of any query do: the
+-- Their "positions" map each keyspace to a multirange. They come from the statement's epoch, as those of any query do: the
 -- node's own facts may be a step ahead or behind while a partition moves.
 
--- Of a sharded table, only the rows without one of the tokens, which are those of its strays.
-CREATE FUNCTION cleave.count_rows(tokens jsonb) RETURNS text
+-- Of a sharded table, only the rows without one of the positions, which are those of its strays.
+CREATE FUNCTION cleave.count_rows(positions jsonb) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   t record;
@@ -11,20 +11,20 @@ DECLARE
   pairs text[] := '{}';
 BEGIN
   FOR t IN
-    SELECT relation, relkind, CASE WHEN tokens ? d.keyspace THEN format('WHERE NOT cleave.token(%I::%s) <@ %L::int8multirange',
-      d.key_names[1], cleave.hashed_as(d.key_types[1]), tokens ->> d.keyspace) END AS filter
+    SELECT relation, relkind, CASE WHEN positions ? d.keyspace THEN 'WHERE NOT ' || cleave.within_source(
+      cleave.position_source('r', d.keyspace, d.key_names), (positions ->> d.keyspace)::cleave.intervals) END AS filter
     FROM cleave.user_relation LEFT JOIN cleave.distribution d USING (relation)
     WHERE relkind <> 'S' AND NOT relispartition AND NOT in_extension
       AND (d.relation IS NOT NULL OR cleave.this_node() = 'home')
   LOOP
-    EXECUTE format('SELECT count(*) FROM %s %s %s', CASE WHEN t.relkind = 'r' THEN 'ONLY' END, t.relation, t.filter) INTO counted;
+    EXECUTE format('SELECT count(*) FROM %s %s r %s', CASE WHEN t.relkind = 'r' THEN 'ONLY' END, t.relation, t.filter) INTO counted;
     pairs := pairs || cleave.label(t.relation) || counted::text;
   END LOOP;
   RETURN cleave.pack(json_object(pairs)::text);
 END $$;
 
--- The tokens are those that the node owns or may have strays of.
-CREATE FUNCTION cleave.count_misplaced(tokens jsonb) RETURNS text
+-- The positions are those that the node owns or may have strays of.
+CREATE FUNCTION cleave.count_misplaced(positions jsonb) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   t record;
@@ -33,13 +33,13 @@ DECLARE
 BEGIN
   FOR t IN
     SELECT relation, CASE WHEN d.keyspace IS NULL THEN 'false'
-      ELSE format('cleave.token(%I::%s) <@ %L::int8multirange', d.key_names[1], s.hashed_as,
-        coalesce((count_misplaced.tokens ->> d.keyspace)::int8multirange, s.tokens)) END AS owned
+      ELSE cleave.within_source(cleave.position_source('r', d.keyspace, d.key_names),
+        coalesce((count_misplaced.positions ->> d.keyspace)::cleave.intervals, s.positions)) END AS owned
     FROM cleave.user_relation LEFT JOIN cleave.distribution d USING (relation) LEFT JOIN cleave.share s USING (keyspace)
     WHERE relkind = 'r' AND NOT in_extension
       AND CASE WHEN cleave.this_node() = 'home' THEN s.spread ELSE d.relation IS NULL OR d.keyspace IS NOT NULL END
   LOOP
-    EXECUTE format('SELECT count(*) FROM ONLY %s WHERE NOT (%s)', t.relation, t.owned) INTO counted;
+    EXECUTE format('SELECT count(*) FROM ONLY %s r WHERE NOT (%s)', t.relation, t.owned) INTO counted;
     IF counted > 0 THEN
       pairs := pairs || cleave.label(t.relation) || counted::text;
     END IF;
@@ -73,6 +73,18 @@ BEGIN
   RETURN cleave.pack(json_object(pairs)::text);
 END $$;
 
+-- On home: the partitions of spread lists that lie outside their zones and are not on their way, as packed problems.
+CREATE FUNCTION cleave.partitions_outside_zones() RETURNS text STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+RETURN cleave.pack(to_json(ARRAY(
+  SELECT json_build_object('problem', 'partition outside its zone', 'node', p.node, 'object', 'keyspace ' || k.name,
+    'detail', format('partitions of zone "%s" on a node of %s: %s',
+      wanted, coalesce('zone "' || n.zone || '"', 'no zone'), count(*)))
+  FROM cleave.keyspace k JOIN cleave.share s ON s.keyspace = k.name JOIN cleave.partition p ON p.keyspace = k.name
+  JOIN cleave.node n ON n.name = p.node, cleave.zone_at(k, lower(p.positions)) wanted
+  WHERE k.scheme = 'list' AND s.spread AND n.zone IS DISTINCT FROM wanted
+    AND NOT EXISTS (SELECT FROM cleave.open_move m WHERE m.keyspace = k.name AND m.positions && p.positions)
+  GROUP BY k.name, p.node, n.zone, wanted ORDER BY k.name, p.node, wanted))::text);
+
 -- What the router gathered from all nodes before it ran the statement.
 CREATE FUNCTION cleave.gathered(routine text) RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -103,6 +115,7 @@ BEGIN ATOMIC
 END;
 
 CREATE VIEW cleave.rebalance_plan AS
-SELECT keyspace, first AS first_token, last AS last_token, source, target, bytes
+SELECT keyspace, d.zone, d.bucket, d.lower_bound, d.upper_bound, first_token, last_token, source, target, bytes
 FROM jsonb_to_recordset(cleave.gathered('rebalance_plan'))
-  m (keyspace text, first bigint, last bigint, source text, target text, bytes bigint);
+    m (keyspace text, positions jsonb, source text, target text, bytes bigint),
+  cleave.describe_interval(cleave.keyspace_named(keyspace), cleave.json_interval(positions)) d;

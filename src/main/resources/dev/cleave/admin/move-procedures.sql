@@ -68,13 +68,13 @@ BEGIN
   CALL cleave.request_moves(jsonb_build_object('drained', name), wait, max_rate, parallel);
 END $$;
 
-CREATE PROCEDURE cleave.move_token(keyspace text, token bigint, node text, wait boolean, max_rate text)
+CREATE PROCEDURE cleave.move_position(keyspace text, bytes bytea, node text, wait boolean, max_rate text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.require_router('move_partition');
   CALL cleave.require_node(node);
   CALL cleave.request_moves(
-    jsonb_build_object('partition', jsonb_build_object('keyspace', keyspace, 'token', token, 'target', node)),
+    jsonb_build_object('partition', jsonb_build_object('keyspace', keyspace, 'position', encode(bytes, 'hex'), 'target', node)),
     wait, max_rate, 1);
 END $$;
 
@@ -83,9 +83,9 @@ CREATE PROCEDURE cleave.move_partition(
   keyspace text, key anycompatible, node text, wait boolean DEFAULT true, max_rate text DEFAULT '32MB')
 LANGUAGE plpgsql AS $$
 DECLARE
-  token bigint := cleave.token_of(keyspace, key);
+  bytes bytea := cleave.position_of(keyspace, key);
 BEGIN
-  CALL cleave.move_token(keyspace, token, node, wait, max_rate);
+  CALL cleave.move_position(keyspace, bytes, node, wait, max_rate);
 END $$;
 
 CREATE PROCEDURE cleave.cancel_move(id bigint DEFAULT NULL, wait boolean DEFAULT true)

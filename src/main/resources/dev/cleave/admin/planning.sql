@@ -1,8 +1,8 @@
 -- The router's steps for measuring keyspaces, recording moves and telling how they stand.
 
--- The bytes of this node's rows in each slot, as they are stored, for the given tokens only. It reads about 64 MB of a
+-- The bytes of this node's rows in each slot, as they are stored, for the given positions only. It reads about 64 MB of a
 -- keyspace: evenly spaced pages of the large tables, and the small ones whole.
-CREATE FUNCTION cleave.slot_sizes(keyspace text, owned int8multirange) RETURNS TABLE (slot int, bytes bigint)
+CREATE FUNCTION cleave.slot_sizes(keyspace text, owned cleave.intervals) RETURNS TABLE (slot int, bytes bigint)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
 DECLARE
   sampled_pages CONSTANT int := 8192;
@@ -13,7 +13,7 @@ DECLARE
   sums bigint[] := array_fill(0, ARRAY[16384], ARRAY[0]);
 BEGIN
   FOR t IN
-    SELECT relation, key_names[1] AS key, cleave.hashed_as(key_types[1]) AS hashed_as, pages, sum(pages) OVER () AS all_pages,
+    SELECT relation, cleave.position_source('t', d.keyspace, key_names) AS position, pages, sum(pages) OVER () AS all_pages,
       (SELECT string_agg(format('coalesce(pg_column_size(%I), 0)::bigint', attname), ' + ') FROM pg_attribute
        WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attgenerated <> 'v') AS width
     FROM cleave.distribution d JOIN cleave.user_relation USING (relation),
@@ -22,12 +22,12 @@ BEGIN
   LOOP
     wanted := least(t.pages, greatest(least_pages, sampled_pages * t.pages / t.all_pages));
     FOR slot, bytes IN EXECUTE format($sql$
-      SELECT (r.token >> 50) + 8192, sum(r.size) * $1 / $2
+      SELECT (cleave.number_at(r.bytes) >> 50) + 8192, sum(r.size) * $1 / $2
       FROM (SELECT (2 * n + 1) * $1 / (2 * $2) FROM generate_series(0, $2 - 1) n) sample (page), LATERAL (
-        SELECT cleave.token(t.%I::%s), %s + %s FROM ONLY %s t
+        SELECT %s, %s + %s FROM ONLY %s t
         WHERE t.ctid >= format('(%%s,0)', sample.page)::tid AND t.ctid < format('(%%s,0)', sample.page + 1)::tid
-        OFFSET 0) r (token, size)
-      WHERE r.token <@ $3 GROUP BY 1$sql$, t.key, t.hashed_as, row_header, t.width, t.relation)
+        OFFSET 0) r (bytes, size)
+      WHERE r.bytes <@ $3 GROUP BY 1$sql$, t.position, row_header, t.width, t.relation)
       USING t.pages, wanted, owned
     LOOP
       sums[slot] := sums[slot] + bytes;
@@ -39,7 +39,7 @@ END $$;
 -- Changes with whatever a plan rests on, but for the sizes.
 CREATE FUNCTION cleave.layout() RETURNS text STABLE
 RETURN encode(sha256(convert_to(concat(
-  ARRAY(SELECT p FROM cleave.partition p ORDER BY keyspace, lower_bound),
+  ARRAY(SELECT p FROM cleave.partition p ORDER BY keyspace, positions),
   ARRAY(SELECT (name, weight) FROM cleave.node ORDER BY ordinal)), 'UTF8')), 'hex');
 
 CREATE PROCEDURE cleave.require_draining(name text) LANGUAGE plpgsql AS $$
@@ -54,8 +54,8 @@ END $$;
 -- Makes the keyspaces count as spread. It is always rolled back, and so takes none of the moves' ids.
 CREATE PROCEDURE cleave.suppose_spread(keyspaces text[])
 BEGIN ATOMIC
-  INSERT INTO cleave.move (id, keyspace, lower_bound, upper_bound, source, target) OVERRIDING SYSTEM VALUE
-  SELECT -(pg_backend_pid()::bigint << 31) - n, name, '{}', '{}', 'home', 'home' FROM unnest(keyspaces) WITH ORDINALITY k (name, n);
+  INSERT INTO cleave.move (id, keyspace, positions, source, target) OVERRIDING SYSTEM VALUE
+  SELECT -(pg_backend_pid()::bigint << 31) - n, name, '["",)', 'home', 'home' FROM unnest(keyspaces) WITH ORDINALITY k (name, n);
 END;
 
 -- Whether this node has no row in the keyspace. If so, that lasts until the transaction ends.
@@ -76,13 +76,13 @@ BEGIN
   RETURN true;
 END $$;
 
--- Gives each node the tokens of the range beside it.
-CREATE PROCEDURE cleave.place(keyspace text, ranges int8range[], nodes text[])
+-- Replaces a keyspace's partitions with a packed list of dev.cleave.partition.Partition.
+CREATE PROCEDURE cleave.place(keyspace text, packed text)
 BEGIN ATOMIC
   DELETE FROM cleave.partition p WHERE p.keyspace = place.keyspace;
   INSERT INTO cleave.partition
-  SELECT keyspace, array_remove(ARRAY[lower(tokens)::text], NULL), array_remove(ARRAY[upper(tokens)::text], NULL), node
-  FROM unnest(ranges, nodes) run (tokens, node);
+  SELECT keyspace, cleave.json_interval(p.interval), node, cut, pinned
+  FROM jsonb_to_recordset(cleave.unpack(packed)::jsonb) p ("interval" jsonb, node text, cut boolean, pinned boolean);
 END;
 
 -- Records moves and returns their ids. An hour's grace lets whoever waits for an old move see how it ended.
@@ -92,11 +92,10 @@ BEGIN ATOMIC
   WHERE state IN ('done', 'cancelled', 'failed') AND ended_at < now() - interval '1 hour'
     AND id <= (SELECT id FROM cleave.move ORDER BY id DESC OFFSET 1000 LIMIT 1);
   WITH planned AS (
-    INSERT INTO cleave.move (keyspace, lower_bound, upper_bound, source, target, expected_bytes, max_rate, parallel)
-    SELECT keyspace, array_remove(ARRAY[nullif(first, -9223372036854775808)::text], NULL),
-      array_remove(ARRAY[(nullif(last, 9223372036854775807) + 1)::text], NULL), source, target, bytes, max_rate, parallel
+    INSERT INTO cleave.move (keyspace, positions, source, target, expected_bytes, max_rate, parallel)
+    SELECT keyspace, cleave.json_interval(positions), source, target, bytes, max_rate, parallel
     FROM jsonb_to_recordset(cleave.unpack(packed)::jsonb)
-      m (keyspace text, first bigint, last bigint, source text, target text, bytes bigint)
+      m (keyspace text, positions jsonb, source text, target text, bytes bigint)
     RETURNING id)
   SELECT coalesce(array_agg(id), '{}') FROM planned;
 END;

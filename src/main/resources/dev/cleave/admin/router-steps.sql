@@ -31,7 +31,7 @@ BEGIN
   LOCK cleave.keyspace IN SHARE ROW EXCLUSIVE MODE;
   CALL cleave.follow_tables();
   DELETE FROM cleave.partition;
-  DELETE FROM cleave.keyspace WHERE name NOT IN (SELECT jsonb_array_elements(facts -> 'keyspaces') ->> 'name');
+  DELETE FROM cleave.keyspace WHERE id NOT IN (SELECT (jsonb_array_elements(facts -> 'keyspaces') -> 'id')::int);
   INSERT INTO cleave.keyspace SELECT * FROM jsonb_populate_recordset(NULL::cleave.keyspace, facts -> 'keyspaces')
   ON CONFLICT DO NOTHING;
   INSERT INTO cleave.partition SELECT * FROM jsonb_populate_recordset(NULL::cleave.partition, facts -> 'partitions');

@@ -2,7 +2,7 @@
 
 CREATE VIEW cleave.placed_table AS
 WITH share AS MATERIALIZED (SELECT keyspace, spread FROM cleave.share)
-SELECT relation, d.keyspace, d.key_numbers[1] AS key, d.key_names[1] AS key_name,
+SELECT relation, d.keyspace, d.key_numbers, d.key_names,
   CASE WHEN d.keyspace IS NULL THEN 'replicated' ELSE 'sharded' END AS kind, coalesce(s.spread, false) AS spread
 FROM cleave.distribution d LEFT JOIN share s USING (keyspace);
 
@@ -13,8 +13,9 @@ link AS (
   SELECT k.conname, k.conrelid::regclass AS child, k.confrelid::regclass AS parent,
     coalesce(c.kind, 'plain') AS child_kind, coalesce(p.kind, 'plain') AS parent_kind,
     c.spread IS TRUE OR p.spread IS TRUE AS spread, c.keyspace = p.keyspace AS together,
-    (c.key, p.key) IN (SELECT * FROM unnest(k.conkey, k.confkey)) AS on_key,
-    quote_ident(c.key_name) AS child_key, quote_ident(p.key_name) AS parent_key,
+    NOT EXISTS (SELECT * FROM unnest(c.key_numbers, p.key_numbers) EXCEPT SELECT * FROM unnest(k.conkey, k.confkey)) AS on_key,
+    cleave.quote_names(c.key_names) AS child_key, cleave.quote_names(p.key_names) AS parent_key,
+    cardinality(c.key_names) = 1 AS one_column,
     (SELECT relkind = 'p' OR relispartition FROM pg_class WHERE oid = k.confrelid) AS parent_is_partitioned
   FROM pg_constraint k LEFT JOIN placed c ON c.relation = k.conrelid LEFT JOIN placed p ON p.relation = k.confrelid
   WHERE k.contype = 'f' AND k.conparentid = 0 AND (c.relation IS NOT NULL OR p.relation IS NOT NULL))
@@ -36,7 +37,8 @@ FROM link, LATERAL (VALUES
     'Put both tables in one keyspace, or drop the constraint.'),
   (spread AND together AND NOT on_key,
     'does not pair the shard keys',
-    format('Make its column %s refer to %s, or drop the constraint.', child_key, parent_key)),
+    format('Make its %s refer to %s, or drop the constraint.',
+      CASE WHEN one_column THEN 'column ' ELSE 'columns ' END || child_key, parent_key)),
   -- A row that changes partition reaches the copies as a delete and an insert, and the delete would cascade.
   (spread AND parent_kind = 'replicated' AND parent_is_partitioned,
     'cannot follow rows between native partitions',
@@ -45,27 +47,31 @@ FROM link, LATERAL (VALUES
 WHERE applies;
 
 CREATE VIEW cleave.table_obstacle AS
-WITH placed AS MATERIALIZED (SELECT * FROM cleave.placed_table)
-SELECT format('%s %I on table %s does not hold the shard key %I',
-    CASE WHEN i.indisprimary THEN 'primary key' ELSE 'unique index' END, x.relname, relation, key_name) AS problem,
+WITH placed AS MATERIALIZED (SELECT * FROM cleave.placed_table),
+key_column AS (
+  SELECT relation, key, key_name,
+    format(CASE cardinality(key_names) WHEN 1 THEN 'the shard key %I' ELSE 'column %I of the shard key' END, key_name) AS called
+  FROM placed, unnest(key_numbers, key_names) part (key, key_name) WHERE spread)
+SELECT format('%s %I on table %s does not hold %s',
+    CASE WHEN i.indisprimary THEN 'primary key' ELSE 'unique index' END, x.relname, relation, called) AS problem,
   format('Add %I to it, or drop it.', key_name) AS remedy
-FROM placed JOIN pg_index i ON i.indrelid = relation JOIN pg_class x ON x.oid = i.indexrelid
-WHERE spread AND i.indisunique AND NOT x.relispartition AND NOT EXISTS (
+FROM key_column JOIN pg_index i ON i.indrelid = relation JOIN pg_class x ON x.oid = i.indexrelid
+WHERE i.indisunique AND NOT x.relispartition AND NOT EXISTS (
   SELECT FROM generate_series(0, i.indnkeyatts - 1) n
   WHERE i.indkey[n] = key
     AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = i.indcollation[n] AND NOT collisdeterministic))
 UNION ALL
-SELECT format('exclusion constraint %I on table %s does not hold the shard key %I', conname, relation, key_name),
+SELECT format('exclusion constraint %I on table %s does not hold %s', conname, relation, called),
   format('Add "%I WITH =" to it, or drop it.', key_name)
-FROM placed JOIN pg_constraint k ON k.conrelid = relation
-WHERE spread AND k.contype = 'x' AND NOT EXISTS (
+FROM key_column JOIN pg_constraint k ON k.conrelid = relation
+WHERE k.contype = 'x' AND NOT EXISTS (
   SELECT FROM unnest(k.conkey, k.conexclop) e (number, operator) JOIN pg_operator o ON o.oid = e.operator
   WHERE e.number = key AND o.oprname = '=' AND o.oprnamespace = 'pg_catalog'::regnamespace)
 UNION ALL
-SELECT format('the shard key %I of table %s is a generated column', key_name, relation),
+SELECT format('%s of table %s is a generated column', called, relation),
   'Make it an ordinary column with ALTER COLUMN ... DROP EXPRESSION.'
-FROM placed JOIN pg_attribute a ON a.attrelid = relation AND a.attnum = key
-WHERE spread AND a.attgenerated <> ''
+FROM key_column JOIN pg_attribute a ON a.attrelid = relation AND a.attnum = key
+WHERE a.attgenerated <> ''
 UNION ALL
 SELECT format('replicated table %s is unlogged, so a crash would empty one copy', relation),
   'Use ALTER TABLE ... SET LOGGED.'

@@ -6,21 +6,22 @@ RETURN cleave.refuse(
   format('node "%s" does not own this row of table %s', cleave.this_node(), relation),
   'Write through a router. To give a row a key that another node owns, delete it and insert it again.');
 
--- For each keyspace, the tokens of the rows that clients may write on this node.
+-- For each keyspace, the positions of the rows that clients may write on this node, and whether any row could lack one
+-- of them. Under a list that is so from the start, as a value may be in no group.
 CREATE VIEW cleave.accepted AS
-SELECT keyspace, hashed_as, spread, t.any_leg, s.tokens + coalesce(t.accepted, '{}') AS tokens
-FROM cleave.share s LEFT JOIN (
-  SELECT keyspace, true AS any_leg, range_agg(tokens) FILTER (WHERE role IN ('leaving', 'arrived')) AS accepted
+SELECT keyspace, spread OR k.scheme = 'list' AS guarded, t.any_leg, s.positions + coalesce(t.accepted, '{}') AS positions
+FROM cleave.share s JOIN cleave.keyspace k ON k.name = s.keyspace LEFT JOIN (
+  SELECT keyspace, true AS any_leg, range_agg(positions) FILTER (WHERE role IN ('leaving', 'arrived')) AS accepted
   FROM cleave.transit GROUP BY keyspace) t USING (keyspace);
 
 -- A guard asks this before it takes a row for a stray, because a transaction that needs no new lock keeps the body that
 -- it has. The row may be leaving again unlogged, but that move waits for the transaction before it copies. An older
 -- snapshot is not asked, as it could show rows as owned that have left since.
-CREATE FUNCTION cleave.accepts_by_now(member regclass, token bigint) RETURNS boolean
+CREATE FUNCTION cleave.accepts_by_now(member regclass, bytes bytea) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
   RETURN current_setting('transaction_isolation') IN ('read committed', 'read uncommitted') AND EXISTS (
-    SELECT FROM cleave.accepted JOIN cleave.distribution USING (keyspace) WHERE relation = member AND token <@ tokens);
+    SELECT FROM cleave.accepted JOIN cleave.distribution USING (keyspace) WHERE relation = member AND bytes <@ positions);
 END $$;
 
 -- False only for the mover, as no ordinary role can set the second of these. It is not truly immutable, but being
@@ -32,17 +33,17 @@ BEGIN
 END $$;
 
 -- The body of a guard. It runs under the writer's search path, as a SET clause would cost more than the test does.
-CREATE FUNCTION cleave.guard_source(key name, hashed_as regtype, tokens int8multirange, in_transit text) RETURNS text STABLE
+CREATE FUNCTION cleave.guard_source(new_position text, positions cleave.intervals, in_transit text) RETURNS text STABLE
 RETURN format($body$%s
 BEGIN%s
-  IF NOT %3$s OPERATOR(pg_catalog.<@) '%4$s'::pg_catalog.int8multirange AND TG_OP OPERATOR(pg_catalog.<>) 'DELETE' THEN
+  IF TG_OP OPERATOR(pg_catalog.<>) 'DELETE' AND NOT %4$s THEN
     IF NOT cleave.accepts_by_now(TG_RELID, %3$s) THEN
       PERFORM cleave.reject_row(TG_RELID);
     END IF;
   END IF;
   RETURN NULL;
 END$body$, CASE WHEN in_transit <> '' THEN 'DECLARE was pg_catalog.text[];' END, in_transit,
-  cleave.token_source('NEW', key, hashed_as), tokens);
+  new_position, cleave.within_source(new_position, positions));
 
 -- Only a superuser may write the log of a move. A guard is its definer's even when it is not armed, because a running
 -- statement picks up a function's new body but not its new rights.
@@ -91,9 +92,9 @@ CREATE VIEW cleave.wanted_trigger AS
 WITH here AS MATERIALIZED (SELECT cleave.this_node() = 'home' AS is_home, cleave.other_nodes() <> '{}' AS has_copies),
 share AS MATERIALIZED (SELECT * FROM cleave.accepted)
 SELECT r.relation, w.tgname::name, w.proname::name, w.events, w.level, w.tgtype,
-  CASE WHEN d.keyspace IS NOT NULL THEN cleave.guard_source(d.key_names[1], s.hashed_as, s.tokens,
-    CASE WHEN s.any_leg THEN cleave.transit_source(r.relation, d.keyspace, d.key_names[1], s.hashed_as) END) END AS source,
-  CASE WHEN s.any_leg THEN cleave.identity_source(r.relation, 'OLD', 'token') END AS row_identity
+  CASE WHEN d.keyspace IS NOT NULL THEN cleave.guard_source(cleave.position_source('NEW', d.keyspace, d.key_names), s.positions,
+    CASE WHEN s.any_leg THEN cleave.transit_source(r.relation, d.keyspace, d.key_names) END) END AS source,
+  CASE WHEN s.any_leg THEN cleave.identity_source(r.relation, 'OLD', 'position') END AS row_identity
 FROM cleave.user_relation r
 LEFT JOIN cleave.distribution d USING (relation)
 LEFT JOIN share s USING (keyspace)
@@ -104,7 +105,7 @@ CROSS JOIN LATERAL (SELECT
     SELECT tgrelid FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
     WHERE NOT tgisinternal AND pronamespace <> 'cleave'::regnamespace) AS in_bulk) c
 CROSS JOIN LATERAL (VALUES
-  (d.keyspace IS NOT NULL AND r.relkind = 'r' AND (s.spread OR NOT is_home),
+  (d.keyspace IS NOT NULL AND r.relkind = 'r' AND (s.guarded OR NOT is_home),
     '_cleave_guard', 'guard_' || r.relation::oid, 'AFTER INSERT OR UPDATE OR DELETE',
     'FOR EACH ROW WHEN (cleave.is_client())', 29),
   (captured AND NOT in_bulk,

@@ -41,23 +41,25 @@ BEGIN
   DELETE FROM cleave.distribution WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation);
   DELETE FROM cleave.sequence WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation);
   FOR t IN
-    SELECT d.relation, d.key_names[1] AS old_name, a.attname, a.attisdropped,
+    SELECT d.relation, n, cardinality(d.key_names) AS columns, d.key_names[n] AS old_name, a.attname, a.attisdropped,
       -- The length of a varchar changes no value, but the precision of a timestamp does.
-      a.atttypid <> d.key_types[1] OR a.atttypmod <> d.key_modifiers[1] AND a.atttypid <> 'varchar'::regtype
+      a.atttypid <> d.key_types[n] OR a.atttypmod <> d.key_modifiers[n] AND a.atttypid <> 'varchar'::regtype
         OR c.collisdeterministic IS FALSE AS retyped
-    FROM cleave.distribution d JOIN pg_attribute a ON a.attrelid = d.relation AND a.attnum = d.key_numbers[1]
+    FROM cleave.distribution d CROSS JOIN generate_subscripts(d.key_numbers, 1) n
+    JOIN pg_attribute a ON a.attrelid = d.relation AND a.attnum = d.key_numbers[n]
     LEFT JOIN pg_collation c ON c.oid = a.attcollation
-    WHERE (a.attname, a.atttypid, a.atttypmod) <> (d.key_names[1], d.key_types[1], d.key_modifiers[1])
+    WHERE (a.attname, a.atttypid, a.atttypmod) <> (d.key_names[n], d.key_types[n], d.key_modifiers[n])
       OR NOT c.collisdeterministic
   LOOP
     IF t.attisdropped OR t.retyped THEN
       PERFORM cleave.refuse(
-        format('cannot %s column %I, the shard key of table %s',
-          CASE WHEN t.attisdropped THEN 'drop' ELSE 'change the type of' END, t.old_name, t.relation),
+        format('cannot %s column %I, %s shard key of table %s',
+          CASE WHEN t.attisdropped THEN 'drop' ELSE 'change the type of' END, t.old_name,
+          CASE t.columns WHEN 1 THEN 'the' ELSE 'a part of the' END, t.relation),
         'Create a table with the key that you want, and copy the rows into it.');
     END IF;
-    UPDATE cleave.distribution SET key_names[1] = attname, key_modifiers[1] = atttypmod
-    FROM pg_attribute WHERE relation = t.relation AND attrelid = relation AND attnum = key_numbers[1];
+    UPDATE cleave.distribution SET key_names[t.n] = attname, key_modifiers[t.n] = atttypmod
+    FROM pg_attribute WHERE relation = t.relation AND attrelid = relation AND attnum = key_numbers[t.n];
   END LOOP;
 END $$;
 
@@ -98,6 +100,10 @@ BEGIN
       PERFORM cleave.refuse(
         format('table %s has rows only on home, so it cannot become a partition of %s', t.relation, t.root),
         'Attach a new or truncated table, then insert the rows.');
+    ELSIF pg_relation_size(t.relation) > 0 AND (SELECT scheme = 'list' FROM cleave.keyspace WHERE name = t.keyspace) THEN
+      PERFORM cleave.refuse(
+        format('table %s may have rows that are in no group of keyspace "%s"', t.relation, t.keyspace),
+        'Shard it in that keyspace first, which checks them.');
     END IF;
     CALL cleave.record_distribution(t.relation, t.keyspace, t.key_names);
   END LOOP;

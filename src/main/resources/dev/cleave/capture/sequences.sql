@@ -29,7 +29,7 @@ needed AS MATERIALIZED (
   SELECT u.sequence
   FROM cleave.sequence_use u JOIN cleave.pending_shape p ON p.state = 'copying' JOIN share USING (keyspace)
   WHERE coalesce(pg_partition_root(u.relation), u.relation::regclass) = p.relation
-    AND (u.relation, u.number) <> (p.relation, p.key_number)
+    AND (u.relation <> p.relation OR u.number <> ALL (p.key_numbers))
   UNION ALL
   SELECT refobjid FROM pg_depend WHERE classid = 'pg_proc'::regclass AND refclassid = 'pg_class'::regclass)
 SELECT r.relation, r.relfilenode AS file, NOT s.seqcycle AND EXISTS (SELECT FROM share) AND (

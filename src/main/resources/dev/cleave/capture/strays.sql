@@ -1,13 +1,5 @@
 -- What keeps strays from showing in answers and from getting in the way of writes.
 
--- The same tokens as for bigint, without the cast. PostgreSQL tests the cheapest conditions first, and the stray filter
--- must not lose its place to one of the client's that could fail on a stray.
-CREATE FUNCTION cleave.token(key int4) RETURNS bigint IMMUTABLE PARALLEL SAFE
-RETURN coalesce(hashint4extended(key, 0), cleave.token(NULL::int8));
-
-CREATE FUNCTION cleave.token(key int2) RETURNS bigint IMMUTABLE PARALLEL SAFE
-RETURN coalesce(hashint2extended(key, 0), cleave.token(NULL::int8));
-
 -- Whether the policies for SELECT certainly pass every row, old or new, that those for the commands do.
 CREATE FUNCTION cleave.reads_all_it_writes(writer name, relation oid, commands "char"[]) RETURNS boolean
 STABLE SET search_path = pg_catalog, pg_temp
@@ -33,13 +25,13 @@ RETURN (
       EXCEPT SELECT command, is_new, test FROM writing WHERE NOT permissive)
   FROM pg_roles, pg_class c WHERE rolname = writer AND c.oid = relation);
 
--- The tokens of the strays that this node knows itself to have in a keyspace; NULL if it has none.
-CREATE FUNCTION cleave.strays_here(space text) RETURNS int8multirange STABLE
-RETURN (SELECT range_agg(tokens) FROM cleave.transit WHERE keyspace = space AND (role IN ('arriving', 'left') OR gone));
+-- The positions of the strays that this node knows itself to have in a keyspace; NULL if it has none.
+CREATE FUNCTION cleave.strays_here(space text) RETURNS cleave.intervals STABLE
+RETURN (SELECT range_agg(positions) FROM cleave.transit WHERE keyspace = space AND (role IN ('arriving', 'left') OR gone));
 
 -- The legs that this node has closed without knowing yet whether their owner has changed.
 CREATE VIEW cleave.undecided_leg AS
-SELECT leg, keyspace, tokens FROM cleave.transit
+SELECT leg, keyspace, positions FROM cleave.transit
 WHERE CASE WHEN role = 'leaving' AND NOT gone THEN pg_sequence_last_value(cleave.closed_sequence(keyspace)) >= leg END;
 
 -- Deletes with no triggers but the guard. The lock keeps the rows from changing hands until this transaction has ended.
@@ -50,7 +42,7 @@ DECLARE
 BEGIN
   LOCK cleave.transit IN SHARE MODE;
   SELECT * INTO t FROM cleave.stored_table WHERE relation = member;
-  EXECUTE format('DELETE FROM ONLY %s r WHERE %s AND %s <@ $2', member, condition, t.token)
+  EXECUTE format('DELETE FROM ONLY %s r WHERE %s AND %s <@ $2', member, condition, t.position)
   USING parent, cleave.strays_here(t.keyspace);
 END $$;
 
@@ -73,9 +65,9 @@ BEGIN
   WHERE keyspace IN (
     SELECT d.keyspace FROM pg_constraint k JOIN cleave.distribution d ON d.relation = k.conrelid WHERE k.confrelid = TG_RELID);
   FOR link IN
-    SELECT s.relation, s.token, s.keyspace, here.*, pairs.*
+    SELECT s.relation, s.position, s.keyspace, here.*, pairs.*
     FROM pg_constraint k JOIN cleave.stored_table s ON s.relation = k.conrelid, LATERAL (
-      SELECT cleave.strays_here(s.keyspace) AS strays, range_agg(u.tokens) AS undecided
+      SELECT cleave.strays_here(s.keyspace) AS strays, range_agg(u.positions) AS undecided
       FROM cleave.undecided_leg u WHERE u.keyspace = s.keyspace) here, LATERAL (
       SELECT string_agg(format('($1).%I', p.attname), ', ') AS old_key,
         string_agg(format('($2).%I', p.attname), ', ') AS new_key,
@@ -94,7 +86,7 @@ BEGIN
       CONTINUE WHEN same_key;
     END IF;
     has_children := format(
-      'SELECT EXISTS (SELECT FROM ONLY %s r WHERE %s AND %s <@ $2)', link.relation, link.refers, link.token);
+      'SELECT EXISTS (SELECT FROM ONLY %s r WHERE %s AND %s <@ $2)', link.relation, link.refers, link.position);
     IF link.undecided IS NOT NULL THEN
       EXECUTE has_children INTO in_the_way USING OLD, link.undecided;
       IF in_the_way THEN

@@ -43,8 +43,8 @@ RETURN (
     SELECT t.oid, t.typbasetype FROM chain JOIN pg_type t ON t.oid = chain.typbasetype)
   SELECT oid FROM chain WHERE typbasetype = 0);
 
--- The type as which a key of this type is hashed, or NULL if it cannot be a key.
-CREATE FUNCTION cleave.hashed_as(type regtype) RETURNS regtype STABLE
+-- The type in which a position function takes a column of this type, or NULL if it cannot be a key.
+CREATE FUNCTION cleave.widened(type regtype) RETURNS regtype STABLE
 RETURN (
   SELECT CASE
     WHEN base = ANY ('{int2,int4,int8}'::regtype[]) THEN 'int8'::regtype
@@ -61,17 +61,27 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'S') AND c.relpersistence <> 't'
   AND n.nspname NOT IN ('cleave', 'pg_catalog', 'information_schema');
 
-CREATE VIEW cleave.token_interval AS
-SELECT keyspace, node, int8range(lower_bound[1]::bigint, upper_bound[1]::bigint) AS tokens
-FROM cleave.partition;
-
--- For each keyspace: whether any of it lies off home or is about to, and the tokens that this node owns.
+-- For each keyspace: whether any of it lies off home or is about to, and the positions that this node owns.
 CREATE VIEW cleave.share AS
-SELECT i.keyspace, cleave.hashed_as(k.key_types[1]) AS hashed_as, 
-  bool_or(i.node <> 'home') OR i.keyspace IN (SELECT keyspace FROM cleave.open_move) AS spread,
-  coalesce(range_agg(i.tokens) FILTER (WHERE i.node = cleave.this_node()), '{}') AS tokens
-FROM cleave.token_interval i JOIN cleave.keyspace k ON k.name = i.keyspace
-GROUP BY i.keyspace, k.key_types;
+SELECT keyspace, bool_or(node <> 'home') OR keyspace IN (SELECT keyspace FROM cleave.open_move) AS spread,
+  coalesce(range_agg(positions) FILTER (WHERE node = (SELECT cleave.this_node())), '{}') AS positions
+FROM cleave.partition GROUP BY keyspace;
+
+-- To and from the JSON of a dev.cleave.partition.Interval.
+CREATE FUNCTION cleave.interval_json(positions cleave.interval) RETURNS json STABLE
+RETURN json_build_object('lower', encode(lower(positions), 'hex'), 'upper', encode(upper(positions), 'hex'));
+
+CREATE FUNCTION cleave.json_interval(bounds jsonb) RETURNS cleave.interval IMMUTABLE
+RETURN cleave.interval(decode(bounds ->> 'lower', 'hex'), decode(bounds ->> 'upper', 'hex'));
+
+-- The names that a table's key columns have now.
+CREATE FUNCTION cleave.column_names(relation regclass, numbers int2[]) RETURNS name[] STABLE
+RETURN ARRAY(
+  SELECT attname FROM unnest(numbers) WITH ORDINALITY key (number, n)
+  JOIN pg_attribute ON attrelid = relation AND attnum = number ORDER BY n);
+
+CREATE FUNCTION cleave.quote_names(names name[]) RETURNS text STABLE
+RETURN array_to_string(ARRAY(SELECT quote_ident(unnest(names))), ', ');
 
 -- All of dev.cleave.model.Cluster but the schema, as one JSON value so that it comes from one snapshot.
 CREATE FUNCTION cleave.map() RETURNS text
@@ -84,21 +94,23 @@ RETURN (
     'freeze', (SELECT json_build_object('tables', tables::int[], 'node', node, 'reads', reads) FROM cleave.freeze),
     'nodes', ARRAY(SELECT name FROM cleave.node ORDER BY ordinal),
     'keyspaces', ARRAY(
-      SELECT json_build_object('name', k.name, 'type', k.key_types[1]::int, 'runs', ARRAY(
-        SELECT json_build_object(
-          'first', coalesce(lower(tokens), -9223372036854775808),
-          'last', coalesce(upper(tokens) - 1, 9223372036854775807),
-          'node', node)
-        FROM cleave.token_interval WHERE keyspace = k.name ORDER BY tokens),
+      SELECT json_build_object('id', k.id, 'name', k.name, 'types', k.key_types::oid[]::int[], 'scheme', k.scheme,
+        'tags', k.hash_tags, 'vnodes', k.vnodes, 'salt', k.salt, 'inside', k.inside,
+        'zones', coalesce(k.zones, '{}'), 'members', coalesce(k.members, '{}'),
+        'partitions', ARRAY(
+          SELECT json_build_object('interval', cleave.interval_json(positions), 'node', node, 'cut', cut, 'pinned', pinned)
+          FROM cleave.partition WHERE keyspace = k.name ORDER BY positions),
         'strays', (
-          SELECT coalesce(json_object_agg(node, tokens::text), '{}')
-          FROM (SELECT node, range_agg(tokens) AS tokens FROM cleave.stray WHERE keyspace = k.name GROUP BY node) s))
+          SELECT coalesce(json_object_agg(node, parts), '{}')
+          FROM (
+            SELECT node, json_agg(cleave.interval_json(positions)) AS parts
+            FROM cleave.stray WHERE keyspace = k.name GROUP BY node) s))
       FROM cleave.keyspace k),
     'tables', ARRAY(
-      SELECT json_build_object('oid', d.relation::int, 'keyspace', d.keyspace, 'key', coalesce(a.attname, ''))
+      SELECT json_build_object('oid', d.relation::int, 'keyspace', d.keyspace,
+        'key', cleave.column_names(d.relation, d.key_numbers))
       FROM cleave.distribution d
-      JOIN pg_class c ON c.oid = d.relation
-      LEFT JOIN pg_attribute a ON a.attrelid = d.relation AND a.attnum = d.key_numbers[1]),
+      JOIN pg_class c ON c.oid = d.relation),
     'leasedSequences', ARRAY(SELECT relation::int FROM cleave.sequence WHERE leased),
     'loginsVersion', encode(sha256(convert_to(concat(
       ARRAY(SELECT (oid, rolname) FROM pg_roles ORDER BY oid),

@@ -16,10 +16,19 @@ REVOKE ALL ON ALL ROUTINES IN SCHEMA cleave FROM PUBLIC;
 GRANT USAGE ON SCHEMA cleave TO PUBLIC;
 GRANT USAGE ON TYPE cleave.writer TO PUBLIC;
 
+-- What the keyspaces' position functions are made of.
+GRANT USAGE ON TYPE cleave.interval TO PUBLIC;
+GRANT EXECUTE ON ROUTINE
+  cleave.token(int2, int8), cleave.token(int4, int8), cleave.token(int8, int8), cleave.token(text, int8),
+  cleave.token(uuid, int8), cleave.token(date, int8), cleave.token(timestamp, int8), cleave.token(timestamptz, int8),
+  cleave.ordered(int8), cleave.ordered(text), cleave.ordered(uuid), cleave.ordered(date), cleave.ordered(timestamp),
+  cleave.ordered(timestamptz), cleave.day_number, cleave.tag, cleave.number_bytes, cleave.index_byte, cleave.bucket,
+  cleave.in_no_group
+TO PUBLIC;
+
 -- These run with the caller's own rights.
 GRANT EXECUTE ON ROUTINE
-  cleave.token(int8), cleave.token(text), cleave.token(uuid), cleave.token(date), cleave.token(timestamp),
-  cleave.token(timestamptz), cleave.token(int4), cleave.token(int2), cleave.reads_all_it_writes, cleave.rehearse,
+  cleave.reads_all_it_writes, cleave.rehearse,
   cleave.run_past_strays, cleave.is_client,
   cleave.fail, cleave.refuse, cleave.pack, cleave.unpack, cleave.labelled, cleave.counter,
   cleave.require_admin, cleave.apply, cleave.writer_of, cleave.same_key, cleave.parse, cleave.locate, cleave.write,
@@ -45,10 +54,19 @@ TO cleave_admin;
 GRANT EXECUTE ON ROUTINE
   cleave.add_node, cleave.create_keyspace, cleave.drop_keyspace, cleave.shard_table, cleave.replicate_table,
   cleave.rebalance, cleave.node_of, cleave.verify, cleave.row_counts,
-  cleave.create_hash_keyspace, cleave.key_type_of, cleave.hashed_as, cleave.base_type, cleave.require_router,
+  cleave.declare_keyspace, cleave.split_list, cleave.widened, cleave.base_type, cleave.require_router,
   cleave.lock_schema, cleave.take_requests, cleave.facts, cleave.adopt_facts,
   cleave.drain_node, cleave.remove_node, cleave.alter_node, cleave.move_partition, cleave.cancel_move,
-  cleave.move_token, cleave.token_of, cleave.relocate, cleave.slot_sizes, cleave.require_some_weight,
+  cleave.move_position, cleave.relocate, cleave.slot_sizes, cleave.require_some_weight,
   cleave.count_rows, cleave.count_misplaced, cleave.digest_copies, cleave.gathered,
   cleave.name_of
+TO cleave_admin;
+
+-- Reading keys, and showing positions.
+GRANT EXECUTE ON ROUTINE
+  cleave.keyspace_named, cleave.key_values, cleave.printed, cleave.ordered_key, cleave.require_short_bound,
+  cleave.position_of, cleave.owner_of, cleave.number_at, cleave.number_text, cleave.values_at, cleave.position_before,
+  cleave.inner_position, cleave.first_inside, cleave.is_ordered, cleave.zone_at, cleave.describe_interval,
+  cleave.key_text(text, bytea), cleave.key_text(cleave.keyspace, bytea), cleave.interval(bytea, bytea),
+  cleave.json_interval, cleave.column_names, cleave.quote_names, cleave.partitions_outside_zones
 TO cleave_admin;

@@ -41,21 +41,37 @@ CREATE TABLE cleave.router (
   lease_until timestamptz NOT NULL
 );
 
+-- A partition function, which never changes: see dev.cleave.partition.Scheme.
 CREATE TABLE cleave.keyspace (
   name text COLLATE "C" PRIMARY KEY,
+  -- Names its position function. It is never used again.
+  id int NOT NULL UNIQUE,
   key_types regtype[] NOT NULL,
   scheme text NOT NULL,
-  options jsonb NOT NULL DEFAULT '{}'
+  hash_tags boolean NOT NULL,
+  vnodes int,
+  -- 1 where there is none.
+  salt int NOT NULL,
+  -- For a list: the scheme within a group, each group's zone, and the index of each value's group, counting from 0.
+  -- A value is written as its cleave.ordered bytes in hexadecimal.
+  inside text,
+  zones text[],
+  members jsonb
 );
+CREATE SEQUENCE cleave.keyspace_id AS int MINVALUE 0;
 
--- The positions from lower_bound up to, and without, upper_bound. A bound lists the parts of a position as text (under
--- "hash" there is one, the token), and is empty where the interval has no end.
+-- Positions from a lower bound up to, and without, an upper one. The lowest position is the empty string, so only the
+-- upper bound is ever absent.
+CREATE TYPE cleave.interval AS RANGE (subtype = bytea, multirange_type_name = cleave.intervals);
+
+-- See dev.cleave.partition.Partition.
 CREATE TABLE cleave.partition (
   keyspace text COLLATE "C" REFERENCES cleave.keyspace ON DELETE CASCADE,
-  lower_bound text[] COLLATE "C",
-  upper_bound text[] COLLATE "C" NOT NULL,
+  positions cleave.interval CHECK (lower_inc(positions) AND NOT upper_inc(positions)),
   node text COLLATE "C" NOT NULL,
-  PRIMARY KEY (keyspace, lower_bound)
+  cut boolean NOT NULL DEFAULT false,
+  pinned boolean NOT NULL DEFAULT false,
+  PRIMARY KEY (keyspace, positions)
 );
 
 -- A row for each table that is not plain, and for each of its native partitions, which so stays what it is when it is

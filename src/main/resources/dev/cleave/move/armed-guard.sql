@@ -9,7 +9,7 @@ CREATE TABLE cleave.transit (
   leg int PRIMARY KEY,
   keyspace text COLLATE "C" NOT NULL,
   role text NOT NULL CHECK (role IN ('leaving', 'arriving', 'arrived', 'left')),
-  tokens int8multirange NOT NULL,
+  positions cleave.intervals NOT NULL,
   -- For 'leaving': the owner has changed, and the guards have yet to follow.
   gone boolean NOT NULL DEFAULT false
 );
@@ -32,16 +32,16 @@ LANGUAGE plpgsql STABLE ROWS 2 SET search_path = pg_catalog, pg_temp SET plan_ca
 BEGIN
   RETURN QUERY WITH part AS (
     SELECT i.indexrelid, i.indisprimary, i.indisunique, n, a.attname, a.atttypid, a.attnotnull, i.indclass[n] AS class,
-      a.attnum = d.key_numbers[1] AS is_shard_key, coalesce(a.attcollation = i.indcollation[n], false) AS usable
+      a.attnum, d.key_numbers, coalesce(a.attcollation = i.indcollation[n], false) AS usable
     FROM pg_index i JOIN cleave.distribution d ON d.relation = i.indrelid
     CROSS JOIN generate_series(0, i.indnkeyatts - 1) n
     LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[n]
     WHERE i.indrelid = member AND i.indisvalid AND i.indpred IS NULL),
   best AS (
-    SELECT indexrelid, indisunique AND bool_and(usable AND attnotnull) AND bool_or(is_shard_key) AS is_key
+    SELECT indexrelid, indisunique AND bool_and(usable AND attnotnull) AND array_agg(attnum) @> key_numbers AS is_key
     FROM part JOIN pg_class x ON x.oid = indexrelid JOIN pg_am m ON m.oid = x.relam AND m.amname = 'btree'
-    GROUP BY indexrelid, indisunique, indisprimary, x.relname HAVING bool_or(n = 0 AND usable)
-    ORDER BY is_key DESC, indisprimary DESC, bool_or(n = 0 AND is_shard_key) DESC, x.relname LIMIT 1)
+    GROUP BY indexrelid, indisunique, indisprimary, x.relname, key_numbers HAVING bool_or(n = 0 AND usable)
+    ORDER BY is_key DESC, indisprimary DESC, bool_or(n = 0 AND attnum = ANY (key_numbers)) DESC, x.relname LIMIT 1)
   SELECT n, attname, cleave.base_type(atttypid), format('OPERATOR(%s.%s)', o.oprnamespace::regnamespace, o.oprname),
     best.is_key, indexrelid
   FROM best JOIN part USING (indexrelid) JOIN pg_opclass c ON c.oid = class
@@ -94,23 +94,15 @@ BEGIN
   INSERT INTO cleave.move_log VALUES (leg, relation, identity, place);
 END $$;
 
--- The text of an expression over the record OLD or NEW. It names no function or type that a search path could replace.
-CREATE FUNCTION cleave.field_source(version text, field name) RETURNS text IMMUTABLE
-RETURN version || '."' || replace(field, '"', '""') || '"';
-
-CREATE FUNCTION cleave.token_source(version text, key name, hashed_as regtype) RETURNS text STABLE
-RETURN format('cleave.token(%s::pg_catalog.%s)',
-  cleave.field_source(version, key), (SELECT typname FROM pg_type WHERE oid = hashed_as));
-
--- Without a key, a row's identity is its token, a digest of all of it, and the column that an index can find.
+-- Without a key, a row's identity is its position, a digest of all of it, and the column that an index can find.
 -- The comments make the text change with a column's type, which the plans of the old text would not survive.
-CREATE FUNCTION cleave.identity_source(member regclass, version text, token text) RETURNS text
+CREATE FUNCTION cleave.identity_source(member regclass, version text, position_source text) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
   RETURN (
     SELECT format('ARRAY[%s]', concat_ws(', ',
       CASE WHEN bool_or(is_key) IS NOT TRUE
-        THEN format('%s::pg_catalog.text, cleave.row_digest(cleave.printed(%s))', token, version) END,
+        THEN format($sql$pg_catalog.encode(%s, 'hex'), cleave.row_digest(cleave.printed(%s))$sql$, position_source, version) END,
       string_agg(format(
         CASE WHEN type = ANY ('{int2,int4,int8,text,varchar,uuid}'::regtype[])
           THEN '%s::pg_catalog.text /* %s */' ELSE 'cleave.printed(%s) /* %s */' END,
@@ -120,25 +112,23 @@ END $$;
 
 -- The statements that a table's guard runs for the legs of its keyspace, before it tests who owns the row.
 -- Only a cascade may change a stray. On a target that is logged too, so that the row is read from the source afresh.
-CREATE FUNCTION cleave.transit_source(member regclass, space text, key name, hashed_as regtype) RETURNS text
+CREATE FUNCTION cleave.transit_source(member regclass, space text, key name[]) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  old_token text := cleave.token_source('OLD', key, hashed_as);
-  new_token text := cleave.token_source('NEW', key, hashed_as);
-  old_identity text := cleave.identity_source(member, 'OLD', old_token);
-  new_identity text := cleave.identity_source(member, 'NEW', new_token);
+  old_position text := cleave.position_source('OLD', space, key);
+  new_position text := cleave.position_source('NEW', space, key);
+  old_identity text := cleave.identity_source(member, 'OLD', old_position);
+  new_identity text := cleave.identity_source(member, 'NEW', new_position);
   has_key boolean := EXISTS (SELECT FROM cleave.row_key(member) WHERE is_key);
   source text := '';
   t record;
 BEGIN
   FOR t IN
     SELECT leg, role,
-      format($if$TG_OP OPERATOR(pg_catalog.<>) 'INSERT' AND %s OPERATOR(pg_catalog.<@) %s$if$, old_token, tokens) AS was_in,
-      format($if$TG_OP OPERATOR(pg_catalog.<>) 'DELETE' AND %s OPERATOR(pg_catalog.<@) %s$if$, new_token, tokens) AS is_in,
+      format($if$TG_OP OPERATOR(pg_catalog.<>) 'INSERT' AND %s$if$, cleave.within_source(old_position, positions)) AS was_in,
+      format($if$TG_OP OPERATOR(pg_catalog.<>) 'DELETE' AND %s$if$, cleave.within_source(new_position, positions)) AS is_in,
       format('PERFORM cleave.log_change(%s, %L, TG_RELID', leg, cleave.closed_sequence(space)) AS log
-    FROM (
-      SELECT leg, role, format('%L::pg_catalog.int8multirange', tokens) AS tokens
-      FROM cleave.transit WHERE keyspace = space AND role <> 'arrived') legs
+    FROM cleave.transit WHERE keyspace = space AND role <> 'arrived'
     ORDER BY role = 'leaving', leg
   LOOP
     IF t.role = 'leaving' THEN
@@ -161,7 +151,7 @@ BEGIN
       END IF;%4$s
       RETURN NULL;
     END IF;
-  END IF;$stray$, t.was_in, old_token, new_token, CASE WHEN t.role = 'arriving' THEN format($arriving$
+  END IF;$stray$, t.was_in, old_position, new_position, CASE WHEN t.role = 'arriving' THEN format($arriving$
       INSERT INTO cleave.move_log VALUES (%1$s, TG_RELID, %2$s);
       IF TG_OP OPERATOR(pg_catalog.=) 'UPDATE' THEN
         INSERT INTO cleave.move_log VALUES (%1$s, TG_RELID, %3$s);

@@ -1,9 +1,8 @@
 -- The tables that store a keyspace's rows on this node.
 
 CREATE VIEW cleave.stored_table AS
-SELECT d.keyspace, d.relation, c.relfilenode,
-  format('cleave.token(r.%I::%s)', d.key_names[1], cleave.hashed_as(k.key_types[1])) AS token
-FROM cleave.distribution d JOIN pg_class c ON c.oid = d.relation JOIN cleave.keyspace k ON k.name = d.keyspace
+SELECT d.keyspace, d.relation, c.relfilenode, cleave.position_source('r', d.keyspace, d.key_names) AS position
+FROM cleave.distribution d JOIN pg_class c ON c.oid = d.relation
 WHERE c.relkind = 'r';
 
 -- The users' triggers and rules that even the mover's writes would set off, and how to switch each off and on again.
@@ -37,7 +36,7 @@ END;
 CREATE FUNCTION cleave.describe_tables(space text) RETURNS text STABLE
 RETURN cleave.pack(to_json(ARRAY(
   SELECT json_build_object(
-    'oid', relation::bigint, 'name', relation::text, 'token', token, 'binary', types.is_binary,
+    'oid', relation::bigint, 'name', relation::text, 'position', s.position, 'binary', types.is_binary,
     'columns', ARRAY(
       SELECT quote_ident(attname) FROM pg_attribute
       WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum),
@@ -74,7 +73,7 @@ BEGIN
 END $$;
 
 -- Deletes the strays in some pages of a table.
-CREATE PROCEDURE cleave.sweep(member regclass, strays int8multirange, first_page bigint, pages int)
+CREATE PROCEDURE cleave.sweep(member regclass, strays cleave.intervals, first_page bigint, pages int)
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 DECLARE
   disabling text;
@@ -84,7 +83,8 @@ BEGIN
   SELECT string_agg(disable, ';'), string_agg(enable, ';') INTO disabling, enabling
   FROM cleave.insistent WHERE relation = member AND on_delete;
   EXECUTE concat_ws(';', disabling, format(
-    $sql$DELETE FROM ONLY %s r WHERE ctid >= '(%s,0)' AND ctid < '(%s,0)' AND %s <@ %L::int8multirange$sql$,
-    member, first_page, first_page + pages, (SELECT token FROM cleave.stored_table WHERE relation = member), strays),
+    $sql$DELETE FROM ONLY %s r WHERE ctid >= '(%s,0)' AND ctid < '(%s,0)' AND %s$sql$,
+    member, first_page, first_page + pages,
+    (SELECT cleave.within_source(s.position, strays) FROM cleave.stored_table s WHERE relation = member)),
     enabling);
 END $$;

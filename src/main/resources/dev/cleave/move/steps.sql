@@ -3,9 +3,9 @@
 -- On home: what a node must know, as the arguments of cleave.adopt_moves. The given legs count as ended.
 CREATE FUNCTION cleave.move_facts(node text, ended int[], OUT partitions jsonb, OUT transits jsonb) STABLE
 BEGIN ATOMIC
-  SELECT (SELECT jsonb_agg(p ORDER BY keyspace, lower_bound) FROM cleave.partition p), jsonb_agg(t ORDER BY leg)
+  SELECT (SELECT jsonb_agg(p ORDER BY keyspace, positions) FROM cleave.partition p), jsonb_agg(t ORDER BY leg)
   FROM (
-    SELECT leg, keyspace, role, range_agg(tokens) AS tokens, false AS gone
+    SELECT leg, keyspace, role, range_agg(positions) AS positions, false AS gone
     FROM cleave.open_move, LATERAL (VALUES
       (source, CASE WHEN state IN ('copying', 'catching_up') THEN 'leaving' WHEN state = 'cleaning' THEN 'left' END),
       (target, CASE WHEN state IN ('copying', 'catching_up') THEN 'arriving' WHEN state = 'abandoning' THEN 'left' END)
@@ -52,7 +52,7 @@ CREATE PROCEDURE cleave.adopt_moves(partitions jsonb, transits jsonb) LANGUAGE p
 DECLARE
   t record;
 BEGIN
-  IF partitions IS NOT DISTINCT FROM (SELECT jsonb_agg(p ORDER BY keyspace, lower_bound) FROM cleave.partition p)
+  IF partitions IS NOT DISTINCT FROM (SELECT jsonb_agg(p ORDER BY keyspace, positions) FROM cleave.partition p)
     AND transits IS NOT DISTINCT FROM (SELECT jsonb_agg(known ORDER BY leg) FROM cleave.transit known)
   THEN
     RETURN;
@@ -96,23 +96,30 @@ BEGIN
   CALL cleave.repair_guards();
 END $$;
 
--- On home: gives the tokens to the node, and joins the neighbours that then have one owner.
-CREATE PROCEDURE cleave.reassign(space text, moved int8multirange, owner text) LANGUAGE plpgsql AS $$
-DECLARE
-  runs cleave.partition[] := ARRAY(
-    SELECT ROW(space, array_remove(ARRAY[lower(run)::text], NULL), array_remove(ARRAY[upper(run)::text], NULL), node)
-      ::cleave.partition
-    FROM (
-      SELECT node, unnest(range_agg(tokens)) AS run
-      FROM (
-        SELECT node, multirange(tokens) - moved AS tokens FROM cleave.token_interval WHERE keyspace = space
-        UNION ALL
-        SELECT owner, multirange(tokens) * moved FROM cleave.token_interval WHERE keyspace = space) piece
-      GROUP BY node) joined);
-BEGIN
-  DELETE FROM cleave.partition WHERE keyspace = space;
-  INSERT INTO cleave.partition SELECT * FROM unnest(runs);
-END $$;
+-- On home: makes one partition of the neighbours that have one owner and that nothing keeps apart.
+CREATE FUNCTION cleave.join_neighbours(space text) RETURNS void
+BEGIN ATOMIC
+  WITH marked AS (
+    SELECT positions, cut OR pinned OR (NOT lag(pinned) OVER rising AND lag(node) OVER rising = node) IS NOT TRUE AS starts
+    FROM cleave.partition WHERE keyspace = space WINDOW rising AS (ORDER BY positions)),
+  numbered AS (SELECT positions, count(*) FILTER (WHERE starts) OVER (ORDER BY positions) AS run FROM marked),
+  joined AS (
+    DELETE FROM cleave.partition p USING (SELECT *, count(*) OVER (PARTITION BY run) AS parts FROM numbered) n
+    WHERE p.keyspace = space AND p.positions = n.positions AND parts > 1 RETURNING p.*, run)
+  INSERT INTO cleave.partition SELECT space, range_merge(range_agg(positions)), node, bool_or(cut) FROM joined GROUP BY run, node;
+END;
+
+-- On home: gives the positions to the node.
+CREATE PROCEDURE cleave.reassign(space text, moved cleave.intervals, owner text)
+BEGIN ATOMIC
+  WITH old AS (DELETE FROM cleave.partition WHERE keyspace = space AND positions && moved RETURNING *)
+  INSERT INTO cleave.partition
+  SELECT space, piece, side.node, cut AND lower(piece) = lower(positions), pinned
+  FROM old,
+    LATERAL (VALUES (multirange(positions) - moved, old.node), (multirange(positions) * moved, owner)) side (pieces, node),
+    unnest(pieces) piece;
+  SELECT cleave.join_neighbours(space);
+END;
 
 -- The transactions of others, prepared ones too, that may write to the keyspace without taking another table lock.
 CREATE FUNCTION cleave.writers(space text) RETURNS SETOF text

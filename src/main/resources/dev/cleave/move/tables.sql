@@ -1,12 +1,11 @@
--- Only on home. One interval of a keyspace on its way from one node to another, with bounds as in cleave.partition.
+-- Only on home. One interval of a keyspace on its way from one node to another.
 --
 --   planned -> copying -> catching_up -> cleaning -> done       the owner changes on entering "cleaning"
 --                 \____________\_______> abandoning -> planned, cancelled or failed
 CREATE TABLE cleave.move (
   id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   keyspace text COLLATE "C" NOT NULL,
-  lower_bound text[] COLLATE "C" NOT NULL,
-  upper_bound text[] COLLATE "C" NOT NULL,
+  positions cleave.interval NOT NULL,
   source text COLLATE "C" NOT NULL,
   target text COLLATE "C" NOT NULL,
   -- Bytes a second, for all running moves together; NULL is no limit.
@@ -37,11 +36,10 @@ CREATE INDEX ON cleave.move (leg) WHERE state NOT IN ('done', 'cancelled', 'fail
 CREATE SEQUENCE cleave.leg AS int;
 
 CREATE VIEW cleave.open_move AS
-SELECT *, int8range(lower_bound[1]::bigint, upper_bound[1]::bigint) AS tokens
-FROM cleave.move WHERE state NOT IN ('done', 'cancelled', 'failed');
+SELECT * FROM cleave.move WHERE state NOT IN ('done', 'cancelled', 'failed');
 
 CREATE VIEW cleave.stray AS
-SELECT keyspace, CASE state WHEN 'cleaning' THEN source ELSE target END AS node, tokens
+SELECT keyspace, CASE state WHEN 'cleaning' THEN source ELSE target END AS node, positions
 FROM cleave.open_move WHERE state <> 'planned';
 
 -- Only on home, with at most one row: see dev.cleave.model.Freeze.

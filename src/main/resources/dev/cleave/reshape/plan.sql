@@ -5,8 +5,8 @@ CREATE FUNCTION cleave.in_block() RETURNS boolean STABLE
 RETURN current_setting('cleave.in_block', true) IS DISTINCT FROM 'false';
 
 CREATE VIEW cleave.new_shape AS
-SELECT w.reshape, (w.relation, w.kind, w.keyspace, a.attname)::cleave.shape AS shape
-FROM cleave.pending_shape w LEFT JOIN pg_attribute a ON (a.attrelid, a.attnum) = (w.relation, w.key_number);
+SELECT w.reshape, (w.relation, w.kind, w.keyspace, cleave.column_names(w.relation, w.key_numbers))::cleave.shape AS shape
+FROM cleave.pending_shape w;
 
 -- Says whether a reshape to this shape is under way, for which the caller then waits too. Refuses any other shape.
 CREATE FUNCTION cleave.joins_reshape(new cleave.shape) RETURNS boolean LANGUAGE plpgsql AS $$
@@ -38,7 +38,9 @@ BEGIN
     DISCARD SEQUENCES;
   END IF;
   INSERT INTO cleave.wanted_shape VALUES (job, new.relation, new.kind, new.keyspace,
-    (SELECT attnum FROM pg_attribute WHERE attrelid = new.relation AND attname = new.key));
+    ARRAY(
+      SELECT attnum FROM pg_attribute WHERE attrelid = new.relation AND attname = ANY (new.key)
+      ORDER BY array_position(new.key, attname)));
 END $$;
 
 -- Puts a reshape's shapes in home's facts.

@@ -3,7 +3,7 @@
 CREATE VIEW cleave.shape AS
 SELECT relation,
   CASE WHEN d.relation IS NULL THEN 'plain' WHEN d.keyspace IS NULL THEN 'replicated' ELSE 'sharded' END AS kind,
-  d.keyspace, d.key_names[1] AS key
+  d.keyspace, coalesce(d.key_names, '{}') AS key
 FROM cleave.user_relation LEFT JOIN cleave.distribution d USING (relation);
 
 -- A table and its native partitions.
@@ -86,6 +86,6 @@ DECLARE
   member regclass;
 BEGIN
   FOR member IN SELECT cleave.family(new.relation) WHERE new.kind <> 'plain' LOOP
-    CALL cleave.record_distribution(member, new.keyspace, array_remove(ARRAY[new.key], NULL));
+    CALL cleave.record_distribution(member, new.keyspace, new.key);
   END LOOP;
 END $$;

@@ -22,13 +22,13 @@ CREATE TABLE cleave.reshape (
   ended_at timestamptz
 );
 
--- The shape that a table is to get. The key is known by its number, which survives renaming.
+-- The shape that a table is to get. The key's columns are known by their numbers, which survive renaming.
 CREATE TABLE cleave.wanted_shape (
   reshape bigint REFERENCES cleave.reshape ON DELETE CASCADE,
   relation regclass,
   kind text NOT NULL CHECK (kind IN ('plain', 'replicated', 'sharded')),
   keyspace text COLLATE "C",
-  key_number int2,
+  key_numbers int2[] NOT NULL,
   PRIMARY KEY (reshape, relation)
 );
 

@@ -62,14 +62,13 @@ BEGIN
   END LOOP;
 END $$;
 
--- An expression for the number of the node that has a row under a shape, counting from 0 in the order of joining.
+-- An expression for the number of the node that has the row r under a shape, counting from 0 in the order of joining.
 CREATE FUNCTION cleave.owner_sql(shape cleave.shape) RETURNS text STABLE
 RETURN coalesce((
-  SELECT format('(%L::pg_catalog.int2[])[pg_catalog.width_bucket(cleave.token(%I::%s), %L::pg_catalog.int8[])]',
-    array_agg(number ORDER BY tokens), (shape).key,
-    (SELECT hashed_as FROM cleave.share WHERE keyspace = (shape).keyspace),
-    array_agg(coalesce(lower(tokens), -9223372036854775808) ORDER BY tokens))
-  FROM cleave.token_interval
+  SELECT format('(%L::pg_catalog.int2[])[pg_catalog.width_bucket(%s, %L::pg_catalog.bytea[])]',
+    array_agg(number ORDER BY positions), cleave.position_source('r', (shape).keyspace, (shape).key),
+    array_agg(lower(positions) ORDER BY positions))
+  FROM cleave.partition
   JOIN (SELECT name AS node, row_number() OVER (ORDER BY ordinal) - 1 AS number FROM cleave.node) n USING (node)
   WHERE keyspace = (shape).keyspace
   HAVING count(*) > 0), '0::pg_catalog.int2');

@@ -52,7 +52,7 @@ class ProceduresTest {
                     .containsExactly("home|1|null", "n2|3|eu");
             assertThat(t.query("SELECT node, slots FROM cleave.partitions WHERE keyspace = 'codes'"))
                     .containsExactly("home|4096", "n2|12288");
-            assertThat(t.query("SELECT * FROM cleave.keyspaces"))
+            assertThat(t.query("SELECT name, key_type, scheme, nodes, tables FROM cleave.keyspaces"))
                     .contains("codes|text|hash|2|1")
                     .noneMatch(row -> row.startsWith("spare"));
             assertThat(t.query("SELECT * FROM cleave.tables"))
@@ -115,9 +115,7 @@ class ProceduresTest {
         Map.ofEntries(
                         Map.entry("create_keyspace('narrow', 'int')", "42710"),
                         Map.entry("create_keyspace('a b', 'int')", "22023"),
-                        Map.entry("create_keyspace('x', 'int', 'ring', vnodes => 8)", "0A000"),
                         Map.entry("create_keyspace('x', 'int', 'modulo')", "22023"),
-                        Map.entry("create_keyspace('x', 'text, bigint')", "0A000"),
                         Map.entry("create_keyspace('x', 'float8')", "0A000"),
                         Map.entry("create_keyspace('x', 'nothing')", "42704"),
                         Map.entry("drop_keyspace('narrow')", "2BP01"),

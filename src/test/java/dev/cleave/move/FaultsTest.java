@@ -170,9 +170,7 @@ class FaultsTest {
     }
 
     private void moveWith(PausePoint point, Runnable fault, LongConsumer afterwards) {
-        source = rig.cluster
-                .node("home")
-                .value("SELECT node FROM cleave.token_interval WHERE keyspace = 'k' AND tokens @> 1::int8");
+        source = rig.cluster.node("home").value("SELECT cleave.owner_of('k', cleave.number_bytes(1))");
         target = source.equals("n2") ? "n3" : "n2";
         CompletableFuture<Void> duringCopy = rig.at(PausePoint.COPYING, this::write);
         CompletableFuture<Void> beforeLastRound = rig.at(PausePoint.ROUND_APPLIED, this::write);

@@ -54,14 +54,14 @@ class MoverTest {
         rig.awaitAll();
         together.join();
         rig.assertSettled("account");
-        assertThat(home.rows("SELECT rows FROM cleave.move ORDER BY coalesce(lower_bound[1]::numeric, -1e19)"))
+        assertThat(home.rows("SELECT rows FROM cleave.move ORDER BY positions"))
                 .isEqualTo(intervals.stream()
                         .map(tokens -> List.of(home.value(
                                 "SELECT count(*) FROM generate_series(1::int8, 2000) k WHERE cleave.token(k) <@ '%s'::int8range"
                                         .formatted(tokens))))
                         .toList());
         assertThat(home.value(
-                        "SELECT string_agg(node, ' ' ORDER BY tokens) FROM cleave.token_interval WHERE keyspace = 'k'"))
+                        "SELECT string_agg(node, ' ' ORDER BY positions) FROM cleave.partition WHERE keyspace = 'k'"))
                 .isEqualTo("n2 home n3 n2 home");
     }
 
@@ -69,8 +69,7 @@ class MoverTest {
     void theRateAndTheNumberOfPassesAreLimitedUntilTheLimitsChange() {
         home.run(Rig.planning("k", Rig.EVERYTHING, "home", "n2") + "; UPDATE cleave.move SET max_rate = 1");
         eventually("the copy has begun", () -> !"0".equals(home.value("SELECT max(bytes) FROM cleave.move")));
-        String owner =
-                home.value("SELECT node FROM cleave.token_interval WHERE keyspace = 'tenant' AND tokens @> 0::int8");
+        String owner = home.value("SELECT cleave.owner_of('tenant', cleave.number_bytes(0))");
         long second = rig.plan("tenant", "[0,1)", owner, "home");
         rig.assertEnds(rig.plan("k", "[0,1)", "n3", "n3"), "failed");
         assertThat(rig.column(second, "state")).isEqualTo("planned");

@@ -63,8 +63,8 @@ final class Rig implements AutoCloseable {
     /** The statement that plans a move, for those who want several in one transaction. */
     static String planning(String keyspace, String tokens, String source, String target) {
         return """
-                INSERT INTO cleave.move (keyspace, lower_bound, upper_bound, source, target)
-                SELECT '%s', array_remove(ARRAY[lower(t)::text], NULL), array_remove(ARRAY[upper(t)::text], NULL), '%s', '%s'
+                INSERT INTO cleave.move (keyspace, positions, source, target)
+                SELECT '%s', cleave.interval(coalesce(cleave.number_bytes(lower(t)), ''), cleave.number_bytes(upper(t))), '%s', '%s'
                 FROM CAST('%s' AS int8range) t RETURNING id""".formatted(keyspace, source, target, tokens);
     }
 
@@ -118,8 +118,8 @@ final class Rig implements AutoCloseable {
                     UNION ALL SELECT 'freeze' FROM cleave.freeze
                     UNION ALL SELECT 'armed guard' FROM cleave.own_trigger WHERE prosrc LIKE '%DECLARE was%'
                     UNION ALL SELECT 'misplaced rows in ' || relation FROM cleave.stored_table JOIN cleave.share USING (keyspace)
-                    WHERE query_to_xml(format('SELECT 1 FROM ONLY %s r WHERE NOT %s <@ %L::int8multirange',
-                      relation, token, tokens), false, true, '')::text LIKE '%<row%'""")).as("left on " + name).isEmpty();
+                    WHERE query_to_xml(format('SELECT 1 FROM ONLY %s r WHERE NOT %s <@ %L::cleave.intervals',
+                      relation, position, positions), false, true, '')::text LIKE '%<row%'""")).as("left on " + name).isEmpty();
         });
     }
 

@@ -7,6 +7,7 @@ import dev.cleave.model.Keyspace;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Schema;
 import dev.cleave.node.AdminConnection;
+import dev.cleave.partition.Intervals;
 import dev.cleave.partition.KeyType;
 import dev.cleave.partition.Placement;
 import dev.cleave.testing.Server;
@@ -69,10 +70,10 @@ final class PaperCluster implements AutoCloseable {
                 "paper", 1, 1, List.of("home", "n2", "n3"), keyspaces, null, distributions, leased, "", schema);
     }
 
-    Cluster withStrays(String keyspace, String node, String tokens) {
+    Cluster withStrays(String keyspace, String node, Intervals positions) {
         Map<String, Keyspace> keyspaces = new HashMap<>(cluster.keyspaces());
         keyspaces.compute(
-                keyspace, (name, old) -> new Keyspace(name, old.type(), old.placement(), Map.of(node, tokens)));
+                keyspace, (name, old) -> new Keyspace(name, old.type(), old.placement(), Map.of(node, positions)));
         return new Cluster(
                 "paper",
                 2,

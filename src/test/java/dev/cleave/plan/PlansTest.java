@@ -6,6 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
+import dev.cleave.partition.Interval;
+import dev.cleave.partition.Intervals;
+import dev.cleave.partition.Position;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
@@ -43,7 +46,10 @@ class PlansTest {
     @ParameterizedTest
     @ValueSource(strings = {"one-node.plans", "reads.plans", "writes.plans", "refusals.plans", "strays.plans"})
     void statementsGetTheirRecordedPlans(String file) throws IOException {
-        Cluster cluster = file.startsWith("strays") ? paper.withStrays("tenant", "home", "{[1,9)}") : paper.cluster;
+        Cluster cluster = file.startsWith("strays")
+                ? paper.withStrays(
+                        "tenant", "home", Intervals.of(new Interval(Position.ofToken(1), Position.ofToken(9))))
+                : paper.cluster;
         String recorded = Scripts.text(file);
         StringJoiner actual = new StringJoiner("\n\n", "", "\n");
         for (String block : recorded.strip().split("\n\n", -1)) {

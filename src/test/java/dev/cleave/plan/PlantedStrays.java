@@ -10,19 +10,19 @@ import java.util.List;
 final class PlantedStrays {
     private static final String ANNOUNCE = """
             CREATE OR REPLACE VIEW cleave.stray AS
-            SELECT keyspace, n.name AS node, tokens FROM cleave.token_interval i JOIN cleave.node n ON n.name <> i.node
+            SELECT keyspace, n.name AS node, positions FROM cleave.partition i JOIN cleave.node n ON n.name <> i.node
             WHERE keyspace IN (SELECT keyspace FROM cleave.share WHERE spread);
             SELECT cleave.raise_epoch()""";
 
     private static final String IN_TRANSIT = """
             INSERT INTO cleave.transit
             SELECT row_number() OVER (), keyspace, CASE cleave.this_node() WHEN 'n2' THEN 'arriving' ELSE 'left' END,
-              '{(,)}' - tokens
+              '{["",)}' - positions
             FROM cleave.share WHERE spread;
             CALL cleave.repair_guards()""";
 
     private static final String TABLES = """
-            SELECT relation, quote_ident(key_names[1]), tokens
+            SELECT relation, cleave.position_source('r', keyspace, key_names), positions
             FROM cleave.distribution JOIN cleave.share USING (keyspace) JOIN pg_class c ON c.oid = relation
             WHERE spread AND relkind = 'r'""";
 
@@ -45,12 +45,12 @@ final class PlantedStrays {
                 sql.run("""
                         ALTER TABLE %1$s DISABLE TRIGGER _cleave_guard;
                         INSERT INTO %1$s OVERRIDING SYSTEM VALUE
-                        SELECT * FROM unnest(%4$s::%1$s[]) WHERE NOT cleave.token(%2$s) <@ '%3$s'::int8multirange
+                        SELECT * FROM unnest(%4$s::%1$s[]) r WHERE NOT %2$s <@ '%3$s'::cleave.intervals
                         """.formatted(table.get(0), table.get(1), table.get(2), Quote.literal(rows)));
             }
             sql.run("""
                     CREATE FUNCTION pg_temp.stray(key bigint) RETURNS boolean
-                    RETURN NOT cleave.token(key) <@ (SELECT tokens FROM cleave.share WHERE keyspace = 'tenant')""");
+                    RETURN NOT cleave.position_of('tenant', key) <@ (SELECT positions FROM cleave.share WHERE keyspace = 'tenant')""");
             List.of(staleness).forEach(change -> sql.run(change.replace("stray(", "pg_temp.stray(")));
             tables.forEach(table -> sql.run("ALTER TABLE " + table.get(0) + " ENABLE ALWAYS TRIGGER _cleave_guard"));
             sql.run(IN_TRANSIT);

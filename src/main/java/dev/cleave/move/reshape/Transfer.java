@@ -20,7 +20,7 @@ import org.postgresql.copy.CopyOut;
  * nodes, and the router holds one row at a time. After a failure the connections are fit only to be closed.
  *
  * @param columns quoted, without the generated ones
- * @param oldOwner SQL for the number of the node that has a row; null if every node has
+ * @param oldOwner SQL for the number of the node that has the row {@code r}; null if every node has
  * @param newOwner likewise
  */
 record Transfer(
@@ -35,7 +35,7 @@ record Transfer(
         // Home comes last, so that the rows of a plain table are not read again where they have arrived.
         for (int source = nodes.size() - 1; source >= 0; source--) {
             if (oldOwner == null) {
-                nodes.get(source).run("DELETE FROM %s WHERE %s <> %d".formatted(table, newOwner, source));
+                nodes.get(source).run("DELETE FROM %s r WHERE %s <> %d".formatted(table, newOwner, source));
                 continue;
             }
             try {
@@ -83,8 +83,8 @@ record Transfer(
         fields.add(0, newOwner == null ? "0::pg_catalog.int2" : newOwner);
         String list = String.join(", ", fields);
         return newOwner == null
-                ? "SELECT %s FROM %s WHERE %s = %d".formatted(list, table, oldOwner, source)
-                : "DELETE FROM %s WHERE %s <> %d RETURNING %s".formatted(table, newOwner, source, list);
+                ? "SELECT %s FROM %s r WHERE %s = %d".formatted(list, table, oldOwner, source)
+                : "DELETE FROM %s r WHERE %s <> %d RETURNING %s".formatted(table, newOwner, source, list);
     }
 
     private CopyIn receive(MoverConnection node) throws SQLException {
