@@ -78,6 +78,7 @@ public final class Main {
                 .addSubcommand(new RebalanceCommand(terminal))
                 .addSubcommand(new SqlCommand(terminal))
                 .addSubcommand(new StatusCommand(terminal))
+                .addSubcommand(new SimulateCommand(terminal))
                 .addSubcommand(new SizeCommand(terminal))
                 .addSubcommand(new HelpCommand())
                 .registerConverter(Path.class, Units::parsePath)
