@@ -3,6 +3,7 @@ package dev.cleave.execute;
 import dev.cleave.error.SqlError;
 import dev.cleave.execute.rows.Prefixed;
 import dev.cleave.execute.rows.Rows;
+import dev.cleave.model.Cluster;
 import dev.cleave.plan.Effects;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
@@ -102,6 +103,8 @@ final class Explainer {
                 steps.add(indent + "Gather");
                 finish.inputs().forEach(input -> add(input, indent + "  "));
                 step(indent + "Finish", List.of(finish.last()));
+            } else if (plan instanceof Plan.Ask ask) {
+                step(indent + "Ask", List.of(new Task(Cluster.HOME, ask.sql())));
             } else if (plan instanceof Plan.Evaluate evaluate) {
                 steps.add(indent + "Compute the keys, and go on wherever they lie");
                 add(evaluate.values(), indent + "  ");

@@ -61,15 +61,22 @@ final class PlanRun {
     Plan evaluate(Plan plan) {
         Plan rest = plan;
         while (rest instanceof Plan.Evaluate evaluate) {
-            List<List<@Nullable String>> values = new ArrayList<>();
-            try (Gathering gathering = new Gathering(context.services().gatherBudget())) {
-                gathering.read(
-                        open(evaluate.values(), Output.TEXT),
-                        row -> values.add(DataRow.texts(row, context.client().encoding())));
-            }
-            rest = evaluate.then().apply(values);
+            rest = evaluate.then()
+                    .apply(
+                            evaluate.values() instanceof Plan.Ask ask
+                                    ? new Asking(context, shape, portal).answers(ask, this::texts)
+                                    : texts(open(evaluate.values(), Output.TEXT)));
         }
         return rest;
+    }
+
+    private List<List<@Nullable String>> texts(Rows rows) {
+        List<List<@Nullable String>> values = new ArrayList<>();
+        try (Gathering gathering = new Gathering(context.services().gatherBudget())) {
+            gathering.read(
+                    rows, row -> values.add(DataRow.texts(row, context.client().encoding())));
+        }
+        return values;
     }
 
     private Rows open(Plan plan, Output output) {

@@ -7,6 +7,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param typeSql the type with its modifier, as a cast would name it
  * @param collationSql the collation's qualified name, if it is not the type's own
+ * @param byteOrder false if it has a collation that may order texts otherwise than by their bytes in UTF-8
  * @param defaultSql what an INSERT that omits the column stores: its default, its domain's or its identity's next value
  * @param sequence the sequence of a serial or identity column; otherwise 0
  */
@@ -16,6 +17,7 @@ public record Column(
         int typeModifier,
         String typeSql,
         @Nullable String collationSql,
+        boolean byteOrder,
         @Nullable String defaultSql,
         Generation generation,
         int sequence) {

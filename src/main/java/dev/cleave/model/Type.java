@@ -12,6 +12,7 @@ import java.util.List;
  * @param array the type of arrays of it; 0 if there is none
  * @param binary whether it has a binary format
  * @param ownEquality whether a user's operator {@code =} compares it with a built-in type of its kind, or a domain over one
+ * @param ownOrder whether a user's inequality or LIKE operator compares it with a built-in type, or a domain over one
  * @param routines the user's routines that a conversion to it may run: those of casts and of a domain's checks
  */
 public record Type(
@@ -26,6 +27,7 @@ public record Type(
         int array,
         boolean binary,
         boolean ownEquality,
+        boolean ownOrder,
         List<Integer> routines) {
 
     public enum Kind {

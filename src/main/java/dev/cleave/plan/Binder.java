@@ -121,7 +121,7 @@ final class Binder {
         List<Field> fields = new ArrayList<>();
         for (Expr cell : first) {
             Field value = values.rows().size() == 1 ? analysis.valueOf(cell) : Field.OPAQUE;
-            fields.add(value.exposedAs("column" + (fields.size() + 1)).restricting(scan -> false));
+            fields.add(value.exposedAs("column" + (fields.size() + 1)).restricting(key -> false));
         }
         return new Rows(fields, false, List.of());
     }
@@ -156,6 +156,7 @@ final class Binder {
         }
         // One operand's collation holds for all, and under some of them different strings are equal.
         boolean exact = family != KeyType.TEXT || columns.stream().allMatch(this::comparesBytes);
+        boolean ordered = columns.stream().allMatch(Field::sortsByBytes) || family != KeyType.TEXT;
         return new Field(
                 first.name(),
                 context.commonType(columns.stream().map(Field::type).toList()),
@@ -163,6 +164,7 @@ final class Binder {
                 columns.stream()
                         .filter(column -> exact)
                         .flatMap(column -> column.restricts().stream())
+                        .map(key -> ordered ? key : key.unordered())
                         .toList(),
                 null,
                 null,

@@ -22,6 +22,10 @@ public record Bindings(
         Map<Integer, Long> currvals,
         @Nullable Long lastval) {
 
+    Bindings with(Parameters others) {
+        return new Bindings(others, columns, preferred, clock, currvals, lastval);
+    }
+
     public record ResultColumn(String name, int type, int typeModifier) {}
 
     /** The starts of the transaction and the statement, as ISO text that reads the same under any date style. */

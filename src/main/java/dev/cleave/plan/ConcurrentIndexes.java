@@ -94,11 +94,12 @@ final class ConcurrentIndexes {
 
     /** Checked beforehand, because no rollback could undo the index. */
     private void requireKey(Relation table, List<Expr> elements) {
-        String key = command.residences.spreadKey(table);
-        if (key != null
-                && elements.stream()
-                        .noneMatch(element -> element instanceof Expr.Column column
-                                && column.names().equals(List.of(key)))) {
+        List<String> columns = command.residences.spreadKey(table);
+        if (!columns.stream()
+                .allMatch(name -> elements.stream()
+                        .anyMatch(element -> element instanceof Expr.Column column
+                                && column.names().equals(List.of(name))))) {
+            String key = String.join(", ", columns);
             throw SqlError.refusal(
                     "a unique index on " + table.name() + " must contain its key, " + key,
                     "Add " + key + " to the index's columns: each node can check only its own rows.");

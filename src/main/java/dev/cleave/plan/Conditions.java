@@ -1,26 +1,26 @@
 package dev.cleave.plan;
 
+import dev.cleave.plan.Comparisons.Pinned;
 import dev.cleave.sql.Expr;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
-/**
- * Learns from WHERE and ON which keys matter. Only equalities count, and only where a row that fails them is certain to
- * be dropped.
- */
+/** Learns from WHERE and ON which keys matter. A comparison counts only where a row that fails it is certain to be dropped. */
 final class Conditions {
-    private record Pinned(Scan scan, Pin pin) {}
+    /** Of two rows, the later columns are not looked at. */
+    private static final int MAX_ORDERED_COLUMNS = 32;
 
     private final Binder binder;
     private final Analysis analysis;
+    private final Comparisons comparisons;
 
     Conditions(Binder binder) {
         this.binder = binder;
         this.analysis = binder.analysis;
+        this.comparisons = new Comparisons(binder);
     }
 
     /** @param droppable the part of the statement whose rows are dropped if they fail the condition */
@@ -33,26 +33,34 @@ final class Conditions {
         if (table != null && droppable.contains(table.position) && !table.nullable) {
             table.filters.add(condition);
         }
-        for (Pinned pinned : implied(condition, droppable, true)) {
-            pinned.scan().pin(pinned.pin());
-        }
+        pin(implied(condition, droppable, true), droppable);
     }
 
     /** As USING does. */
     void equate(Field left, Field right, Extent droppable) {
-        for (Pinned pinned : equal(left, right, droppable, true)) {
-            pinned.scan().pin(pinned.pin());
+        follow(left, right, droppable);
+        follow(right, left, droppable);
+        pin(comparisons.equal(left, right), droppable);
+    }
+
+    private static void pin(List<Pinned> pins, Extent droppable) {
+        for (Pinned pinned : pins) {
+            if (droppable.contains(pinned.scan().position)) {
+                pinned.scan().pin(pinned.pin());
+            }
         }
     }
 
     /** @param certain whether every row must pass this condition, and not just it or another */
     private List<Pinned> implied(Expr condition, Extent droppable, boolean certain) {
-        if (!(condition instanceof Expr.Operator operator)
-                || operator.operands().size() < 2) {
+        if (!(condition instanceof Expr.Operator operator)) {
             return List.of();
         }
         List<Expr> operands = operator.operands();
         Expr left = operands.get(0);
+        if (operands.size() == 1) {
+            return operator.name().equals("IS NULL") ? comparisons.isNull(left) : List.of();
+        }
         Expr right = operands.get(1);
         boolean subquery = right instanceof Expr.Subquery rows && rows.kind() == Expr.Subquery.Kind.ROWS;
         return switch (operator.name()) {
@@ -61,23 +69,48 @@ final class Conditions {
                         .flatMap(operand -> implied(operand, droppable, certain).stream())
                         .toList();
             case "OR" -> either(operands, operand -> implied(operand, droppable, false));
-            case "=", "pg_catalog.=" -> operands.size() == 2 ? equal(left, right, droppable, certain) : List.of();
             case "IN" ->
                 subquery
                         ? among(left, (Expr.Subquery) right, droppable, certain)
-                        : either(operands.subList(1, operands.size()), item -> equal(left, item, droppable, false));
+                        : in(left, operands.subList(1, operands.size()), droppable);
             case "= ANY" ->
-                subquery
-                        ? among(left, (Expr.Subquery) right, droppable, certain)
-                        : pins(analysis.valueOf(left), droppable, reader -> reader.elements(right));
-            default -> List.of();
+                subquery ? among(left, (Expr.Subquery) right, droppable, certain) : comparisons.any(left, right);
+            case "BETWEEN" -> between(left, right, operands.get(2));
+            case "BETWEEN SYMMETRIC" ->
+                either(
+                        List.of(between(left, right, operands.get(2)), between(left, operands.get(2), right)),
+                        Function.identity());
+            default -> compared(operator, droppable, certain);
         };
     }
 
+    private List<Pinned> compared(Expr.Operator operator, Extent droppable, boolean certain) {
+        Comparison comparison = Comparison.of(operator.name());
+        List<Expr> operands = operator.operands();
+        boolean usualEscape = operator.name().equals("LIKE")
+                && operands.size() == 3
+                && operands.get(2) instanceof Expr.Literal escape
+                && isHarmlessEscape(escape.value(), operands.get(1));
+        if (comparison == null || (operands.size() != 2 && !usualEscape)) {
+            return List.of();
+        }
+        return comparison == Comparison.EQUAL
+                ? equal(operands.get(0), operands.get(1), droppable, certain)
+                : ordered(operands.get(0), comparison, operands.get(1));
+    }
+
+    /** Whether a pattern means with this escape what it would mean with the backslash. */
+    private static boolean isHarmlessEscape(String escape, Expr pattern) {
+        return escape.equals("\\")
+                || (pattern instanceof Expr.Literal literal
+                        && !literal.value().contains("\\")
+                        && (escape.isEmpty() || !literal.value().contains(escape)));
+    }
+
     /** A scan is pinned by alternatives only if each of them pins it. */
-    private static List<Pinned> either(List<Expr> alternatives, Function<Expr, List<Pinned>> implications) {
+    private static <T> List<Pinned> either(List<T> alternatives, Function<T, List<Pinned>> implications) {
         Map<Scan, List<Pin>> options = new LinkedHashMap<>();
-        for (Expr alternative : alternatives) {
+        for (T alternative : alternatives) {
             Map<Scan, List<Pin>> here = new LinkedHashMap<>();
             for (Pinned pinned : implications.apply(alternative)) {
                 here.computeIfAbsent(pinned.scan(), scan -> new ArrayList<>()).add(pinned.pin());
@@ -86,40 +119,69 @@ final class Conditions {
                 return List.of();
             }
             here.forEach((scan, pins) ->
-                    options.computeIfAbsent(scan, key -> new ArrayList<>()).add(Pin.intersection(pins)));
+                    options.computeIfAbsent(scan, key -> new ArrayList<>()).add(Pin.all(pins)));
         }
         return options.entrySet().stream()
                 .filter(option -> option.getValue().size() == alternatives.size())
-                .map(option -> new Pinned(option.getKey(), Pin.union(option.getValue())))
+                .map(option -> new Pinned(option.getKey(), Pin.any(option.getValue())))
                 .toList();
     }
 
-    private List<Pinned> equal(Expr left, Expr right, Extent droppable, boolean certain) {
-        if (!(left instanceof Expr.Row && right instanceof Expr.Row)) {
-            return equal(analysis.valueOf(left), analysis.valueOf(right), droppable, certain);
+    private List<Pinned> in(Expr value, List<Expr> items, Extent droppable) {
+        if (value instanceof Expr.Row) {
+            return either(items, item -> equal(value, item, droppable, false));
         }
-        List<Field> lefts = fieldsOf(left);
-        List<Field> rights = fieldsOf(right);
-        List<Pinned> pins = new ArrayList<>();
+        boolean askable = comparisons.areTypedApart(value, items);
+        return either(items, item -> comparisons.compare(value, Comparison.EQUAL, item, askable));
+    }
+
+    private List<Pinned> between(Expr value, Expr low, Expr high) {
+        return Rows.concat(ordered(value, Comparison.AT_LEAST, low), ordered(value, Comparison.AT_MOST, high));
+    }
+
+    private List<Pinned> equal(Expr left, Expr right, Extent droppable, boolean certain) {
+        boolean rows = left instanceof Expr.Row && right instanceof Expr.Row;
+        List<Expr> lefts = rows ? partsOf(left) : List.of(left);
+        List<Expr> rights = rows ? partsOf(right) : List.of(right);
+        List<Pinned> pins = List.of();
         for (int i = 0; i < lefts.size() && lefts.size() == rights.size(); i++) {
-            pins.addAll(equal(lefts.get(i), rights.get(i), droppable, certain));
+            if (certain) {
+                Field one = analysis.valueOf(lefts.get(i));
+                Field other = analysis.valueOf(rights.get(i));
+                follow(one, other, droppable);
+                follow(other, one, droppable);
+            }
+            pins = Rows.concat(pins, comparisons.compare(lefts.get(i), Comparison.EQUAL, rights.get(i), true));
         }
         return pins;
     }
 
-    private List<Pinned> equal(Field left, Field right, Extent droppable, boolean certain) {
-        if (certain) {
-            follow(left, right, droppable);
-            follow(right, left, droppable);
+    /** {@code (a, b) >= (x, y)} is {@code a > x OR (a = x AND b >= y)}. */
+    private List<Pinned> ordered(Expr left, Comparison comparison, Expr right) {
+        if (!(left instanceof Expr.Row && right instanceof Expr.Row)) {
+            return comparisons.compare(left, comparison, right, true);
         }
-        Expr constant = left.constant() != null ? left.constant() : right.constant();
-        Field other = left.constant() != null ? right : left;
-        return constant == null ? List.of() : pins(other, droppable, reader -> reader.value(constant));
+        List<Expr> lefts = partsOf(left);
+        List<Expr> rights = partsOf(right);
+        if (lefts.size() != rights.size() || !comparison.isInequality()) {
+            return List.of();
+        }
+        List<Pinned> rest = List.of();
+        for (int i = Math.min(lefts.size(), MAX_ORDERED_COLUMNS) - 1; i >= 0; i--) {
+            if (i == lefts.size() - 1) {
+                rest = comparisons.compare(lefts.get(i), comparison, rights.get(i), true);
+            } else {
+                List<Pinned> decided = comparisons.compare(lefts.get(i), comparison.strict(), rights.get(i), true);
+                List<Pinned> tied = comparisons.compare(lefts.get(i), Comparison.EQUAL, rights.get(i), true);
+                rest = either(List.of(decided, Rows.concat(tied, rest)), Function.identity());
+            }
+        }
+        return rest;
     }
 
     private List<Pinned> among(Expr value, Expr.Subquery subquery, Extent droppable, boolean certain) {
         Rows rows = binder.expressions.rowsOf(subquery);
-        List<Field> values = fieldsOf(value);
+        List<Field> values = partsOf(value).stream().map(analysis::valueOf).toList();
         if (certain && !rows.open() && rows.fields().size() == values.size()) {
             for (int i = 0; i < values.size(); i++) {
                 follow(values.get(i), rows.fields().get(i), droppable);
@@ -129,36 +191,21 @@ final class Conditions {
         return List.of();
     }
 
-    private List<Field> fieldsOf(Expr value) {
+    private static List<Expr> partsOf(Expr value) {
         List<Expr> parts = value instanceof Expr.Row row ? row.fields() : List.of(value);
-        return parts.stream().anyMatch(ExpressionBinder::expands)
-                ? List.of()
-                : parts.stream().map(analysis::valueOf).toList();
+        return parts.stream().anyMatch(ExpressionBinder::expands) ? List.of() : parts;
     }
 
     private void follow(Field follower, Field leader, Extent droppable) {
-        if (analysis.context.hasOwnEquality(follower.type()) || analysis.context.hasOwnEquality(leader.type())) {
+        if (leader.keyOf().isEmpty()
+                || analysis.context.hasOwnEquality(follower.type())
+                || analysis.context.hasOwnEquality(leader.type())) {
             return;
         }
-        for (Scan scan : follower.restricts()) {
-            if (droppable.contains(scan.position)) {
-                leader.keyOf().forEach(scan::follow);
+        for (KeyColumn column : follower.restricts()) {
+            if (droppable.contains(column.scan().position)) {
+                leader.keyOf().forEach(other -> column.scan().equate(column, other));
             }
         }
-    }
-
-    private List<Pinned> pins(Field key, Extent droppable, Function<KeyReader, @Nullable Pin> read) {
-        if (analysis.context.hasOwnEquality(key.type())) {
-            return List.of();
-        }
-        List<Pinned> pins = new ArrayList<>(1);
-        for (Scan scan : key.restricts()) {
-            Pin pin =
-                    droppable.contains(scan.position) ? read.apply(KeyReader.comparing(analysis, scan.sharding)) : null;
-            if (pin != null) {
-                pins.add(new Pinned(scan, pin));
-            }
-        }
-        return pins;
     }
 }

@@ -140,8 +140,14 @@ final class Context {
         if (!keyspace.isSpread()) {
             return null;
         }
-        Column key = requireNonNull(table.column(sharded.keyColumn()));
-        return new Sharding(keyspace, key, key.typeModifier() >= 0 || hasModifier(key.type()));
+        List<Column> key = new ArrayList<>(1);
+        List<Boolean> modified = new ArrayList<>(1);
+        for (String name : sharded.keyColumns()) {
+            Column column = requireNonNull(table.column(name));
+            key.add(column);
+            modified.add(column.typeModifier() >= 0 || hasModifier(column.type()));
+        }
+        return new Sharding(keyspace, key, modified);
     }
 
     boolean isReplicated(Relation table) {
@@ -172,6 +178,17 @@ final class Context {
     boolean hasOwnEquality(int typeOid) {
         Type type = schema().type(typeOid);
         return type != null && (type.ownEquality() || hasOwnEquality(type.base()));
+    }
+
+    /** Likewise for {@code <} and its kin, and for LIKE. A {@code varchar} is compared by the operators of text. */
+    boolean hasOwnOrder(int typeOid) {
+        Type type = schema().type(typeOid);
+        return type != null
+                && (type.ownOrder()
+                        || hasOwnOrder(type.base())
+                        || (typeOid != KeyType.TEXT.oid()
+                                && KeyType.ofOid(typeOid) == KeyType.TEXT
+                                && hasOwnOrder(KeyType.TEXT.oid())));
     }
 
     /** Whether a cast to this type (or, for an array type, to its elements) leaves values of the family unchanged. */

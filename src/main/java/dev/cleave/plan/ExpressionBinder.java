@@ -58,6 +58,13 @@ final class ExpressionBinder {
                         && other.label().equals("*"));
     }
 
+    /** The symbols of the operators that an {@link Expr.Operator} of this name may call. */
+    static List<String> symbolsOf(String name) {
+        return Stream.of(name.substring(name.lastIndexOf('.') + 1).split(" ", -1))
+                .flatMap(word -> SYMBOLS.getOrDefault(word, List.of(word)).stream())
+                .toList();
+    }
+
     /** Binds a condition, and gives the table whose rows alone decide it, on any node; null if there is none. */
     @Nullable
     Reference bindFilter(Expr condition, Frame frame) {
@@ -214,9 +221,7 @@ final class ExpressionBinder {
 
     private void operator(String name) {
         if (site.context().schema().hasOperators()) {
-            for (String word : name.substring(name.lastIndexOf('.') + 1).split(" ", -1)) {
-                SYMBOLS.getOrDefault(word, List.of(word)).forEach(symbol -> analysis.reach.callOperator(symbol, site));
-            }
+            symbolsOf(name).forEach(symbol -> analysis.reach.callOperator(symbol, site));
         }
     }
 

@@ -4,6 +4,7 @@ import dev.cleave.model.Column;
 import dev.cleave.sql.Expr;
 import java.util.List;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,8 +12,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param name null if it is not known
  * @param type 0 if it is not known
- * @param keyOf the scans whose key it is, unless it is NULL
- * @param restricts the scans whose rows can be dropped early when a condition on this field rejects their keys
+ * @param keyOf the columns of keys that it is, unless it is NULL
+ * @param restricts the columns of keys whose rows can be dropped early when a condition on this field rejects them
  * @param constant the literal or parameter that it is, unless it is NULL
  * @param origin the column of a table that it is
  * @param reference where that table or its view stands in FROM, if this field is one of its own
@@ -20,8 +21,8 @@ import org.jspecify.annotations.Nullable;
 record Field(
         @Nullable String name,
         int type,
-        List<Scan> keyOf,
-        List<Scan> restricts,
+        List<KeyColumn> keyOf,
+        List<KeyColumn> restricts,
         @Nullable Expr constant,
         @Nullable Column origin,
         @Nullable Reference reference) {
@@ -41,15 +42,43 @@ record Field(
         return new Field(newName, type, keyOf, restricts, constant, origin, null);
     }
 
-    /** Whether it is the scan's key in each row that comes of a row of the scan, and so never NULL for another reason. */
-    boolean standsFor(Scan scan) {
-        return keyOf.contains(scan) && restricts.contains(scan);
+    /** Whether it is that column of the scan's key in each row that comes of a row of the scan, and so never NULL for another reason. */
+    boolean standsFor(Scan scan, int column) {
+        return isKey(scan, column) && restricts.stream().anyMatch(key -> key.is(scan, column));
     }
 
-    Field restricting(Predicate<Scan> kept) {
+    // BRIDGE: goes once no caller is left.
+    boolean standsFor(Scan scan) {
+        return standsFor(scan, 0);
+    }
+
+    /** Whether it is that column of the scan's key, unless it is NULL. */
+    boolean isKey(Scan scan, int column) {
+        return keyOf.stream().anyMatch(key -> key.is(scan, column));
+    }
+
+    /** Whether it is certain to sort as the positions of its values do, which text does only under some collations. */
+    boolean sortsByBytes() {
+        return restricts.isEmpty()
+                ? origin != null && origin.byteOrder()
+                : restricts.stream().allMatch(KeyColumn::ordered);
+    }
+
+    Field restricting(Predicate<KeyColumn> kept) {
         return restricts.isEmpty()
                 ? this
                 : new Field(name, type, keyOf, restricts.stream().filter(kept).toList(), constant, origin, reference);
+    }
+
+    Field withKeys(UnaryOperator<KeyColumn> change) {
+        return new Field(
+                name,
+                type,
+                keyOf.stream().map(change).toList(),
+                restricts.stream().map(change).toList(),
+                constant,
+                origin,
+                reference);
     }
 
     /** Notes that the statement reads it. */

@@ -3,13 +3,17 @@ package dev.cleave.plan;
 import dev.cleave.sql.Span;
 import dev.cleave.sql.Splice;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** A text that plans may have to rewrite (the client's statement, or the query of a view) and the places in it. */
 final class Fragment {
     final String text;
     final List<Reference> references = new ArrayList<>();
     final List<Substitution> substitutions = new ArrayList<>();
+    /** The values in it that a node may be asked for. */
+    final Map<Span, Question> questions = new HashMap<>();
     /** The queries in it that have a GROUP BY. */
     final List<Block> groupings = new ArrayList<>();
 
@@ -33,9 +37,11 @@ final class Fragment {
         }
     }
 
-    /** The text with the client's clock and sequence values in place, ready for further edits. */
+    /** The text with the client's clock, its sequence values and a node's answers in place, ready for further edits. */
     Splice edit(Analysis analysis, Bindings bindings) {
         Splice splice = new Splice(text);
+        // Of two edits of one span, such as a now() that was asked for, the first counts.
+        Answers.substitute(questions.values(), bindings.parameters(), splice);
         for (Substitution substitution : substitutions) {
             String value = substitution.sql(text, analysis, bindings);
             if (value != null) {

@@ -114,8 +114,8 @@ final class FromBinder {
         }
         List<Field> fields = new ArrayList<>(table.columns().size());
         for (Column column : table.columns()) {
-            List<Scan> key =
-                    sharding != null && column.name().equals(sharding.key().name()) ? reference.scans : List.of();
+            int index = sharding == null ? -1 : sharding.columns().indexOf(column);
+            List<KeyColumn> key = index < 0 ? List.of() : List.of(KeyColumn.of(reference.scans.get(0), index));
             fields.add(new Field(nameOf(reference, fields.size()), column.type(), key, key, null, column, reference));
         }
         return new Rows(fields, table.kind() == Relation.Kind.SYSTEM, reference.scans);

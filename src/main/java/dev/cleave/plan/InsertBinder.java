@@ -1,13 +1,15 @@
 package dev.cleave.plan;
 
 import dev.cleave.model.Relation.Event;
+import dev.cleave.partition.KeyValue;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Write;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Binds what an INSERT inserts, and pins its target to the keys of those rows. */
@@ -55,7 +57,7 @@ final class InsertBinder {
         List<Scan> drivers = source == null || scan == null ? List.of() : source.drivers();
         Insertion insertion = new Insertion(insert, target, rows, given, aligned, tied, drivers, frame.block());
         if (scan != null && target.isRedirected(Event.INSERT)) {
-            scan.pin(parameters -> Set.of());
+            scan.pin(Pin.NOTHING);
         } else if (scan != null && aligned && !insertion.ignoresGivenKey()) {
             pin(scan, insertion, source);
         }
@@ -101,24 +103,38 @@ final class InsertBinder {
     }
 
     private void pin(Scan scan, Insertion insertion, @Nullable Rows source) {
-        int key = insertion.keyIndex();
-        if (key < 0) {
-            if (!target.isView() && scan.sharding.key().defaultSql() == null) {
-                scan.pin(parameters -> Set.of(scan.sharding.ownerOfNull()));
-            }
-        } else if (source != null) {
-            if (!source.open() && key < source.fields().size()) {
-                target.pin(scan, source.fields().get(key));
-            }
-        } else if (insertion.rows().stream().allMatch(row -> key < row.fields().size())) {
-            List<Expr> keys =
-                    insertion.rows().stream().map(row -> row.fields().get(key)).toList();
-            if (keys.size() == 1) {
-                target.pin(scan, analysis.valueOf(keys.get(0)));
-            } else {
-                Stream.ofNullable(KeyReader.storing(analysis, scan.sharding).values(keys))
-                        .forEach(scan::pin);
+        List<Expr.Row> rows = insertion.rows();
+        if (rows.size() > 1) {
+            List<KeyReader> readers = IntStream.range(0, scan.sharding.width())
+                    .mapToObj(column -> KeyReader.storing(analysis, scan.sharding, column))
+                    .toList();
+            scan.pin(Pin.any(
+                    rows.stream().map(row -> keyOf(row, insertion, readers)).toList()));
+            return;
+        }
+        for (int column = 0; column < scan.sharding.width(); column++) {
+            int index = insertion.keyIndex(column);
+            if (insertion.omitsKeyAsNull(column)) {
+                scan.pin(new Pin.Compare(column, Comparison.SAME, new KeyReader.Known(KeyValue.NULL), null));
+            } else if (index >= 0
+                    && source != null
+                    && !source.open()
+                    && index < source.fields().size()) {
+                target.pin(scan, column, source.fields().get(index));
+            } else if (index >= 0
+                    && !rows.isEmpty()
+                    && index < rows.get(0).fields().size()) {
+                target.pin(scan, column, analysis.valueOf(rows.get(0).fields().get(index)));
             }
         }
+    }
+
+    private static Pin keyOf(Expr.Row row, Insertion insertion, List<KeyReader> readers) {
+        List<Pin> columns = new ArrayList<>(readers.size());
+        for (int column = 0; column < readers.size(); column++) {
+            columns.add(new Pin.Compare(
+                    column, Comparison.SAME, insertion.keyValue(row, column, readers.get(column)), null));
+        }
+        return Pin.all(columns);
     }
 }

@@ -3,6 +3,8 @@ package dev.cleave.plan;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.cleave.model.Column;
+import dev.cleave.partition.KeyValue;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
@@ -42,22 +44,45 @@ record Insertion(
         return Math.max(1, rows.size());
     }
 
-    /** The place of the key among the given columns, or -1. */
-    int keyIndex() {
+    /** The place of a column of the key among the given columns, or -1. */
+    int keyIndex(int column) {
         for (int i = 0; i < given.size(); i++) {
-            if (target.isKey(given.get(i))) {
+            if (target.keyIndexOf(given.get(i)) == column) {
                 return i;
             }
         }
         return -1;
     }
 
-    /** Whether OVERRIDING USER VALUE makes PostgreSQL draw a key in place of the one given. */
+    // BRIDGE: goes once no caller is left.
+    int keyIndex() {
+        return keyIndex(0);
+    }
+
+    /** Whether OVERRIDING USER VALUE makes PostgreSQL draw some column of the key in place of the value given. */
     boolean ignoresGivenKey() {
         Scan scan = target.scan();
         return syntax.overriding() == Write.Overriding.USER_VALUE
                 && scan != null
-                && scan.sharding.key().isIdentity();
+                && scan.sharding.columns().stream().anyMatch(Column::isIdentity);
+    }
+
+    /** What a row of VALUES stores in a column of the key, so far as the router can read it. */
+    KeyReader.Constant keyValue(Expr.Row row, int column, KeyReader reader) {
+        int index = keyIndex(column);
+        if (index < 0) {
+            return omitsKeyAsNull(column) ? new KeyReader.Known(KeyValue.NULL) : KeyReader.Constant.UNREADABLE;
+        }
+        return index < row.fields().size() ? reader.value(row.fields().get(index)) : KeyReader.Constant.UNREADABLE;
+    }
+
+    /** Whether a column of the key is left out, and has no default. */
+    boolean omitsKeyAsNull(int column) {
+        Column key = requireNonNull(target.scan()).sharding.columns().get(column);
+        return keyIndex(column) < 0
+                && !target.isView()
+                && key.defaultSql() == null
+                && key.generation() != Column.Generation.COMPUTED;
     }
 
     /** Writes out the omitted defaults that read the clock, which would otherwise read each node's own. */

@@ -82,7 +82,10 @@ final class JoinBinder {
             inLeft.use();
             inRight.use();
             binder.conditions.equate(inLeft, inRight, droppable);
-            fields.add(merge(name, inLeft, inRight));
+            Field merged = merge(name, inLeft, inRight);
+            boolean ordered = analysis.context.family(merged.type()) != KeyType.TEXT
+                    || (inLeft.sortsByBytes() && inRight.sortsByBytes());
+            fields.add(ordered ? merged : merged.withKeys(KeyColumn::unordered));
         }
         all.stream()
                 .filter(field -> field.name() == null || !shared.contains(field.name()))

@@ -4,135 +4,183 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cleave.model.Type;
 import dev.cleave.partition.KeyType;
+import dev.cleave.partition.KeyValue;
 import dev.cleave.sql.Expr;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads constants and parameters as values of one table's key. Where PostgreSQL might read a value differently, as when
- * a decimal meets an integer, the answer is null.
+ * Reads literals and parameters as values of one column of a table's key. Where PostgreSQL might read a value
+ * differently, as when a decimal meets an integer, the answer is null.
  */
 final class KeyReader {
+    /** A value that is the same for all rows. */
+    @FunctionalInterface
+    interface Constant {
+        Constant UNREADABLE = parameters -> null;
+
+        /** Null if it cannot be read for certain. Hot. */
+        @Nullable
+        KeyValue read(Parameters parameters);
+
+        /** Whether the two are equal in every execution. */
+        default boolean isSameAs(Constant other) {
+            return false;
+        }
+
+        /** Whether it is a parameter of a type that different values of the column may be equal to. */
+        default boolean isLoose(Parameters parameters) {
+            return false;
+        }
+    }
+
+    /** The elements of an array, without its NULLs. */
+    @FunctionalInterface
+    interface Elements {
+        Elements UNREADABLE = parameters -> null;
+
+        /** Null if they cannot be read for certain. */
+        @Nullable
+        Set<KeyValue> read(Parameters parameters);
+    }
+
+    record Known(KeyValue value) implements Constant {
+        @Override
+        public KeyValue read(Parameters parameters) {
+            return value;
+        }
+
+        @Override
+        public boolean isSameAs(Constant other) {
+            return equals(other);
+        }
+    }
+
+    /** @param cast whether it is cast to the column's type */
+    private record Bound(KeyReader reader, int index, boolean cast) implements Constant {
+        @Override
+        public @Nullable KeyValue read(Parameters parameters) {
+            return reader.bound(parameters, index, cast);
+        }
+
+        @Override
+        public boolean isSameAs(Constant other) {
+            return other instanceof Bound that
+                    && index == that.index
+                    && cast == that.cast
+                    && !reader.mayChange
+                    && !that.reader.mayChange;
+        }
+
+        @Override
+        public boolean isLoose(Parameters parameters) {
+            return read(parameters) == null && !reader.hasKeyType(parameters, index, cast);
+        }
+    }
+
+    static final int NUMERIC_OID = 1700;
     private static final int UNKNOWN_OID = 705;
-    private static final int NUMERIC_OID = 1700;
 
     private final Analysis analysis;
     private final Context context;
-    private final Sharding sharding;
     private final KeyType family;
     private final boolean stored;
+    private final boolean mayChange;
 
-    private KeyReader(Analysis analysis, Sharding sharding, boolean stored) {
+    private KeyReader(Analysis analysis, Sharding sharding, int column, boolean stored) {
         this.analysis = analysis;
         this.context = analysis.context;
-        this.sharding = sharding;
-        this.family = sharding.family();
+        this.family = sharding.family(column);
         this.stored = stored;
+        this.mayChange = stored && sharding.modified().get(column);
     }
 
-    /** For values that the key is compared with. NULL equals no key. */
-    static KeyReader comparing(Analysis analysis, Sharding sharding) {
-        return new KeyReader(analysis, sharding, false);
+    /** For values that the column is compared with. */
+    static KeyReader comparing(Analysis analysis, Sharding sharding, int column) {
+        return new KeyReader(analysis, sharding, column, false);
     }
 
-    /** For values that become the key of a row. */
-    static KeyReader storing(Analysis analysis, Sharding sharding) {
-        return new KeyReader(analysis, sharding, true);
+    /** For values that are stored in the column. */
+    static KeyReader storing(Analysis analysis, Sharding sharding, int column) {
+        return new KeyReader(analysis, sharding, column, true);
     }
 
-    @Nullable
-    Pin value(Expr value) {
+    /** {@link Constant#UNREADABLE} if no parameters could make it readable. */
+    Constant value(Expr value) {
+        return value(value, false);
+    }
+
+    private Constant value(Expr value, boolean isCast) {
         if (value instanceof Expr.Cast cast) {
-            Pin pin = !cast.type().array() && context.preserves(cast.type(), family) ? value(cast.operand()) : null;
-            if (pin != null && cast.operand() instanceof Expr.Parameter parameter) {
-                // Another use may make it a type such as bit, whose digits a cast reads its own way.
-                int index = parameter.number() - 1;
-                return parameters -> index >= 0
-                                && index < parameters.count()
-                                && parameters.type(index) == 0
-                                && !analysis.isUsedOnce(index + 1)
-                        ? null
-                        : pin.nodes(parameters);
-            }
-            return pin;
+            return !cast.type().array() && context.preserves(cast.type(), family)
+                    ? value(cast.operand(), true)
+                    : Constant.UNREADABLE;
         } else if (value instanceof Expr.Parameter parameter) {
-            return parameters -> bound(parameters, parameter.number() - 1);
-        } else if (value instanceof Expr.Literal literal) {
-            return fixed(
-                    switch (literal.kind()) {
-                        case STRING -> ofText(literal.value());
-                        case INTEGER -> family.isInteger() ? ofText(literal.value()) : null;
-                        case NULL -> ofNullConstant();
-                        default -> null;
-                    });
+            return new Bound(this, parameter.number() - 1, isCast);
         }
-        return null;
+        KeyValue known = value instanceof Expr.Literal literal ? ofLiteral(literal) : null;
+        return known == null ? Constant.UNREADABLE : new Known(known);
     }
 
-    /** The elements of the right side of {@code = ANY}. */
-    @Nullable
-    Pin elements(Expr array) {
-        if (array instanceof Expr.Cast cast) {
-            return cast.type().array() && context.preserves(cast.type(), family) ? elements(cast.operand()) : null;
+    /** For the right side of {@code = ANY}. */
+    Elements elements(Expr array) {
+        if (array instanceof Expr.Cast cast && cast.type().array() && context.preserves(cast.type(), family)) {
+            return elements(cast.operand());
         } else if (array instanceof Expr.Parameter parameter) {
             return parameters -> boundArray(parameters, parameter.number() - 1);
         } else if (array instanceof Expr.Literal literal && literal.kind() == Expr.Literal.Kind.STRING) {
-            return fixed(ofArrayText(literal.value()));
+            Set<KeyValue> values = ofArrayText(literal.value());
+            return values == null ? Elements.UNREADABLE : parameters -> values;
         } else if (array instanceof Expr.Array constructor) {
-            return values(constructor.elements());
-        }
-        return null;
-    }
-
-    @Nullable
-    Pin values(List<Expr> values) {
-        List<Pin> pins = new ArrayList<>();
-        for (Expr value : values) {
-            Pin pin = value(value);
-            if (pin == null) {
-                return null;
+            List<Constant> values =
+                    constructor.elements().stream().map(this::value).toList();
+            if (!values.contains(Constant.UNREADABLE)) {
+                return parameters -> ofAll(values, value -> value.read(parameters));
             }
-            pins.add(pin);
         }
-        return Pin.union(pins);
+        return Elements.UNREADABLE;
     }
 
-    private @Nullable Set<String> ofNullConstant() {
-        if (stored) {
-            return Set.of(sharding.ownerOfNull());
-        }
-        // This setting turns "= NULL" into "IS NULL", which also finds the rows that an outer join did not match.
-        return context.setting("transform_null_equals").equals("on") ? null : Set.of();
+    private @Nullable KeyValue ofLiteral(Expr.Literal literal) {
+        return switch (literal.kind()) {
+            case STRING -> ofText(literal.value());
+            case INTEGER -> family.isInteger() ? ofText(literal.value()) : null;
+            case NULL -> KeyValue.NULL;
+            default -> null;
+        };
     }
 
-    private static @Nullable Pin fixed(@Nullable Set<String> nodes) {
-        return nodes == null ? null : parameters -> nodes;
-    }
-
-    private @Nullable Set<String> bound(Parameters parameters, int index) {
+    private @Nullable KeyValue bound(Parameters parameters, int index, boolean cast) {
         if (index < 0 || index >= parameters.count()) {
+            return null;
+        }
+        int type = parameters.type(index);
+        if (cast && type == 0 && !analysis.isUsedOnce(index + 1)) {
+            // Another use may make it a type such as bit, whose digits a cast reads its own way.
             return null;
         }
         byte[] value = parameters.value(index);
         if (value == null) {
-            return stored ? Set.of(sharding.ownerOfNull()) : Set.of();
-        }
-        int type = parameters.type(index);
-        if (!stored && context.mayHaveOwnCollation(type)) {
+            return KeyValue.NULL;
+        } else if (!stored && context.mayHaveOwnCollation(type)) {
             return null;
-        }
-        if (parameters.isBinary(index)) {
+        } else if (parameters.isBinary(index)) {
             return ofBinary(type, value);
         }
         return readsAsKey(type, index) ? ofText(new String(value, UTF_8)) : null;
     }
 
-    private @Nullable Set<String> boundArray(Parameters parameters, int index) {
+    private boolean hasKeyType(Parameters parameters, int index, boolean cast) {
+        return index >= 0
+                && index < parameters.count()
+                && (cast || context.family(parameters.type(index)) == family)
+                && !context.mayHaveOwnCollation(parameters.type(index));
+    }
+
+    private @Nullable Set<KeyValue> boundArray(Parameters parameters, int index) {
         if (index < 0 || index >= parameters.count()) {
             return null;
         }
@@ -161,44 +209,37 @@ final class KeyReader {
         return declared == family || declared == KeyType.TEXT || (type == NUMERIC_OID && family.isInteger());
     }
 
-    private @Nullable Set<String> ofArrayText(String array) {
+    private @Nullable Set<KeyValue> ofArrayText(String array) {
         return ofAll(
                 ArrayElements.ofText(array),
-                text -> family != KeyType.TEXT && text.equalsIgnoreCase("null") ? Set.of() : ofText(text));
+                text -> family != KeyType.TEXT && text.equalsIgnoreCase("null") ? KeyValue.NULL : ofText(text));
     }
 
-    private static <T> @Nullable Set<String> ofAll(@Nullable List<T> values, Function<T, @Nullable Set<String>> read) {
-        if (values == null) {
+    private static <T> @Nullable Set<KeyValue> ofAll(@Nullable List<T> elements, Function<T, @Nullable KeyValue> read) {
+        if (elements == null) {
             return null;
         }
-        Set<String> all = new HashSet<>();
-        for (T value : values) {
-            Set<String> nodes = read.apply(value);
-            if (nodes == null) {
+        Set<KeyValue> all = new HashSet<>();
+        for (T element : elements) {
+            KeyValue value = read.apply(element);
+            if (value == null) {
                 return null;
             }
-            all.addAll(nodes);
+            all.add(value);
         }
+        all.remove(KeyValue.NULL);
         return all;
     }
 
-    private @Nullable Set<String> ofBinary(int type, byte[] value) {
+    private @Nullable KeyValue ofBinary(int type, byte[] value) {
         KeyType declared = KeyType.ofOid(context.schema().baseTypeOf(type));
         if (declared == KeyType.TEXT) {
             return ofText(new String(value, UTF_8));
         }
-        boolean mayRound = stored && sharding.modified();
-        return declared == null || context.family(type) != family || mayRound
-                ? null
-                : owner(declared.tokenOfBinary(value));
+        return declared == null || context.family(type) != family || mayChange ? null : declared.readBinary(value);
     }
 
-    private @Nullable Set<String> ofText(String text) {
-        boolean mayChange = stored && sharding.modified() && (family != KeyType.TEXT || text.endsWith(" "));
-        return mayChange ? null : owner(family.tokenOfText(text));
-    }
-
-    private @Nullable Set<String> owner(OptionalLong token) {
-        return token.isPresent() ? Set.of(sharding.ownerOf(token.getAsLong())) : null;
+    private @Nullable KeyValue ofText(String text) {
+        return mayChange && (family != KeyType.TEXT || text.endsWith(" ")) ? null : family.readText(text);
     }
 }

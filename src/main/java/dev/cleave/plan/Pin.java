@@ -1,52 +1,110 @@
 package dev.cleave.plan;
 
-import java.util.HashSet;
+import dev.cleave.partition.KeySet;
+import dev.cleave.partition.KeyValue;
+import dev.cleave.partition.Values;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Some key values, known as the nodes that own them. */
-@FunctionalInterface
-interface Pin {
-    /** Null if the values cannot be read for certain. Hot. */
-    @Nullable
-    Set<String> nodes(Parameters parameters);
+/** A condition on the columns of one scan's key. */
+sealed interface Pin {
+    Pin NOTHING = new Any(List.of());
 
-    /** The values of any of the pins. */
-    static Pin union(List<Pin> pins) {
-        if (pins.size() == 1) {
-            return pins.get(0);
-        }
-        return parameters -> {
-            Set<String> all = new HashSet<>();
-            for (Pin pin : pins) {
-                Set<String> nodes = pin.nodes(parameters);
-                if (nodes == null) {
-                    return null;
-                }
-                all.addAll(nodes);
-            }
-            return all;
-        };
+    /** The keys that may meet it. A value that cannot be read for certain rules out none. */
+    KeySet keys(Parameters parameters);
+
+    /** What a node would have to say about the values that the router cannot read. */
+    Stream<Question> questions(Parameters parameters);
+
+    static Pin any(List<Pin> pins) {
+        return pins.size() == 1 ? pins.get(0) : new Any(pins);
     }
 
-    /** The values that all the pins share. Those that cannot be read do not count. */
-    static Pin intersection(List<Pin> pins) {
-        if (pins.size() == 1) {
-            return pins.get(0);
-        }
-        return parameters -> {
-            Set<String> common = null;
-            for (Pin pin : pins) {
-                Set<String> nodes = pin.nodes(parameters);
-                if (common == null) {
-                    common = nodes;
-                } else if (nodes != null && !nodes.equals(common)) {
-                    common = new HashSet<>(common);
-                    common.retainAll(nodes);
-                }
+    static Pin all(List<Pin> pins) {
+        return pins.size() == 1 ? pins.get(0) : new All(pins);
+    }
+
+    /** @param question null if no node can be asked for the value */
+    record Compare(
+            int column,
+            Comparison comparison,
+            KeyReader.Constant constant,
+            @Nullable Question question) implements Pin {
+        @Override
+        public KeySet keys(Parameters parameters) {
+            KeyValue value = constant.read(parameters);
+            if (value != null) {
+                return KeySet.where(column, comparison.with(value));
             }
-            return common;
-        };
+            return question == null ? KeySet.ALL : question.keys(column, comparison, parameters);
+        }
+
+        @Override
+        public Stream<Question> questions(Parameters parameters) {
+            return Stream.ofNullable(constant.read(parameters) == null ? question : null);
+        }
+    }
+
+    /** The column equals an element of an array. */
+    record Among(
+            int column,
+            KeyReader.Elements elements,
+            @Nullable Question question) implements Pin {
+        @Override
+        public KeySet keys(Parameters parameters) {
+            Set<KeyValue> values = elements.read(parameters);
+            if (values != null) {
+                return KeySet.where(column, new Values.Among(values));
+            }
+            return question == null ? KeySet.ALL : question.keys(column, Comparison.EQUAL, parameters);
+        }
+
+        @Override
+        public Stream<Question> questions(Parameters parameters) {
+            return Stream.ofNullable(elements.read(parameters) == null ? question : null);
+        }
+    }
+
+    record Any(List<Pin> pins) implements Pin {
+        @Override
+        public KeySet keys(Parameters parameters) {
+            return KeySet.union(pins.stream().map(pin -> pin.keys(parameters)).toList());
+        }
+
+        @Override
+        public Stream<Question> questions(Parameters parameters) {
+            return pins.stream().flatMap(pin -> pin.questions(parameters));
+        }
+    }
+
+    record All(List<Pin> pins) implements Pin {
+        @Override
+        public KeySet keys(Parameters parameters) {
+            KeySet keys = KeySet.ALL;
+            for (Pin pin : pins) {
+                keys = keys.and(pin.keys(parameters));
+            }
+            return keys;
+        }
+
+        @Override
+        public Stream<Question> questions(Parameters parameters) {
+            return pins.stream().flatMap(pin -> pin.questions(parameters));
+        }
+    }
+
+    /** Column {@code to} equals column {@code from} of another scan, which has this pin. */
+    record Passed(Pin pin, int from, int to) implements Pin {
+        @Override
+        public KeySet keys(Parameters parameters) {
+            return pin.keys(parameters).passed(from, to);
+        }
+
+        @Override
+        public Stream<Question> questions(Parameters parameters) {
+            return pin.questions(parameters);
+        }
     }
 }

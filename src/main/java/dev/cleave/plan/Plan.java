@@ -50,6 +50,12 @@ public sealed interface Plan {
      */
     record Evaluate(Plan values, Function<List<List<@Nullable String>>, Plan> then) implements Plan {}
 
+    /**
+     * A query of no table, for the node whose clock is the transaction's. If it fails it has no rows, and the transaction
+     * goes on: the client's statement may never come to evaluate what was asked.
+     */
+    record Ask(String sql) implements Plan {}
+
     record SortKey(Ordering ordering, boolean descending, boolean nullsFirst) {}
 
     /** The binary formats that the router orders exactly as PostgreSQL does. */

@@ -40,7 +40,8 @@ public final class Rehearsal {
     private static Cluster spread(Cluster cluster, Collection<String> names) {
         Map<String, Keyspace> keyspaces = new HashMap<>(cluster.keyspaces());
         Placement offHome = Placement.allOn(cluster.otherNodes().get(0));
-        names.forEach(name -> keyspaces.computeIfPresent(name, (key, old) -> new Keyspace(name, old.type(), offHome)));
+        names.forEach(name ->
+                keyspaces.computeIfPresent(name, (key, old) -> new Keyspace(old.id(), name, old.function(), offHome)));
         return new Cluster(
                 cluster.id(),
                 cluster.epoch(),
@@ -70,11 +71,12 @@ public final class Rehearsal {
     private static void rehearse(Relation table, Event event, Cluster cluster, Map<String, String> remedies) {
         Map<String, String> settings = Map.of("search_path", "\"$user\", public", "standard_conforming_strings", "on");
         Site site = Site.statement(new Context(cluster, new Scope(table.owner(), settings)));
-        String key =
-                cluster.distributionOf(table.oid()) instanceof Distribution.Sharded sharded ? sharded.keyColumn() : "";
+        List<String> key = cluster.distributionOf(table.oid()) instanceof Distribution.Sharded sharded
+                ? sharded.keyColumns()
+                : List.of();
         List<String> changed = table.columns().stream()
                 .map(Column::name)
-                .filter(name -> event == Event.UPDATE && !name.equals(key))
+                .filter(name -> event == Event.UPDATE && !key.contains(name))
                 .toList();
         Reach reach = new Reach();
         reach.open(table, site);

@@ -106,19 +106,18 @@ final class Residences {
                         .anyMatch(member -> cluster.distributionOf(member.oid()) instanceof Distribution.Replicated);
     }
 
-    /** The key column of a table that has rows off home by its key; otherwise null. */
-    @Nullable
-    String spreadKey(Relation table) {
+    /** The key's columns of a table that has rows off home by its key; otherwise none. */
+    List<String> spreadKey(Relation table) {
         for (Relation member : family(table)) {
             if (cluster.distributionOf(member.oid()) instanceof Distribution.Sharded sharded
                     && cluster.keyspaceOf(sharded).isSpread()) {
-                return sharded.keyColumn();
+                return sharded.keyColumns();
             }
         }
-        return null;
+        return List.of();
     }
 
     boolean hasRowsOffHome(Relation table) {
-        return isReplicated(table) || spreadKey(table) != null;
+        return isReplicated(table) || !spreadKey(table).isEmpty();
     }
 }

@@ -1,8 +1,9 @@
 package dev.cleave.plan;
 
+import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import java.util.Arrays;
-import java.util.Collection;
+import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -11,7 +12,7 @@ final class Routed implements Routing {
     private final Analysis analysis;
     private final Function<Bindings, Plan> acrossNodes;
     private final Effects effects;
-    private final Pin[] keys;
+    private final Locator[] scans;
     private final boolean refused;
     private final @Nullable String required;
 
@@ -21,8 +22,8 @@ final class Routed implements Routing {
         this.effects = analysis.footprint.effects();
         this.refused = analysis.footprint.obstacle() != null;
         this.required = analysis.footprint.needsHome() ? Cluster.HOME : null;
-        this.keys = new Pin[analysis.scans.size()];
-        Arrays.setAll(keys, i -> analysis.scans.get(i).keys());
+        this.scans = new Locator[analysis.scans.size()];
+        Arrays.setAll(scans, i -> analysis.scans.get(i).locator());
     }
 
     @Override
@@ -32,32 +33,62 @@ final class Routed implements Routing {
 
     @Override
     public @Nullable String oneNode(Parameters parameters, String preferred) {
-        if (refused) {
-            return null;
+        return refused || mayReachDropped(parameters) ? null : ownerOfAll(parameters, preferred);
+    }
+
+    @Override
+    public Plan plan(Bindings bindings) {
+        analysis.footprint.throwObstacle();
+        Parameters parameters = bindings.parameters();
+        List<Question> questions = oneNode(parameters, bindings.preferred()) != null
+                ? List.of()
+                : Arrays.stream(scans)
+                        .flatMap(scan -> scan.pin.questions(parameters))
+                        .toList();
+        return Answers.ask(questions, analysis, bindings, this::planWithAnswers);
+    }
+
+    private Plan planWithAnswers(Bindings bindings) {
+        if (analysis.scans.stream().anyMatch(scan -> scan.followsLooseParameter(bindings.parameters()))) {
+            throw SqlError.refusal(
+                    "cannot match the keys of two tables through a parameter of another type than theirs",
+                    "Compare the two columns with each other, or give the parameter their type.");
         }
-        String node = required;
-        for (int i = 0; i < keys.length; i++) {
-            Collection<String> nodes = keys[i].nodes(parameters);
-            if (nodes == null) {
-                nodes = analysis.scans.get(i).sharding.keyspace().placement().owners();
+        String node = oneNode(bindings.parameters(), bindings.preferred());
+        return node != null ? new Plan.Task(node, analysis.edit(bindings).apply()) : acrossNodes.apply(bindings);
+    }
+
+    private boolean mayReachDropped(Parameters parameters) {
+        for (Locator scan : scans) {
+            if (scan.mayReachDropped(parameters)) {
+                return true;
             }
-            for (String needed : nodes) {
-                if (node != null && !node.equals(needed)) {
-                    return null;
+        }
+        return false;
+    }
+
+    /** The node that has all that the statement needs, dropped rows or not; null if none has. Hot. */
+    private @Nullable String ownerOfAll(Parameters parameters, String preferred) {
+        String node = required;
+        for (Locator scan : scans) {
+            String owner = scan.ownerOfPoint(parameters);
+            if (owner == null) {
+                for (String needed : scan.owners(parameters)) {
+                    if (owner != null) {
+                        return null;
+                    }
+                    owner = needed;
                 }
-                node = needed;
+            }
+            if (node == null) {
+                node = owner;
+            } else if (owner != null && !node.equals(owner)) {
+                return null;
             }
         }
         if (node != null) {
             return node;
         }
         return analysis.footprint.prefersHome ? Cluster.HOME : preferred;
-    }
-
-    @Override
-    public Plan plan(Bindings bindings) {
-        analysis.footprint.throwObstacle();
-        String node = oneNode(bindings.parameters(), bindings.preferred());
-        return node != null ? new Plan.Task(node, analysis.edit(bindings).apply()) : acrossNodes.apply(bindings);
     }
 }

@@ -3,6 +3,7 @@ package dev.cleave.plan;
 import static java.util.Objects.requireNonNull;
 
 import dev.cleave.model.Cluster;
+import dev.cleave.partition.KeyValue;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Span;
 import dev.cleave.sql.Splice;
@@ -11,6 +12,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
@@ -21,20 +23,24 @@ final class RowSplit {
 
     /** Null unless the router can read every key, and any node can compute the other values. */
     static @Nullable Plan byOwnKeys(Analysis analysis, Insertion insertion, Bindings bindings) {
-        int key = insertion.keyIndex();
-        if (key < 0 || insertion.rows().isEmpty() || !insertion.tied().isEmpty() || insertion.ignoresGivenKey()) {
+        if (insertion.rows().isEmpty() || !insertion.tied().isEmpty() || insertion.ignoresGivenKey()) {
             return null;
         }
-        KeyReader reader =
-                KeyReader.storing(analysis, requireNonNull(insertion.target().scan()).sharding);
+        Sharding sharding = requireNonNull(insertion.target().scan()).sharding;
         List<String> nodeOfRow = new ArrayList<>();
         for (Expr.Row row : insertion.rows()) {
-            Pin pin = reader.value(row.fields().get(key));
-            Set<String> nodes = pin == null ? null : pin.nodes(bindings.parameters());
-            if (nodes == null) {
-                return null;
+            List<KeyValue> key = new ArrayList<>();
+            for (int column = 0; column < sharding.width(); column++) {
+                KeyValue value = insertion
+                        .keyValue(row, column, KeyReader.storing(analysis, sharding, column))
+                        .read(bindings.parameters());
+                if (value == null) {
+                    return null;
+                }
+                key.add(value);
             }
-            nodeOfRow.addAll(nodes);
+            // A key in no group of a list gets its error from the guard.
+            nodeOfRow.add(Objects.requireNonNullElse(sharding.ownerOf(key), Cluster.HOME));
         }
         return plan(analysis, nodeOfRow, bindings);
     }

@@ -3,6 +3,7 @@ package dev.cleave.plan;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,9 +43,48 @@ record Rows(List<Field> fields, boolean open, List<Scan> drivers) {
     /** After a step that mixes the rows of different keys of all scans but those kept. */
     Rows keeping(Predicate<Scan> kept) {
         return new Rows(
-                fields.stream().map(field -> field.restricting(kept)).toList(),
+                fields.stream()
+                        .map(field -> field.restricting(key -> kept.test(key.scan())))
+                        .toList(),
                 open,
                 drivers.stream().filter(kept).toList());
+    }
+
+    /**
+     * After a step that works on groups of the rows that agree in these fields. A condition on one of them drops whole
+     * groups, so it still restricts its column. But if a group mixes a scan's keys, the column is no longer that of one row.
+     */
+    Rows groupedBy(List<Field> groups) {
+        Predicate<Scan> apart = keyAmong(groups);
+        Object group = new Object();
+        return new Rows(
+                fields.stream()
+                        .map(field -> field.restricting(
+                                key -> groups.stream().anyMatch(by -> by.standsFor(key.scan(), key.index()))))
+                        .map(field ->
+                                field.restricts().stream().map(KeyColumn::scan).allMatch(apart)
+                                        ? field
+                                        : field.withKeys(key -> apart.test(key.scan()) ? key : key.inRow(group)))
+                        .toList(),
+                open,
+                drivers.stream().filter(apart).toList());
+    }
+
+    /** Tests whether every column of a scan's key is among the fields. */
+    static Predicate<Scan> keyAmong(List<Field> fields) {
+        return scan -> IntStream.range(0, scan.sharding.width())
+                .allMatch(column -> fields.stream().anyMatch(field -> field.standsFor(scan, column)));
+    }
+
+    /** For one more mention of the same query, whose current row need not be that of the others. */
+    Rows mentionedAgain() {
+        Object mention = new Object();
+        return new Rows(
+                fields.stream()
+                        .map(field -> field.withKeys(key -> key.inRow(mention)))
+                        .toList(),
+                open,
+                drivers);
     }
 
     /** After a step that needs all its input at once, such as LIMIT. */

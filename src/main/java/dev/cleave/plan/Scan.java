@@ -2,15 +2,20 @@ package dev.cleave.plan;
 
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Relation;
+import dev.cleave.partition.Intervals;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,13 +24,21 @@ import org.jspecify.annotations.Nullable;
  * keys of every scan that it follows.
  */
 final class Scan {
+    /** One of its columns is equal to this column of another scan. */
+    private record Link(int column, Scan leader, int leaderColumn) {}
+
+    /** One of its rows beside a row of another scan of the keyspace. */
+    private record Pairing(Object row, Scan leader, Object leaderRow) {}
+
     final Relation table;
     final Sharding sharding;
     /** Its place in the order of binding; see {@link Extent}. */
     final int position;
 
     private final List<Pin> pins = new ArrayList<>();
-    private final List<Scan> leaders = new ArrayList<>();
+    private final List<Link> links = new ArrayList<>();
+    /** The columns in which the two rows are equal. */
+    private final Map<Pairing, BitSet> pairings = new LinkedHashMap<>();
 
     Scan(Relation table, Sharding sharding, int position) {
         this.table = table;
@@ -34,35 +47,60 @@ final class Scan {
     }
 
     void pin(Pin pin) {
-        pins.add(pin);
+        if (pin instanceof Pin.All all) {
+            all.pins().forEach(this::pin);
+        } else {
+            pins.add(pin);
+        }
     }
 
-    void follow(Scan leader) {
-        if (leader != this && sharding.isColocatedWith(leader.sharding)) {
-            leaders.add(leader);
+    /** A column of this scan's key equals the other column. Once all of them do, it follows the other's scan. */
+    void equate(KeyColumn own, KeyColumn other) {
+        Scan leader = other.scan();
+        if (leader == this || sharding.family(own.index()) != leader.sharding.family(other.index())) {
+            return;
+        }
+        links.add(new Link(own.index(), leader, other.index()));
+        if (sharding.isColocatedWith(leader.sharding) && own.index() == other.index()) {
+            pairings.computeIfAbsent(new Pairing(own.row(), leader, other.row()), pairing -> new BitSet())
+                    .set(own.index());
         }
     }
 
     /** Drops all that is known, for a scan that turns out to stand for new rows. */
     void release() {
         pins.clear();
-        leaders.clear();
+        links.clear();
+        pairings.clear();
     }
 
-    /** The keys that matter: those within its own pins and the pins of all that it follows. */
-    Pin keys() {
-        if (leaders.isEmpty()) {
-            return Pin.intersection(pins);
+    /** For the keys within its own pins, those of all that it follows, and those that reach single columns of it. */
+    Locator locator() {
+        if (links.isEmpty()) {
+            return new Locator(sharding, pins);
         }
-        return Pin.intersection(
-                followed().stream().flatMap(scan -> scan.pins.stream()).toList());
+        Set<Scan> followed = followed();
+        List<Pin> all = new ArrayList<>();
+        followed.forEach(scan -> all.addAll(scan.pins));
+        for (int column = 0; column < sharding.width(); column++) {
+            for (Link link : linksOf(column)) {
+                Scan leader = link.leader();
+                if (!leader.pins.isEmpty() && !(followed.contains(leader) && link.leaderColumn() == column)) {
+                    all.add(new Pin.Passed(Pin.all(leader.pins), link.leaderColumn(), column));
+                }
+            }
+        }
+        return new Locator(sharding, all);
+    }
+
+    /** The positions of the rows that may matter. */
+    Intervals positions(Parameters parameters) {
+        return locator().positions(parameters);
     }
 
     /** The nodes that may hold rows that matter, in the cluster's order. There is always at least one. */
     List<String> nodes(Cluster cluster, Bindings bindings) {
-        Set<String> pinned = keys().nodes(bindings.parameters());
-        Collection<String> nodes =
-                pinned == null ? sharding.keyspace().placement().owners() : pinned;
+        Collection<String> nodes = locator().owners(bindings.parameters());
         return nodes.isEmpty()
                 ? List.of(bindings.preferred())
                 : cluster.nodes().stream().filter(nodes::contains).toList();
@@ -89,16 +127,77 @@ final class Scan {
         return followed(scan -> true);
     }
 
+    /**
+     * Whether it follows a scan on the strength of a parameter that they share, and which turns out to be of a type that
+     * several keys may equal, such as {@code float8}.
+     */
+    boolean followsLooseParameter(Parameters parameters) {
+        return pairings.entrySet().stream()
+                .filter(pairing -> isWhole(pairing.getKey().leader(), pairing.getValue()))
+                .anyMatch(pairing -> unpaired(pairing.getValue())
+                        .mapToObj(column -> sharedConstant(pairing.getKey().leader(), column))
+                        .anyMatch(constant -> constant != null && constant.isLoose(parameters)));
+    }
+
     private Set<Scan> followed(Predicate<Scan> allowed) {
         Set<Scan> found = new LinkedHashSet<>(List.of(this));
         Deque<Scan> pending = new ArrayDeque<>(found);
         while (!pending.isEmpty()) {
-            for (Scan leader : pending.remove().leaders) {
-                if (allowed.test(leader) && found.add(leader)) {
+            Scan scan = pending.remove();
+            scan.pairings.forEach((pairing, equal) -> {
+                Scan leader = pairing.leader();
+                if (allowed.test(leader) && scan.isWhole(leader, equal) && found.add(leader)) {
                     pending.add(leader);
+                }
+            });
+        }
+        return found;
+    }
+
+    private boolean isWhole(Scan leader, BitSet equal) {
+        return equal.cardinality() == sharding.width()
+                || unpaired(equal).allMatch(column -> sharedConstant(leader, column) != null);
+    }
+
+    private IntStream unpaired(BitSet equal) {
+        return IntStream.range(0, sharding.width()).filter(column -> !equal.get(column));
+    }
+
+    private KeyReader.@Nullable Constant sharedConstant(Scan leader, int column) {
+        List<KeyReader.Constant> theirs = leader.constants(column);
+        return constants(column).stream()
+                .filter(mine -> theirs.stream().anyMatch(mine::isSameAs))
+                .findFirst()
+                .orElse(null);
+    }
+
+    private List<KeyReader.Constant> constants(int column) {
+        List<KeyReader.Constant> constants = new ArrayList<>();
+        for (Pin pin : pins) {
+            if (pin instanceof Pin.Compare compare
+                    && compare.column() == column
+                    && compare.comparison().isEquality()) {
+                constants.add(compare.constant());
+            }
+        }
+        return constants;
+    }
+
+    /** The columns of other scans that a column is equal to, directly or not. */
+    private Set<Link> linksOf(int column) {
+        Link start = new Link(column, this, column);
+        Set<Link> found = new LinkedHashSet<>(List.of(start));
+        Deque<Link> pending = new ArrayDeque<>(found);
+        while (!pending.isEmpty()) {
+            Link reached = pending.remove();
+            for (Link link : reached.leader().links) {
+                Link next = new Link(column, link.leader(), link.leaderColumn());
+                if (link.column() == reached.leaderColumn() && found.add(next)) {
+                    pending.add(next);
                 }
             }
         }
+        found.remove(start);
         return found;
     }
 }

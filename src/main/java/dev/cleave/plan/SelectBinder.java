@@ -7,7 +7,6 @@ import dev.cleave.sql.Query;
 import dev.cleave.sql.Span;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -82,25 +81,21 @@ final class SelectBinder {
     private Rows narrow(Rows selected, Extent extent, List<Field> distinctOn) {
         Rows rows = block.outermost ? selected : selected.keeping(scan -> extent.contains(scan.position));
         if (block.aggregated) {
-            rows = rows.keeping(keyAmong(block.groupFields));
+            rows = rows.groupedBy(block.groupFields);
         }
         for (Query.Window window : block.windows) {
-            rows = rows.keeping(keyAmong(partitionOf(window)));
+            rows = rows.groupedBy(partitionOf(window));
         }
         block.outputDrivers = rows.drivers();
         if (!distinctOn.isEmpty()) {
-            rows = rows.keeping(keyAmong(distinctOn));
+            rows = rows.groupedBy(distinctOn);
         } else if (select.distinct().isPresent()) {
             List<Scan> drivers =
-                    rows.drivers().stream().filter(keyAmong(rows.fields())).toList();
+                    rows.drivers().stream().filter(Rows.keyAmong(rows.fields())).toList();
             rows = new Rows(rows.fields(), rows.open(), drivers);
         }
         block.distinctDrivers = rows.drivers();
         return rows;
-    }
-
-    private static Predicate<Scan> keyAmong(List<Field> fields) {
-        return scan -> fields.stream().anyMatch(field -> field.standsFor(scan));
     }
 
     private List<Field> partitionOf(Query.Window window) {

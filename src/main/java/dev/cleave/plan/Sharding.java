@@ -3,27 +3,44 @@ package dev.cleave.plan;
 import dev.cleave.model.Column;
 import dev.cleave.model.Keyspace;
 import dev.cleave.partition.KeyType;
+import dev.cleave.partition.KeyValue;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How one table is spread.
  *
- * @param modified whether the key column has a length or a precision, so that storing a value may change it
+ * @param columns those of its key
+ * @param modified for each, whether it has a length or a precision, so that storing a value may change it
  */
-record Sharding(Keyspace keyspace, Column key, boolean modified) {
-    /** The key's type, with all integers as one. */
-    KeyType family() {
-        return keyspace.type().isInteger() ? KeyType.INT8 : keyspace.type();
+record Sharding(Keyspace keyspace, List<Column> columns, List<Boolean> modified) {
+    int width() {
+        return columns.size();
     }
 
-    String ownerOf(long token) {
-        return keyspace.placement().ownerOf(token);
+    /** The type of a column of the key, with all integers as one. */
+    KeyType family(int column) {
+        KeyType type = keyspace.function().types().get(column);
+        return type.isInteger() ? KeyType.INT8 : type;
     }
 
-    String ownerOfNull() {
-        return ownerOf(dev.cleave.partition.Token.NULL);
+    /** Null for a key that is in no group of a list. Hot. */
+    @Nullable
+    String ownerOf(List<KeyValue> key) {
+        return keyspace.function().ownerOf(key, keyspace.placement());
     }
 
     boolean isColocatedWith(Sharding other) {
         return keyspace.name().equals(other.keyspace.name());
+    }
+
+    // BRIDGE: everything below goes once no caller is left.
+
+    Column key() {
+        return columns.get(0);
+    }
+
+    String ownerOf(long token) {
+        return keyspace.placement().ownerOf(token);
     }
 }

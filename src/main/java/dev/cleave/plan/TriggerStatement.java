@@ -1,11 +1,13 @@
 package dev.cleave.plan;
 
 import dev.cleave.error.SqlError;
+import dev.cleave.model.Column;
 import dev.cleave.model.Relation;
 import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
@@ -38,11 +40,7 @@ final class TriggerStatement {
         }
         Analysis analysis = new Analysis(reach, site, dml.text());
         Scan row = analysis.newScan(table, sharding);
-        Field key = new Field(sharding.key().name(), sharding.key().type(), List.of(row), List.of(), null, null, null);
-        Rows record = new Rows(List.of(key), true, List.of());
-        Frame outer = Frame.root()
-                .with(List.of(
-                        new Frame.Source("new", record, null, false), new Frame.Source("old", record, null, false)));
+        Frame outer = Frame.root().with(List.of(variable("new", row), variable("old", row)));
         int indivisibles = reach.footprint.indivisibles.size();
         new Binder(analysis, analysis.statement).statement(dml.tree(), outer);
         // What must happen once for this statement happens once a row, on the row's node.
@@ -53,6 +51,16 @@ final class TriggerStatement {
         return Scan.anchor(List.of(row), analysis.scans) != null;
     }
 
+    /** NEW or OLD. Each has a key of this node, but a mix of their columns need not be one. */
+    private static Frame.Source variable(String name, Scan row) {
+        List<Field> key = new ArrayList<>();
+        for (Column column : row.sharding.columns()) {
+            List<KeyColumn> keyOf = List.of(KeyColumn.of(row, key.size()).inRow(name));
+            key.add(new Field(column.name(), column.type(), keyOf, List.of(), null, null, null));
+        }
+        return new Frame.Source(name, new Rows(key, true, List.of()), null, false);
+    }
+
     /** Until the guard has seen the row, a trigger can have given it a key that another node owns. */
     static boolean maySeeAnotherKey(Relation.Trigger trigger, Relation table, Context context) {
         Sharding sharding = context.sharding(table);
@@ -61,8 +69,8 @@ final class TriggerStatement {
                 && table.triggers().stream()
                         .filter(other -> other.before() && !Collections.disjoint(other.events(), trigger.events()))
                         .flatMap(other -> Stream.ofNullable(context.schema().routine(other.routine())))
-                        .anyMatch(routine ->
-                                assignsKey(routine.body(), sharding.key().name(), context));
+                        .anyMatch(routine -> sharding.columns().stream()
+                                .anyMatch(key -> assignsKey(routine.body(), key.name(), context)));
     }
 
     private static boolean assignsKey(String code, String key, Context context) {

@@ -64,6 +64,6 @@ final class WithQuery {
             bound = new Rows(Rows.concat(bound.fields(), added), bound.open(), bound.drivers());
             rows = shared ? bound.sealed() : bound;
         }
-        return rows;
+        return shared ? rows.mentionedAgain() : rows;
     }
 }

@@ -6,7 +6,9 @@ import dev.cleave.sql.Expr;
 import dev.cleave.sql.From;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -129,21 +131,22 @@ final class WriteBinder {
         expressions.bindAll(values, frame);
         List<Field> given = target.columns(when.columns(), values.size());
         boolean aligned = given.size() == values.size() && values.stream().noneMatch(ExpressionBinder::expands);
-        Field key = Field.OPAQUE;
+        Map<Integer, Field> key = new HashMap<>();
         for (Field column : target.fields()) {
             int index = aligned ? given.indexOf(column) : -1;
             if (index < 0 || WriteTarget.isDefault(values.get(index))) {
                 target.fill(column);
             } else if (target.isKey(column)) {
-                key = analysis.valueOf(values.get(index));
+                key.put(target.keyIndexOf(column), analysis.valueOf(values.get(index)));
             }
         }
         target.change(Event.INSERT, List.of());
-        target.arrive(key);
+        target.arrive(column -> key.getOrDefault(column, Field.OPAQUE));
     }
 
     private void assign(List<Write.Assignment> assignments, Frame frame) {
         List<Field> assigned = new ArrayList<>();
+        Map<Integer, Field> newKey = new HashMap<>();
         for (Write.Assignment assignment : assignments) {
             expressions.bindParts(assignment, frame);
             List<Write.Target> columns = assignment.targets();
@@ -153,20 +156,23 @@ final class WriteBinder {
             for (int i = 0; i < columns.size(); i++) {
                 Field column = target.field(columns.get(i).column());
                 assigned.add(column);
-                assign(column, values.size() == columns.size() ? values.get(i) : null);
+                assign(column, values.size() == columns.size() ? values.get(i) : null, newKey);
             }
+        }
+        if (!newKey.isEmpty()) {
+            analysis.changesKey = true;
+            target.arrive(column -> newKey.getOrDefault(column, target.oldKey(column)));
         }
         target.change(Event.UPDATE, assigned);
     }
 
-    private void assign(Field column, @Nullable Expr value) {
+    private void assign(Field column, @Nullable Expr value, Map<Integer, Field> newKey) {
         if (value != null && WriteTarget.isDefault(value)) {
             target.fill(column, value);
         }
         Field known = value == null ? Field.OPAQUE : analysis.valueOf(value);
-        if (target.isKey(column) && !target.isKey(known)) {
-            analysis.changesKey = true;
-            target.arrive(known);
+        if (target.isKey(column) && target.keyIndexOf(known) != target.keyIndexOf(column)) {
+            newKey.put(target.keyIndexOf(column), known);
         }
     }
 }

@@ -11,6 +11,7 @@ import dev.cleave.sql.Write;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.IntFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -80,7 +81,18 @@ final class WriteTarget {
     }
 
     boolean isKey(Field field) {
-        return scan() != null && field.keyOf().contains(scan());
+        return keyIndexOf(field) >= 0;
+    }
+
+    /** Which column of the table's key a field is, or -1. */
+    int keyIndexOf(Field field) {
+        Scan scan = scan();
+        for (KeyColumn key : field.keyOf()) {
+            if (key.scan() == scan) {
+                return key.index();
+            }
+        }
+        return -1;
     }
 
     void change(Event event, List<Field> assigned) {
@@ -129,28 +141,48 @@ final class WriteTarget {
         return isView() || column.origin() == null ? null : column.origin().defaultSql();
     }
 
-    /** Rows with this key come to lie in the table. */
-    void arrive(Field key) {
+    /**
+     * Rows come to lie in the table.
+     *
+     * @param key the value of each column of their key, by its index
+     */
+    void arrive(IntFunction<Field> key) {
         Scan scan = scan();
         if (scan != null) {
-            pin(analysis.newScan(scan.table, scan.sharding), key);
+            Scan arrival = analysis.newScan(scan.table, scan.sharding);
+            for (int column = 0; column < scan.sharding.width(); column++) {
+                pin(arrival, column, key.apply(column));
+            }
         }
     }
 
-    void pin(Scan arrival, Field key) {
-        Pin pin = key.constant() == null
-                ? null
-                : KeyReader.storing(analysis, arrival.sharding).value(key.constant());
-        if (pin != null) {
-            arrival.pin(pin);
+    /** The value that a column of the key has before an UPDATE, even if a view hides it. */
+    Field oldKey(int column) {
+        Reference table = chain.get(chain.size() - 1);
+        return table.fields.stream()
+                .filter(field -> keyIndexOf(field) == column)
+                .findFirst()
+                .orElseThrow();
+    }
+
+    /** New rows get this value in a column of their key. */
+    void pin(Scan arrival, int column, Field value) {
+        Sharding sharding = arrival.sharding;
+        Expr constant = value.constant();
+        if (constant != null) {
+            KeyReader reader = KeyReader.storing(analysis, sharding, column);
+            arrival.pin(new Pin.Compare(column, Comparison.SAME, reader.value(constant), null));
         }
-        for (Scan source : key.keyOf()) {
-            if (!arrival.sharding.modified()
-                    || source.sharding
-                            .key()
+        String type = sharding.columns().get(column).typeSql();
+        for (KeyColumn source : value.keyOf()) {
+            if (!sharding.modified().get(column)
+                    || source.scan()
+                            .sharding
+                            .columns()
+                            .get(source.index())
                             .typeSql()
-                            .equals(arrival.sharding.key().typeSql())) {
-                arrival.follow(source);
+                            .equals(type)) {
+                arrival.equate(KeyColumn.of(arrival, column), source);
             }
         }
     }

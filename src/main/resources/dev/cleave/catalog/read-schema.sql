@@ -11,6 +11,12 @@ WITH namespace AS (
   FROM pg_depend d JOIN pg_sequence s ON s.seqrelid = d.objid
   WHERE d.classid = 'pg_class'::regclass AND d.refclassid = 'pg_class'::regclass AND d.deptype IN ('a', 'i')
   GROUP BY 1, 2
+), byte_orders AS (
+  SELECT c.oid FROM pg_collation c, pg_database d
+  WHERE d.datname = current_database() AND d.encoding = pg_char_to_encoding('UTF8')
+    AND CASE CASE c.collprovider WHEN 'd' THEN d.datlocprovider ELSE c.collprovider END
+      WHEN 'b' THEN true
+      WHEN 'c' THEN CASE c.collprovider WHEN 'd' THEN d.datcollate ELSE c.collcollate END IN ('C', 'POSIX') END
 ), columns AS (
   SELECT a.attrelid AS relation, json_agg(json_build_object(
     'name', a.attname,
@@ -18,6 +24,7 @@ WITH namespace AS (
     'typeModifier', a.atttypmod,
     'typeSql', format_type(a.atttypid, a.atttypmod),
     'collationSql', CASE WHEN a.attcollation <> t.typcollation THEN a.attcollation::regcollation::text END,
+    'byteOrder', a.attcollation = 0 OR a.attcollation IN (SELECT oid FROM byte_orders),
     'defaultSql', CASE
       WHEN a.attidentity <> '' THEN format('nextval(%L::regclass)', s.oid::regclass)
       WHEN a.attgenerated = '' THEN coalesce(pg_get_expr(d.adbin, 0), pg_get_expr(t.typdefaultbin, 0)) END,
@@ -103,10 +110,10 @@ WITH namespace AS (
         FROM pg_constraint k JOIN pg_depend d ON (d.classid, d.objid) = ('pg_constraint'::regclass, k.oid)
         WHERE k.contypid <> 0 AND d.refclassid = 'pg_proc'::regclass) found (type, routine)
   GROUP BY 1
-), equalities AS (
-  SELECT unnest(ARRAY[oprleft, oprright]) AS type
+), comparisons AS (
+  SELECT unnest(ARRAY[oprleft, oprright]) AS type, oprname = '=' AS is_equality
   FROM pg_operator o JOIN pg_type l ON l.oid = oprleft JOIN pg_type r ON r.oid = oprright
-  WHERE o.oid >= 16384 AND oprname = '=' AND l.typcategory = r.typcategory
+  WHERE o.oid >= 16384 AND (oprname = '=' AND l.typcategory = r.typcategory OR oprname IN ('<', '<=', '>', '>=', '~~'))
     AND l.typoutput::oid < 16384 AND r.typoutput::oid < 16384
 ), types AS (
   SELECT t.oid::int, n.name AS schema, t.typname AS name, format_type(t.oid, -1) AS sql,
@@ -115,7 +122,8 @@ WITH namespace AS (
     t.typbasetype::int AS base, t.typtypmod AS modifier,
     CASE t.typcategory WHEN 'A' THEN t.typelem::int ELSE 0 END AS element,
     t.typarray::int AS "array", t.typsend <> 0 AND t.typreceive <> 0 AS "binary",
-    t.oid IN (SELECT type FROM equalities) AS "ownEquality",
+    t.oid IN (SELECT type FROM comparisons WHERE is_equality) AS "ownEquality",
+    t.oid IN (SELECT type FROM comparisons WHERE NOT is_equality) AS "ownOrder",
     coalesce(conversions.routines, '{}') AS routines
   FROM pg_type t
   JOIN namespace n ON n.oid = t.typnamespace

@@ -1,23 +1,29 @@
 package dev.cleave.plan;
 
 import dev.cleave.catalog.SchemaReader;
+import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Distribution;
 import dev.cleave.model.Keyspace;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Schema;
 import dev.cleave.node.AdminConnection;
+import dev.cleave.partition.Interval;
 import dev.cleave.partition.Intervals;
 import dev.cleave.partition.KeyType;
+import dev.cleave.partition.Partition;
 import dev.cleave.partition.Placement;
+import dev.cleave.partition.Position;
 import dev.cleave.testing.Server;
 import dev.cleave.testing.Servers;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.regex.Pattern;
 
 /** The schema of one real server, under a map of three nodes that exist only on paper. */
@@ -85,6 +91,46 @@ final class PaperCluster implements AutoCloseable {
                 cluster.leasedSequences(),
                 "",
                 cluster.schema());
+    }
+
+    /**
+     * The server's present schema, with one more keyspace.
+     *
+     * @param keys the key's columns of each table in it
+     */
+    Cluster with(Cluster base, Keyspace keyspace, Map<String, List<String>> keys) {
+        Map<String, Keyspace> keyspaces = new HashMap<>(base.keyspaces());
+        keyspaces.put(keyspace.name(), keyspace);
+        Schema schema = keys.keySet().stream().allMatch(table -> base.schema().relation("public", table) != null)
+                ? base.schema()
+                : SchemaReader.read(home);
+        Map<Integer, Distribution> distributions = new HashMap<>(base.distributions());
+        keys.forEach((table, columns) -> distributions.put(
+                schema.relation("public", table).oid(), new Distribution.Sharded(keyspace.name(), columns)));
+        return new Cluster(
+                "paper", 2, 1, base.nodes(), keyspaces, null, distributions, base.leasedSequences(), "", schema);
+    }
+
+    /** Partitions that start at the bounds, dealt to the nodes in turn. */
+    Placement dealt(Collection<Position> bounds) {
+        List<Position> lowers = new ArrayList<>(new TreeSet<>(bounds));
+        lowers.add(0, Position.START);
+        List<Partition> partitions = new ArrayList<>();
+        for (int i = 0; i < lowers.size(); i++) {
+            Interval interval = new Interval(lowers.get(i), i + 1 < lowers.size() ? lowers.get(i + 1) : null);
+            partitions.add(new Partition(
+                    interval, cluster.nodes().get(i % cluster.nodes().size()), true, false));
+        }
+        return new Placement(partitions);
+    }
+
+    /** As the router asks: a failure gives no rows. */
+    List<List<String>> answers(Plan.Ask ask) {
+        try {
+            return home.rows(ask.sql());
+        } catch (SqlError failure) {
+            return List.of();
+        }
     }
 
     static Scope scope(Map<String, String> changes) {

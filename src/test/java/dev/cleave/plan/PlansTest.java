@@ -146,6 +146,9 @@ class PlansTest {
             lines.add(indent + "gather");
             finish.inputs().forEach(input -> show(input, original, deeper, lines));
             show(finish.last(), original, indent, lines);
+        } else if (plan instanceof Plan.Evaluate evaluate && evaluate.values() instanceof Plan.Ask ask) {
+            lines.add(indent + "ask");
+            show(evaluate.then().apply(paper.answers(ask)), original, indent, lines);
         } else if (plan instanceof Plan.Evaluate evaluate) {
             lines.add(indent + "evaluate");
             show(evaluate.values(), original, deeper, lines);

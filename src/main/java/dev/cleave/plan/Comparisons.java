@@ -1,0 +1,147 @@
+package dev.cleave.plan;
+
+import dev.cleave.partition.KeyType;
+import dev.cleave.partition.KeyValue;
+import dev.cleave.partition.PartitionFunction;
+import dev.cleave.partition.Pruning;
+import dev.cleave.sql.Expr;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Makes pins of single comparisons between a column of a key and a constant, where their meaning is certain. */
+final class Comparisons {
+    record Pinned(Scan scan, Pin pin) {}
+
+    private static final Set<String> BYTE_ORDERS = Set.of("C", "POSIX", "ucs_basic");
+
+    private final Binder binder;
+    private final Analysis analysis;
+    private final Context context;
+
+    Comparisons(Binder binder) {
+        this.binder = binder;
+        this.analysis = binder.analysis;
+        this.context = analysis.context;
+    }
+
+    /** @param askable whether the value would mean the same if it stood alone */
+    List<Pinned> compare(Expr left, Comparison comparison, Expr right, boolean askable) {
+        Expr one = uncollated(left);
+        Expr other = uncollated(right);
+        boolean byBytes = !one.span().equals(left.span()) || !other.span().equals(right.span());
+        Field key = analysis.valueOf(one);
+        if (!key.restricts().isEmpty() || comparison == Comparison.LIKE) {
+            return pins(key, comparison, byBytes, analysis.valueOf(other).constant(), askable ? other : null);
+        }
+        return pins(analysis.valueOf(other), comparison.mirrored(), byBytes, key.constant(), askable ? one : null);
+    }
+
+    List<Pinned> equal(Field left, Field right) {
+        return Rows.concat(
+                pins(left, Comparison.EQUAL, false, right.constant(), null),
+                pins(right, Comparison.EQUAL, false, left.constant(), null));
+    }
+
+    /** {@code value = ANY (array)}. */
+    List<Pinned> any(Expr value, Expr array) {
+        Field key = analysis.valueOf(value);
+        List<Pinned> pins = new ArrayList<>(1);
+        for (KeyColumn column : context.hasOwnEquality(key.type()) ? List.<KeyColumn>of() : key.restricts()) {
+            KeyReader.Elements elements = readerOf(column).elements(array);
+            Question question = Question.about(array, true, key.type(), binder);
+            if (elements != KeyReader.Elements.UNREADABLE || question != null) {
+                pins.add(new Pinned(column.scan(), new Pin.Among(column.index(), elements, question)));
+            }
+        }
+        return pins;
+    }
+
+    /** It counts only for a table's own column that no outer join can make NULL, as leaving out rows would then add some. */
+    List<Pinned> isNull(Expr value) {
+        Field key = analysis.valueOf(value);
+        Reference table = key.reference();
+        if (table == null || table.nullable || table.view != null) {
+            return List.of();
+        }
+        KeyReader.Constant nothing = new KeyReader.Known(KeyValue.NULL);
+        return key.restricts().stream()
+                .filter(column -> table.scans.contains(column.scan()))
+                .map(column ->
+                        new Pinned(column.scan(), new Pin.Compare(column.index(), Comparison.SAME, nothing, null)))
+                .toList();
+    }
+
+    /**
+     * Whether each item of an IN list means what it would mean alone. A bare string takes the type of the other items, so
+     * it may be read as a wider type than the column's.
+     */
+    boolean areTypedApart(Expr value, List<Expr> items) {
+        KeyType family = context.family(analysis.valueOf(uncollated(value)).type());
+        return family == KeyType.TIMESTAMPTZ
+                || items.stream().allMatch(Question::isBareString)
+                || items.stream().noneMatch(Question::isBareString);
+    }
+
+    /**
+     * @param constant the literal or parameter that the key is compared with, wherever it was written
+     * @param written the operand as it stands in the comparison
+     */
+    private List<Pinned> pins(
+            Field key, Comparison comparison, boolean byBytes, @Nullable Expr constant, @Nullable Expr written) {
+        if (key.restricts().isEmpty() || !isBuiltIn(comparison, key.type()) || turnsIntoIsNull(constant)) {
+            return List.of();
+        }
+        List<Pinned> pins = new ArrayList<>(1);
+        for (KeyColumn column : key.restricts()) {
+            if (!canPrune(column, comparison, byBytes)) {
+                continue;
+            }
+            KeyReader.Constant value = constant == null
+                    ? KeyReader.Constant.UNREADABLE
+                    : readerOf(column).value(constant);
+            Question question = written == null || value instanceof KeyReader.Known
+                    ? null
+                    : Question.about(written, false, key.type(), binder);
+            if (value != KeyReader.Constant.UNREADABLE || question != null) {
+                pins.add(new Pinned(column.scan(), new Pin.Compare(column.index(), comparison, value, question)));
+            }
+        }
+        return pins;
+    }
+
+    private boolean isBuiltIn(Comparison comparison, int type) {
+        return comparison.isEquality() ? !context.hasOwnEquality(type) : !context.hasOwnOrder(type);
+    }
+
+    /** This setting makes "= NULL" find the rows that an outer join did not match, too. */
+    private boolean turnsIntoIsNull(@Nullable Expr constant) {
+        return constant instanceof Expr.Literal literal
+                && literal.kind() == Expr.Literal.Kind.NULL
+                && context.setting("transform_null_equals").equals("on");
+    }
+
+    private static boolean canPrune(KeyColumn column, Comparison comparison, boolean byBytes) {
+        Sharding sharding = column.scan().sharding;
+        PartitionFunction function = sharding.keyspace().function();
+        if (comparison == Comparison.LIKE) {
+            return sharding.family(column.index()) == KeyType.TEXT && Pruning.usesPrefix(function, column.index());
+        }
+        return comparison.isEquality()
+                || ((column.ordered() || byBytes) && Pruning.usesOrder(function, column.index()));
+    }
+
+    private KeyReader readerOf(KeyColumn column) {
+        return KeyReader.comparing(analysis, column.scan().sharding, column.index());
+    }
+
+    /** Without a {@code COLLATE "C"}. Any other collation stays, and makes the operand opaque. */
+    private static Expr uncollated(Expr operand) {
+        return operand instanceof Expr.Other other
+                        && other.form() == Expr.Other.Form.COLLATE
+                        && BYTE_ORDERS.contains(other.label().replaceFirst("^pg_catalog\\.", ""))
+                ? other.parts().get(0)
+                : operand;
+    }
+}
