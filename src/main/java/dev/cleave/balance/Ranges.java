@@ -36,6 +36,7 @@ final class Ranges {
         ranges.spreadByCount();
         List<Piece> spread = ranges.pieces();
         ranges.balanceBySize();
+        ranges.spreadByCount();
         List<Piece> whole = ranges.pieces();
 
         Shares unsplit = new Shares(whole, weights);

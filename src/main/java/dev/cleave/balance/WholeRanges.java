@@ -105,7 +105,8 @@ final class WholeRanges {
             Node giver = ownerOf(i);
             Node receiver = takers.stream()
                     .filter(node -> worth.moving(load, giver, node) && siblings[i].allows(giver, node))
-                    .min(comparingDouble(node -> (node.load + load) / node.share))
+                    .min(comparingDouble((Node node) -> (node.load + load) / node.share)
+                            .thenComparingInt(empty::of))
                     .orElse(null);
             if (receiver != null) {
                 give(i, receiver);
@@ -136,7 +137,8 @@ final class WholeRanges {
     private boolean passOnEmpty(int i) {
         Node giver = ownerOf(i);
         Node receiver = takers.stream()
-                .filter(node -> empty.improves(giver, node) && siblings[i].allows(giver, node))
+                .filter(node -> (empty.improves(giver, node) || (giver.level() > 0 && isIdle(node)))
+                        && siblings[i].allows(giver, node))
                 .min(comparingDouble((Node node) -> empty.of(node) / node.weight)
                         .thenComparing(Node::level))
                 .orElse(null);
@@ -144,6 +146,10 @@ final class WholeRanges {
             give(i, receiver);
         }
         return receiver != null;
+    }
+
+    private boolean isIdle(Node node) {
+        return node.level() == 0 && empty.of(node) == 0;
     }
 
     private void give(int i, Node receiver) {
