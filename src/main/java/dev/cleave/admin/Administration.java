@@ -35,6 +35,9 @@ public final class Administration implements Routines, AutoCloseable {
             "rebalance",
             "move_partition",
             "cancel_move",
+            "split_partition",
+            "merge_partitions",
+            "drop_partitions_before",
             "create_keyspace",
             "drop_keyspace",
             "shard_table",
@@ -42,8 +45,16 @@ public final class Administration implements Routines, AutoCloseable {
             "unshard_table",
             "replicate_table");
     private static final Set<String> GATHERING_FUNCTIONS = Set.of("verify", "row_counts", "rebalance_plan");
-    private static final Set<String> OUTSIDE_TRANSACTION_BLOCKS =
-            Set.of("add_node", "drain_node", "remove_node", "rebalance", "move_partition", "cancel_move");
+    private static final Set<String> OUTSIDE_TRANSACTION_BLOCKS = Set.of(
+            "add_node",
+            "drain_node",
+            "remove_node",
+            "rebalance",
+            "move_partition",
+            "cancel_move",
+            "split_partition",
+            "merge_partitions",
+            "drop_partitions_before");
     private static final long SWEEP_MILLIS = 500;
 
     private final Catalog catalog;
@@ -119,6 +130,8 @@ public final class Administration implements Routines, AutoCloseable {
                 sequels.add(sequel(caller -> new Leaving(catalog, caller, node.name()).run()));
             } else if (request instanceof Request.Move move) {
                 sequels.add(sequel(caller -> new Rebalancing(catalog, caller, move).run()));
+            } else if (request instanceof Request.Drop drop) {
+                sequels.add(sequel(caller -> new Dropping(catalog, caller, drop).run()));
             } else if (request instanceof Request.Cancel cancel) {
                 sequels.add(sequel(caller -> new Watch(catalog, caller).awaitCancelled(cancel.moves())));
             }

@@ -16,6 +16,9 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(value = Request.Relocate.class, name = "relocate"),
     @JsonSubTypes.Type(value = Request.RemoveNode.class, name = "remove_node"),
     @JsonSubTypes.Type(value = Request.Move.class, name = "move"),
+    @JsonSubTypes.Type(value = Request.Split.class, name = "split_partition"),
+    @JsonSubTypes.Type(value = Request.Merge.class, name = "merge_partitions"),
+    @JsonSubTypes.Type(value = Request.Drop.class, name = "drop_partitions_before"),
     @JsonSubTypes.Type(value = Request.Cancel.class, name = "cancel")
 })
 sealed interface Request {
@@ -59,6 +62,15 @@ sealed interface Request {
 
     /** The one that holds the position, and where it is to go. */
     record Partition(String keyspace, Position position, String target) {}
+
+    /** Split at the position, or at the median of the partition that holds it, or else of the largest. */
+    record Split(String keyspace, @Nullable Position position, boolean atMedian) implements Request {}
+
+    record Merge(
+            String keyspace, Position position, @Nullable Long maxRate) implements Request {}
+
+    /** Drop the partitions that end at or before the position. */
+    record Drop(String keyspace, Position position) implements Request {}
 
     /** Wait until these moves, given as the text of an array, have been given up. */
     record Cancel(String moves) implements Request {}

@@ -62,6 +62,21 @@ final class Watch {
         caller.tell(text(ask("SELECT cleave.progress(" + ids + ")").get(0), 0));
     }
 
+    /** Waits until the rows of a drop are hidden, or throws if it has been cancelled. */
+    void awaitHidden(String moves) {
+        String mine = "FROM cleave.move WHERE id = ANY (%s::bigint[])".formatted(literal(moves));
+        await(
+                "SELECT coalesce(min(remark), 'closing the partitions') %s HAVING bool_or(%s)"
+                        .formatted(mine, "state IN ('closing', 'dropping') AND moved_at IS NULL"),
+                "");
+        if (ask("SELECT 1 " + mine + " AND moved_at IS NOT NULL").isEmpty()) {
+            throw new SqlError(SqlState.QUERY_CANCELED, "cleave: the drop was cancelled")
+                    .withHint("No row has been dropped.");
+        }
+        catalog.publish();
+        caller.tell("the rows are dropped, and are being deleted; see cleave.moves");
+    }
+
     /** The query gives a status for as long as there is reason to wait. */
     private void await(String query, String prefix) {
         try (Link home = link()) {

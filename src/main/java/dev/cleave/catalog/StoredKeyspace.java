@@ -31,7 +31,8 @@ record StoredKeyspace(
         List<String> zones,
         Map<String, Integer> members,
         List<Partition> partitions,
-        Map<String, List<Interval>> strays) {
+        Map<String, List<Interval>> strays,
+        List<Interval> dropped) {
     Keyspace toKeyspace() {
         List<KeyType> keyTypes =
                 types.stream().map(oid -> requireNonNull(KeyType.ofOid(oid))).toList();
@@ -41,7 +42,7 @@ record StoredKeyspace(
                 new PartitionFunction(keyTypes, schemeCalled(scheme, keyTypes.get(0))),
                 new Placement(partitions),
                 strays.entrySet().stream().collect(toMap(Map.Entry::getKey, node -> new Intervals(node.getValue()))),
-                Intervals.NONE);
+                new Intervals(dropped));
     }
 
     private Scheme schemeCalled(String called, KeyType first) {

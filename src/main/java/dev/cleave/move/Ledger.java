@@ -28,6 +28,10 @@ import org.jspecify.annotations.Nullable;
  * copying, catching_up -> abandoning                    {@link #abandon}
  * cleaning             -> done                          {@link #finish}
  * abandoning           -> planned, cancelled, failed    {@link #finish}
+ *
+ * closing              -> dropping, reopening           {@link #endClosing}
+ * dropping             -> reopening, as one partition   {@link #endDropping}
+ * reopening            -> done, cancelled               {@link #endReopening}
  * </pre>
  */
 final class Ledger {
@@ -38,7 +42,8 @@ final class Ledger {
             SELECT cleave.pack(coalesce(json_agg(json_build_object(
               'id', id, 'keyspace', keyspace, 'positions', cleave.interval_json(positions),
               'source', source, 'target', target, 'state', upper(state), 'leg', coalesce(leg, 0), 'parallel', parallel,
-              'blocked', coalesce(m.positions && s.strays, false)) ORDER BY id), '[]')::text)
+              'blocked', coalesce(m.positions && s.strays, false)
+                OR EXISTS (SELECT FROM cleave.open_drop d WHERE d.keyspace = m.keyspace AND d.positions && m.positions)) ORDER BY id), '[]')::text)
             FROM cleave.open_move m
             LEFT JOIN (SELECT keyspace, node AS target, range_agg(positions) AS strays FROM cleave.stray GROUP BY 1, 2) s
               USING (keyspace, target)""";
@@ -156,6 +161,42 @@ final class Ledger {
         home.run(FINISH.formatted(Setback.FATAL, Leg.numbers(legs)));
     }
 
+    boolean isCancelled(Leg drop) {
+        return reading.value("SELECT 1 FROM cleave.open_move WHERE cancel_requested AND leg = " + drop.number())
+                != null;
+    }
+
+    /** Hides a drop's rows, unless it has been cancelled. */
+    void endClosing(Leg drop) {
+        writing.run("CALL cleave.end_closing(%d)".formatted(drop.number()));
+    }
+
+    /** Lets the caller of a drop return. */
+    void hidden(Leg drop) {
+        writing.run("UPDATE cleave.move SET moved_at = now() WHERE leg = %d AND state = 'dropping' AND moved_at IS NULL"
+                .formatted(drop.number()));
+    }
+
+    /** @param counts what {@code cleave.sweep} returned */
+    void deleted(Leg drop, String counts) {
+        note("""
+                UPDATE cleave.move SET rows = rows + value::bigint FROM json_each_text(%s)
+                WHERE leg = %d AND state = 'dropping' AND lower(positions) = decode(key, 'hex')""".formatted(literal(counts), drop.number()));
+    }
+
+    void endDropping(Leg drop) {
+        writing.run("%s; CALL cleave.end_dropping(%d)".formatted(Guards.LOCK_SCHEMA, drop.number()));
+    }
+
+    /** In the transaction in which their node's guards have opened. */
+    void endReopening(NodeSql home, List<Move> moves) {
+        home.run("""
+                UPDATE cleave.move
+                SET state = CASE WHEN cancel_requested THEN 'cancelled' ELSE 'done' END, remark = NULL, ended_at = now()
+                WHERE id IN (%s) AND state = 'reopening';
+                SELECT cleave.raise_epoch()""".formatted(ids(moves)));
+    }
+
     Orders orders(List<Leg> legs) {
         List<@Nullable String> row =
                 reading.rows("""
@@ -181,6 +222,8 @@ final class Ledger {
                     case PLANNED -> "state = 'planned'";
                     case COPYING, CATCHING_UP -> UNDER_WAY;
                     case CLEANING, ABANDONING -> "state IN ('cleaning', 'abandoning')";
+                    case CLOSING, DROPPING, REOPENING ->
+                        "upper(state) = '%s'".formatted(moves.get(0).state());
                 };
         note("UPDATE cleave.move SET remark = %1$s WHERE id IN (%2$s) AND remark IS DISTINCT FROM %1$s AND %3$s"
                 .formatted(literal(remark), ids(moves), stage));

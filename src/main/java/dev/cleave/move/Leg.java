@@ -1,10 +1,8 @@
 package dev.cleave.move;
 
-import static dev.cleave.sql.Quote.literal;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
-import dev.cleave.partition.Intervals;
 import java.util.Collection;
 import java.util.List;
 import java.util.TreeMap;
@@ -24,11 +22,7 @@ record Leg(int number, String keyspace, String source, String target, Move.State
 
     /** As an SQL constant. */
     static String positions(Collection<Leg> legs) {
-        Intervals all = new Intervals(legs.stream()
-                .flatMap(leg -> leg.moves.stream())
-                .map(Move::positions)
-                .toList());
-        return literal(all.text()) + "::cleave.intervals";
+        return Move.positionsOf(legs.stream().flatMap(leg -> leg.moves.stream()).toList());
     }
 
     /** As an SQL constant. */

@@ -1,7 +1,5 @@
 package dev.cleave.move;
 
-import static dev.cleave.model.Cluster.HOME;
-import static dev.cleave.sql.Quote.literal;
 import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
@@ -20,20 +18,9 @@ import org.slf4j.LoggerFactory;
  * one. It keeps one connection to each node from start to end. So it cannot miss a crash there, and nothing that it
  * does before a handover has to be durable or repeatable.
  */
-final class Pass {
+final class Pass implements Writers.Waiter {
     private static final Logger LOG = LoggerFactory.getLogger(Pass.class);
     private static final Duration LONGEST_NAP = Duration.ofMillis(50);
-    private static final Duration BETWEEN_EVICTIONS = Duration.ofSeconds(1);
-
-    private static final String ROUTERS_OF = """
-            SELECT array_agg(DISTINCT router) FROM cleave.connection
-            JOIN pg_stat_activity USING (pid) JOIN pg_locks USING (pid)
-            WHERE backend_start = started AND virtualtransaction = ANY (%s)""";
-
-    /** A fence spares a router that has acknowledged its epoch, as one may have done just before it fell silent. */
-    private static final String RAISE_IF_SILENT = """
-            SELECT cleave.raise_epoch()
-            WHERE NOT %s::uuid[] <@ ARRAY(SELECT id FROM cleave.router WHERE lease_until > clock_timestamp())""";
 
     private final Crew crew;
     private final List<Leg> legs;
@@ -108,40 +95,12 @@ final class Pass {
         legs.forEach(leg -> awaitWriters(target(leg)));
     }
 
-    /** Waits for the transactions that are writing to the keyspace on a node now, but not for later ones. */
     void awaitWriters(MoverConnection node) {
-        String among = "SELECT array_agg(w) FROM cleave.writers(%s) w".formatted(literal(keyspace));
-        long started = System.nanoTime();
-        long lastEviction = started;
-        for (String left = node.value(among);
-                left != null;
-                left = node.value(among + " WHERE w = ANY (" + literal(left) + ")")) {
-            if (System.nanoTime() - lastEviction > BETWEEN_EVICTIONS.toNanos()) {
-                evictSilentRouters(node, left);
-                lastEviction = System.nanoTime();
-            }
-            long waited = System.nanoTime() - started;
-            if (waited > LONGEST_NAP.toNanos()) {
-                remark = "waits for an open or prepared transaction on node \"%s\"".formatted(node.node());
-            }
-            sleep(Duration.ofNanos(Math.min(LONGEST_NAP.toNanos(), 1_000_000 + waited / 4)));
-        }
-        remark = null;
+        new Writers(crew.term(), keyspace, node.node(), node).await(this);
     }
 
-    /** A router that has lost its lease may never end its transactions. */
-    private void evictSilentRouters(MoverConnection node, String transactions) {
-        String routers = node.value(ROUTERS_OF.formatted(literal(transactions)));
-        if (routers != null) {
-            persist(() -> {
-                if (crew.term().on(HOME).value(RAISE_IF_SILENT.formatted(literal(routers))) != null) {
-                    awaitOlderEpochs(List.of(node.node()));
-                }
-            });
-        }
-    }
-
-    void awaitOlderEpochs(List<String> fenced) {
+    @Override
+    public void awaitOlderEpochs(List<String> fenced) {
         persist(() -> crew.freezer().awaitOlderEpochs(fenced, () -> {
             remark = "waits for an older statement or snapshot, or for a silent router";
             sleep(Duration.ZERO);
@@ -149,7 +108,8 @@ final class Pass {
     }
 
     /** Repeats a step while it meets locks or finds home down. The loss of one of its own nodes ends the pass. */
-    private void persist(Runnable step) {
+    @Override
+    public void persist(Runnable step) {
         while (true) {
             try {
                 step.run();
@@ -216,7 +176,8 @@ final class Pass {
     }
 
     /** Fails if the pass is stopped or the term ends meanwhile. */
-    void sleep(Duration time) {
+    @Override
+    public void sleep(Duration time) {
         long deadline = System.nanoTime() + time.toNanos();
         do {
             LockSupport.parkNanos(Math.min(LONGEST_NAP.toNanos(), deadline - System.nanoTime()));
@@ -283,7 +244,8 @@ final class Pass {
         return remark;
     }
 
-    void setRemark(@Nullable String remark) {
+    @Override
+    public void setRemark(@Nullable String remark) {
         this.remark = remark;
     }
 

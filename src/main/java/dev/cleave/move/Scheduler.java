@@ -21,7 +21,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Decides what one term does next. It keeps nothing that the ledger does not say, but for which threads are running:
- * at most one pass from, and one clean-up on, each node in each keyspace.
+ * at most one pass from, and one clean-up on, each node in each keyspace, and one for each drop.
  */
 final class Scheduler {
     /** How often the ledger is read when nothing has happened. */
@@ -35,6 +35,7 @@ final class Scheduler {
     private final Crew crew;
     private final Map<Site, CompletableFuture<?>> passes = new HashMap<>();
     private final Map<Site, CompletableFuture<?>> cleanUps = new HashMap<>();
+    private final Map<Integer, CompletableFuture<?>> drops = new HashMap<>();
     private final Map<Site, Long> restsUntil = new ConcurrentHashMap<>();
     private final Semaphore ended = new Semaphore(0);
 
@@ -51,7 +52,7 @@ final class Scheduler {
             } catch (RuntimeException e) {
                 LOG.debug("The mover will look again: {}", e.toString());
             }
-            if (passes.isEmpty() && cleanUps.isEmpty()) {
+            if (passes.isEmpty() && cleanUps.isEmpty() && drops.isEmpty()) {
                 crew.term().closeIdleExcept(Cluster.HOME);
                 catalog.awaitEpochAfter(seen, LOOK);
             } else {
@@ -65,6 +66,7 @@ final class Scheduler {
         // Before the ledger is read, so that a pass that ends in between is not taken for one that was lost.
         passes.values().removeIf(CompletableFuture::isDone);
         cleanUps.values().removeIf(CompletableFuture::isDone);
+        drops.values().removeIf(CompletableFuture::isDone);
         restsUntil.values().removeIf(until -> until - System.nanoTime() < 0);
         List<Move> moves = crew.ledger().open();
         boolean anyLost = abandonLost(moves);
@@ -76,6 +78,7 @@ final class Scheduler {
             moves = crew.ledger().open();
         }
         startCleanUps(moves);
+        startDrops(moves);
         startPasses(inState(moves, Move.State.PLANNED));
     }
 
@@ -102,16 +105,26 @@ final class Scheduler {
         List<Move> leftBehind = new ArrayList<>(inState(moves, Move.State.ABANDONING));
         leftBehind.addAll(inState(moves, Move.State.CLEANING));
         grouped(Leg.of(leftBehind), leg -> new Site(leg.keyspace(), leg.strayNode()))
-                .forEach((site, legs) -> cleanUps.computeIfAbsent(
-                        site,
-                        unused -> start(() -> {
-                            try {
-                                new CleanUp(crew, legs).run();
-                            } catch (RuntimeException e) {
-                                LOG.debug("The clean-up on {} will be tried again: {}", site.node(), e.toString());
-                                crew.term().sleep(REST_AFTER_FAILURE);
-                            }
-                        })));
+                .forEach((site, legs) ->
+                        cleanUps.computeIfAbsent(site, unused -> startRepeatable(new CleanUp(crew, legs)::run)));
+    }
+
+    private void startDrops(List<Move> moves) {
+        for (Leg leg :
+                Leg.of(moves.stream().filter(move -> move.state().isOfDrop()).toList())) {
+            drops.computeIfAbsent(leg.number(), unused -> startRepeatable(new Drop(crew, leg)::run));
+        }
+    }
+
+    private CompletableFuture<?> startRepeatable(Runnable work) {
+        return start(() -> {
+            try {
+                work.run();
+            } catch (RuntimeException e) {
+                LOG.debug("A clean-up or a drop will be tried again: {}", e.toString());
+                crew.term().sleep(REST_AFTER_FAILURE);
+            }
+        });
     }
 
     private void startPasses(List<Move> planned) {

@@ -26,15 +26,17 @@ final class Sweep {
     private final NodeSql node;
     private final String tables;
     private final String strays;
-    private final Consumer<Runnable> persist;
+    private final Chore chore;
+    private final Consumer<String> deleted;
 
-    /** @param persist repeats a step while it meets locks */
-    Sweep(Crew crew, String node, List<Leg> legs, Consumer<Runnable> persist) {
+    /** Each batch that finds rows tells {@code deleted} what {@code cleave.sweep} returned. */
+    Sweep(Crew crew, String node, List<Move> moves, Chore chore, Consumer<String> deleted) {
         this.crew = crew;
         this.node = crew.term().on(node);
-        this.tables = TABLES.formatted(literal(legs.get(0).keyspace()));
-        this.strays = Leg.positions(legs);
-        this.persist = persist;
+        this.tables = TABLES.formatted(literal(moves.get(0).keyspace()));
+        this.strays = Move.positionsOf(moves);
+        this.chore = chore;
+        this.deleted = deleted;
     }
 
     void run() {
@@ -50,16 +52,19 @@ final class Sweep {
 
     private void walk(String oid) {
         long[] size = new long[1];
-        persist.accept(() -> size[0] = Long.parseLong(requireNonNull(node.value(
+        chore.persist(() -> size[0] = Long.parseLong(requireNonNull(node.value(
                 "SELECT coalesce(pg_relation_size(%s), 0) / current_setting('block_size')::int".formatted(oid)))));
         int pages = FIRST_PAGES;
         for (long first = 0; first < size[0]; ) {
-            String batch = "CALL cleave.sweep(%s, %s, %d, %d)".formatted(literal(oid), strays, first, pages);
+            String batch = "SELECT cleave.sweep(%s, %s, %d, %d)".formatted(literal(oid), strays, first, pages);
             long[] took = new long[1];
-            persist.accept(() -> {
+            chore.persist(() -> {
                 long started = System.nanoTime();
-                node.run(batch);
+                String counts = node.value(batch);
                 took[0] = System.nanoTime() - started;
+                if (counts != null) {
+                    deleted.accept(counts);
+                }
             });
             crew.points().accept(PausePoint.SWEEPING);
             first += pages;

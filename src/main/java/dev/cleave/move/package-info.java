@@ -2,9 +2,9 @@
  * Moves partitions between nodes while clients use them. docs/moves.md tells the steps in order.
  *
  * <p>The elected {@link dev.cleave.move.Mover} has a {@link dev.cleave.move.Term}, in which a {@code Scheduler} reads
- * the {@code Ledger} and starts threads of two kinds. A {@code Pass} arms the guards, runs a {@code BulkCopy} for each
+ * the {@code Ledger} and starts threads of three kinds. A {@code Pass} arms the guards, runs a {@code BulkCopy} for each
  * table, and then a {@code CatchUp} and a {@code Handover} for each target. A {@code CleanUp} deletes what a moved or
- * abandoned leg has left behind.
+ * abandoned leg has left behind. A {@code Drop} deletes the rows of old partitions for good, as docs/ranges.md tells.
  *
  * <ul>
  *   <li>One commit on home changes the owner. Until then the source has every row, so abandoning loses nothing.

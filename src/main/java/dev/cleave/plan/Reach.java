@@ -24,8 +24,16 @@ import org.jspecify.annotations.Nullable;
  */
 final class Reach {
     /** Cleave's procedures that write only to home, and so work while a node is down. Their work follows the commit. */
-    private static final Set<String> REQUESTS =
-            Set.of("rebalance", "drain_node", "move_partition", "cancel_move", "alter_node", "remove_node");
+    private static final Set<String> REQUESTS = Set.of(
+            "rebalance",
+            "drain_node",
+            "move_partition",
+            "cancel_move",
+            "alter_node",
+            "remove_node",
+            "split_partition",
+            "merge_partitions",
+            "drop_partitions_before");
 
     private static final int MAX_DEPTH = 100;
     private static final Set<String> READABLE_LANGUAGES = Set.of("sql", "plpgsql");

@@ -193,6 +193,9 @@ BEGIN
   IF FOUND THEN
     PERFORM cleave.fail('dependent_objects_still_exist', format('keyspace "%s" holds table %s', name, member),
       'Drop or unshard its tables first.');
+  ELSIF EXISTS (SELECT FROM cleave.open_drop WHERE keyspace = name) THEN
+    PERFORM cleave.fail('object_in_use', format('partitions of keyspace "%s" are being dropped', name),
+      'Call again when cleave.moves shows that the drop is done.');
   END IF;
   DELETE FROM cleave.keyspace k WHERE k.name = drop_keyspace.name;
   CALL cleave.request('{"kind": "declare"}');

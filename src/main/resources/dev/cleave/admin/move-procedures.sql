@@ -91,19 +91,22 @@ END $$;
 CREATE PROCEDURE cleave.cancel_move(id bigint DEFAULT NULL, wait boolean DEFAULT true)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-  reached text;
+  named cleave.move;
   cancelled bigint[];
 BEGIN
   CALL cleave.require_router('cancel_move');
   WITH marked AS (
     UPDATE cleave.move m SET cancel_requested = true
-    WHERE m.id = coalesce(cancel_move.id, m.id) AND state IN ('planned', 'copying', 'catching_up', 'abandoning')
+    WHERE m.id = coalesce(cancel_move.id, m.id) AND state IN ('planned', 'copying', 'catching_up', 'abandoning', 'closing')
     RETURNING m.id)
   SELECT array_agg(marked.id) INTO cancelled FROM marked;
-  SELECT state INTO reached FROM cleave.move m WHERE m.id = cancel_move.id;
-  IF id IS NOT NULL AND reached IS NULL THEN
+  SELECT * INTO named FROM cleave.move m WHERE m.id = cancel_move.id;
+  IF id IS NOT NULL AND named.id IS NULL THEN
     PERFORM cleave.fail('undefined_object', format('move %s does not exist', id), 'See cleave.moves.');
-  ELSIF reached IN ('cleaning', 'done') THEN
+  ELSIF named.source = named.target AND named.state IN ('dropping', 'reopening', 'done') AND NOT named.cancel_requested THEN
+    PERFORM cleave.fail('object_not_in_prerequisite_state', format('move %s has already dropped its rows', id),
+      'Only a backup can bring them back.');
+  ELSIF named.state IN ('cleaning', 'done') THEN
     PERFORM cleave.fail('object_not_in_prerequisite_state', format('move %s has already changed the owner', id),
       'Move the rows back with cleave.move_partition or cleave.rebalance.');
   ELSIF wait AND cancelled IS NOT NULL THEN
@@ -137,7 +140,7 @@ BEGIN
     PERFORM cleave.refuse('home cannot be removed', 'It holds the catalog and the plain tables. It can be drained.');
   ELSIF EXISTS (SELECT FROM cleave.partition WHERE node = name) THEN
     PERFORM cleave.fail('object_in_use', format('node "%s" still owns partitions', name), 'Call cleave.drain_node first.');
-  ELSIF EXISTS (SELECT FROM cleave.open_move WHERE target = name AND state <> 'cleaning' AND NOT cancel_requested) THEN
+  ELSIF EXISTS (SELECT FROM cleave.open_move WHERE target = name AND state NOT IN ('cleaning', 'reopening') AND NOT cancel_requested) THEN
     PERFORM cleave.fail('object_in_use', format('rows are moving to node "%s"', name), 'Call cleave.cancel_move first.');
   END IF;
 END $$;

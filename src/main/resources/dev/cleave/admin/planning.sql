@@ -85,12 +85,10 @@ BEGIN ATOMIC
   FROM jsonb_to_recordset(cleave.unpack(packed)::jsonb) p ("interval" jsonb, node text, cut boolean, pinned boolean);
 END;
 
--- Records moves and returns their ids. An hour's grace lets whoever waits for an old move see how it ended.
+-- Records moves and returns their ids.
 CREATE FUNCTION cleave.plan_moves(packed text, max_rate bigint, parallel int) RETURNS bigint[]
 BEGIN ATOMIC
-  DELETE FROM cleave.move
-  WHERE state IN ('done', 'cancelled', 'failed') AND ended_at < now() - interval '1 hour'
-    AND id <= (SELECT id FROM cleave.move ORDER BY id DESC OFFSET 1000 LIMIT 1);
+  SELECT cleave.forget_old_moves();
   WITH planned AS (
     INSERT INTO cleave.move (keyspace, positions, source, target, expected_bytes, max_rate, parallel)
     SELECT keyspace, cleave.json_interval(positions), source, target, bytes, max_rate, parallel

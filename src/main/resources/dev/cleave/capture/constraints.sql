@@ -99,7 +99,8 @@ DECLARE
   problems text;
   remedies text;
 BEGIN
-  IF cleave.other_nodes() = '{}' THEN
+  -- On a lone node, only a drop makes a keyspace count as spread.
+  IF cleave.other_nodes() = '{}' AND NOT EXISTS (SELECT FROM cleave.open_move) THEN
     RETURN;
   END IF;
   SELECT string_agg(problem, '; ' ORDER BY problem), string_agg(remedy, E'\n' ORDER BY problem) INTO problems, remedies

@@ -118,9 +118,10 @@ CROSS JOIN LATERAL (VALUES
   (d.relation IS NOT NULL AND d.keyspace IS NULL AND NOT is_home,
     '_cleave_guard', 'guard_copy', 'BEFORE INSERT OR UPDATE OR DELETE', 'FOR EACH STATEMENT', 30),
   -- Its name sorts before those of the foreign keys' triggers.
-  (d.relation IS NOT NULL AND d.keyspace IS NULL AND r.relkind = 'r' AND (has_copies OR NOT is_home) AND r.relation IN (
+  (d.relation IS NOT NULL AND d.keyspace IS NULL AND r.relkind = 'r' AND r.relation IN (
       SELECT confrelid FROM pg_constraint JOIN cleave.distribution child ON child.relation = conrelid
-      WHERE child.keyspace IS NOT NULL),
+      WHERE child.keyspace IS NOT NULL
+        AND (has_copies OR NOT is_home OR child.keyspace IN (SELECT keyspace FROM cleave.open_move))),
     'Cleave_strays', 'drop_stray_children', 'AFTER UPDATE OR DELETE', 'FOR EACH ROW', 25),
   -- An extension's scripts fill its tables on every node.
   (d.relation IS NULL AND r.relkind = 'r' AND NOT is_home AND NOT r.in_extension,

@@ -27,7 +27,7 @@ RETURN (
 
 -- The positions of the strays that this node knows itself to have in a keyspace; NULL if it has none.
 CREATE FUNCTION cleave.strays_here(space text) RETURNS cleave.intervals STABLE
-RETURN (SELECT range_agg(positions) FROM cleave.transit WHERE keyspace = space AND (role IN ('arriving', 'left') OR gone));
+RETURN (SELECT range_agg(positions) FROM cleave.transit WHERE keyspace = space AND (role IN ('arriving', 'left', 'dropped') OR gone));
 
 -- The legs that this node has closed without knowing yet whether their owner has changed.
 CREATE VIEW cleave.undecided_leg AS

@@ -104,7 +104,8 @@ RETURN (
           SELECT coalesce(json_object_agg(node, parts), '{}')
           FROM (
             SELECT node, json_agg(cleave.interval_json(positions)) AS parts
-            FROM cleave.stray WHERE keyspace = k.name GROUP BY node) s))
+            FROM cleave.stray WHERE keyspace = k.name GROUP BY node) s),
+        'dropped', ARRAY(SELECT cleave.interval_json(positions) FROM cleave.open_drop WHERE keyspace = k.name AND state = 'dropping'))
       FROM cleave.keyspace k),
     'tables', ARRAY(
       SELECT json_build_object('oid', d.relation::int, 'keyspace', d.keyspace,

@@ -62,6 +62,11 @@ GRANT EXECUTE ON ROUTINE
   cleave.name_of
 TO cleave_admin;
 
+GRANT EXECUTE ON ROUTINE
+  cleave.split_partition, cleave.merge_partitions, cleave.drop_partitions_before, cleave.bound_of, cleave.request_bound,
+  cleave.parse_rate
+TO cleave_admin;
+
 -- Reading keys, and showing positions.
 GRANT EXECUTE ON ROUTINE
   cleave.keyspace_named, cleave.key_values, cleave.printed, cleave.ordered_key, cleave.require_short_bound,

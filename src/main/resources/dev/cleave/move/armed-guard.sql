@@ -5,10 +5,12 @@
 --   arriving  it has strays that are being brought up to date
 --   arrived   they are complete, and it is about to own them
 --   left      it has strays that await clean-up
+--   closed    the rows are about to be dropped, or have been, and none may be written
+--   dropped   the same, while they are hidden and so are strays
 CREATE TABLE cleave.transit (
   leg int PRIMARY KEY,
   keyspace text COLLATE "C" NOT NULL,
-  role text NOT NULL CHECK (role IN ('leaving', 'arriving', 'arrived', 'left')),
+  role text NOT NULL CHECK (role IN ('leaving', 'arriving', 'arrived', 'left', 'closed', 'dropped')),
   positions cleave.intervals NOT NULL,
   -- For 'leaving': the owner has changed, and the guards have yet to follow.
   gone boolean NOT NULL DEFAULT false
@@ -142,6 +144,20 @@ BEGIN
   END IF;$leaving$, t.was_in, t.is_in, t.log, old_identity,
         CASE WHEN has_key THEN format(' AND (was OPERATOR(pg_catalog.=) %s) IS NOT TRUE', new_identity) END,
         CASE WHEN has_key THEN new_identity || ', NULL' ELSE 'NULL, NEW.ctid' END);
+    ELSIF t.role IN ('closed', 'dropped') THEN
+      source := source || format($closed$
+  IF %1$s THEN
+    IF NOT cleave.in_cascade() OR TG_OP OPERATOR(pg_catalog.=) 'UPDATE' AND %3$s OPERATOR(pg_catalog.<>) %4$s THEN
+      PERFORM cleave.reject_dropped_row(TG_RELID, %5$s, %3$s);
+    END IF;
+  END IF;
+  IF %2$s THEN
+    IF TG_OP OPERATOR(pg_catalog.=) 'INSERT' THEN
+      PERFORM cleave.reject_dropped_row(TG_RELID, %5$s, %4$s);
+    ELSIF %3$s OPERATOR(pg_catalog.<>) %4$s THEN
+      PERFORM cleave.reject_dropped_row(TG_RELID, %5$s, %4$s);
+    END IF;
+  END IF;$closed$, t.was_in, t.is_in, old_position, new_position, t.leg);
     ELSE
       source := source || format($stray$
   IF %1$s THEN

@@ -72,19 +72,23 @@ BEGIN
     FROM cleave.distribution WHERE keyspace = space ORDER BY relation)::text);
 END $$;
 
--- Deletes the strays in some pages of a table.
-CREATE PROCEDURE cleave.sweep(member regclass, strays cleave.intervals, first_page bigint, pages int)
+-- Deletes the strays in some pages of a table. Returns how many each interval had, by its lower bound; NULL for none.
+CREATE FUNCTION cleave.sweep(member regclass, strays cleave.intervals, first_page bigint, pages int, OUT deleted json)
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 DECLARE
+  position_source text := (SELECT s.position FROM cleave.stored_table s WHERE relation = member);
   disabling text;
   enabling text;
 BEGIN
   EXECUTE format('LOCK ONLY %s IN ROW EXCLUSIVE MODE', member);
   SELECT string_agg(disable, ';'), string_agg(enable, ';') INTO disabling, enabling
   FROM cleave.insistent WHERE relation = member AND on_delete;
-  EXECUTE concat_ws(';', disabling, format(
-    $sql$DELETE FROM ONLY %s r WHERE ctid >= '(%s,0)' AND ctid < '(%s,0)' AND %s$sql$,
-    member, first_page, first_page + pages,
-    (SELECT cleave.within_source(s.position, strays) FROM cleave.stored_table s WHERE relation = member)),
-    enabling);
+  EXECUTE coalesce(disabling, '');
+  EXECUTE format($sql$
+    WITH gone AS (
+      DELETE FROM ONLY %s r WHERE ctid >= '(%s,0)' AND ctid < '(%s,0)' AND %s RETURNING width_bucket(%s, $1) AS part)
+    SELECT json_object_agg(encode($1[part], 'hex'), count) FROM (SELECT part, count(*) FROM gone GROUP BY part) counted$sql$,
+    member, first_page, first_page + pages, cleave.within_source(position_source, strays), position_source)
+  INTO deleted USING ARRAY(SELECT lower(unnest(strays)));
+  EXECUTE coalesce(enabling, '');
 END $$;

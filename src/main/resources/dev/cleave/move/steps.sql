@@ -11,7 +11,12 @@ BEGIN ATOMIC
       (target, CASE WHEN state IN ('copying', 'catching_up') THEN 'arriving' WHEN state = 'abandoning' THEN 'left' END)
     ) side (name, role)
     WHERE name = node AND role IS NOT NULL AND leg <> ALL (ended)
-    GROUP BY leg, keyspace, role) t;
+    GROUP BY leg, keyspace, role
+    UNION ALL
+    -- Each owner closes all of a drop, as it may come to own all of it.
+    SELECT leg, keyspace, CASE state WHEN 'dropping' THEN 'dropped' ELSE 'closed' END, range_agg(positions), false
+    FROM cleave.open_drop WHERE leg <> ALL (ended)
+    GROUP BY leg, keyspace, state HAVING bool_or(source = node)) t;
 END;
 
 CREATE PROCEDURE cleave.create_closed_sequence(keyspace text) LANGUAGE plpgsql AS $$

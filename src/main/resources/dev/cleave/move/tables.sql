@@ -2,6 +2,11 @@
 --
 --   planned -> copying -> catching_up -> cleaning -> done       the owner changes on entering "cleaning"
 --                 \____________\_______> abandoning -> planned, cancelled or failed
+--
+-- A drop is one leg whose moves have the owner as both source and target. Its rows are hidden on entering "dropping".
+--
+--   closing -> dropping -> reopening -> done
+--       \_________________> reopening -> cancelled
 CREATE TABLE cleave.move (
   id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   keyspace text COLLATE "C" NOT NULL,
@@ -13,7 +18,8 @@ CREATE TABLE cleave.move (
   -- How many passes may copy at once.
   parallel int NOT NULL DEFAULT 1,
   state text NOT NULL DEFAULT 'planned'
-    CHECK (state IN ('planned', 'copying', 'catching_up', 'cleaning', 'done', 'abandoning', 'cancelled', 'failed')),
+    CHECK (state IN ('planned', 'copying', 'catching_up', 'cleaning', 'done', 'abandoning', 'cancelled', 'failed',
+      'closing', 'dropping', 'reopening')),
   cancel_requested boolean NOT NULL DEFAULT false,
   expected_bytes bigint NOT NULL DEFAULT 0,
   rows bigint NOT NULL DEFAULT 0,
@@ -40,7 +46,18 @@ SELECT * FROM cleave.move WHERE state NOT IN ('done', 'cancelled', 'failed');
 
 CREATE VIEW cleave.stray AS
 SELECT keyspace, CASE state WHEN 'cleaning' THEN source ELSE target END AS node, positions
-FROM cleave.open_move WHERE state <> 'planned';
+FROM cleave.open_move WHERE state NOT IN ('planned', 'closing', 'reopening');
+
+CREATE VIEW cleave.open_drop AS
+SELECT * FROM cleave.open_move WHERE state IN ('closing', 'dropping', 'reopening');
+
+-- An hour's grace lets whoever waits for an old move see how it ended.
+CREATE FUNCTION cleave.forget_old_moves() RETURNS void
+BEGIN ATOMIC
+  DELETE FROM cleave.move
+  WHERE state IN ('done', 'cancelled', 'failed') AND ended_at < now() - interval '1 hour'
+    AND id <= (SELECT id FROM cleave.move ORDER BY id DESC OFFSET 1000 LIMIT 1);
+END;
 
 -- Only on home, with at most one row: see dev.cleave.model.Freeze.
 CREATE TABLE cleave.freeze (

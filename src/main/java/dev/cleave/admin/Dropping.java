@@ -1,0 +1,98 @@
+package dev.cleave.admin;
+
+import static dev.cleave.model.Cluster.HOME;
+import static dev.cleave.sql.Quote.literal;
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.catalog.Catalog;
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.node.NodeSql;
+import dev.cleave.plan.Rehearsal;
+import java.util.List;
+import java.util.Optional;
+
+/** One call of {@code drop_partitions_before}. It records a drop for the mover, and waits until the rows are hidden. */
+final class Dropping {
+    private final Catalog catalog;
+    private final Caller caller;
+    private final String keyspace;
+    private final String dropped;
+    private final String inTheWay;
+
+    Dropping(Catalog catalog, Caller caller, Request.Drop request) {
+        this.catalog = catalog;
+        this.caller = caller;
+        this.keyspace = request.keyspace();
+        this.dropped = "cleave.partitions_before(%s, decode('%s', 'hex'))"
+                .formatted(literal(keyspace), request.position().hex());
+        this.inTheWay = "state <> 'cleaning' AND keyspace = %s AND positions && (SELECT %s)"
+                .formatted(literal(keyspace), dropped);
+    }
+
+    void run() {
+        Watch watch = new Watch(catalog, caller);
+        Optional<String> moves = Optional.empty();
+        while (moves.isEmpty()) {
+            watch.awaitNone(inTheWay, "waiting for earlier moves");
+            try (Steps steps = new Steps(catalog, caller)) {
+                if (steps.read(sql -> isNothing(sql.on(HOME)))) {
+                    caller.tell("no partition ends at or before this key, so nothing is dropped");
+                    return;
+                }
+                prepareHome(steps);
+                moves = steps.call(sql -> record(Steps.lockSchema(sql)));
+            }
+        }
+        catalog.publish();
+        try {
+            watch.awaitHidden(moves.get());
+        } catch (SqlError e) {
+            if (e.state().equals(SqlState.QUERY_CANCELED)) {
+                cancel(moves.get());
+            }
+            throw e;
+        }
+    }
+
+    /** Hidden rows are strays, so while they last even a keyspace that lies wholly on home is treated as spread. */
+    private void prepareHome(Steps steps) {
+        String premise = "CALL cleave.suppose_spread(ARRAY[%s])".formatted(literal(keyspace));
+        try {
+            steps.read(sql -> sql.on(HOME).rows(premise + "; CALL cleave.check_constraints(final => true)"));
+            Rehearsal.requireWritable(catalog.current(), List.of(keyspace));
+        } catch (SqlError e) {
+            if (!e.state().equals(SqlState.FEATURE_NOT_SUPPORTED)) {
+                throw e;
+            }
+            throw SqlError.refusal(
+                    "partitions can be dropped only from a keyspace that could be spread, but "
+                            + e.getMessage().replaceFirst("^cleave: ", ""),
+                    requireNonNull(e.field(SqlError.HINT)));
+        }
+        new Groundwork(steps, Steps::lockSchema).addTriggers(premise);
+    }
+
+    /** Empty if it has been overtaken. */
+    private Optional<String> record(NodeSql home) {
+        if (isNothing(home) || home.value("SELECT 1 FROM cleave.open_move WHERE " + inTheWay) != null) {
+            return Optional.empty();
+        }
+        String moves = home.value("SELECT cleave.plan_drop(%s, %s)".formatted(literal(keyspace), dropped));
+        home.run("CALL cleave.check_constraints(final => true)");
+        return Optional.of(requireNonNull(moves));
+    }
+
+    private boolean isNothing(NodeSql home) {
+        return "t".equals(home.value("SELECT isempty(" + dropped + ")"));
+    }
+
+    /** Unlike a move, a drop should not happen behind the back of a caller who has given up. */
+    private void cancel(String moves) {
+        try (Steps steps = new Steps(catalog, new Caller(notice -> {}, () -> {}))) {
+            steps.run(sql -> sql.on(HOME)
+                    .run("UPDATE cleave.move SET cancel_requested = true WHERE state = 'closing' AND id = ANY (%s)"
+                            .formatted(literal(moves))));
+        }
+    }
+}

@@ -1,0 +1,43 @@
+-- What the guards and the mover do while partitions are dropped. See dev.cleave.move.Drop.
+
+-- A transaction may keep a guard from before the drop ended, so this looks again where its snapshot allows.
+CREATE FUNCTION cleave.reject_dropped_row(member regclass, closed int, bytes bytea) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF current_setting('transaction_isolation') NOT IN ('read committed', 'read uncommitted')
+    OR EXISTS (SELECT FROM cleave.transit WHERE leg = closed)
+  THEN
+    PERFORM cleave.fail('object_not_in_prerequisite_state',
+      format('this row lies in partitions of keyspace "%s" that are being dropped',
+        (SELECT keyspace FROM cleave.distribution WHERE relation = member)),
+      'Write it again when cleave.moves shows that the drop is done.');
+  ELSIF NOT cleave.accepts_by_now(member, bytes) THEN
+    PERFORM cleave.reject_row(member);
+  END IF;
+END $$;
+
+-- On home: hides a drop's rows, unless it has been cancelled. The update that finds that out waits for cleave.cancel_move.
+CREATE PROCEDURE cleave.end_closing(closed int)
+BEGIN ATOMIC
+  WITH locked AS (SELECT cancel_requested FROM cleave.move WHERE leg = closed AND state = 'closing' FOR UPDATE)
+  UPDATE cleave.move SET state = CASE WHEN cancelled THEN 'reopening' ELSE 'dropping' END, cancel_requested = cancelled, remark = NULL
+  FROM (SELECT bool_or(cancel_requested) FROM locked) verdict (cancelled)
+  WHERE leg = closed AND state = 'closing';
+  SELECT cleave.raise_epoch();
+END;
+
+-- On home: the rows are gone, so the partitions that held them become one in each bucket, with the owner of the last.
+CREATE PROCEDURE cleave.end_dropping(swept int) LANGUAGE plpgsql AS $$
+DECLARE
+  space text := (SELECT min(keyspace) FROM cleave.open_move WHERE leg = swept);
+  emptied cleave.interval;
+BEGIN
+  -- Each starts where a bucket does, and ends inside it.
+  FOR emptied IN SELECT unnest(range_agg(positions)) FROM cleave.open_move WHERE leg = swept AND state = 'dropping' LOOP
+    CALL cleave.set_cut(space, upper(emptied), true);
+    WITH old AS (DELETE FROM cleave.partition WHERE keyspace = space AND positions <@ emptied RETURNING *)
+    INSERT INTO cleave.partition SELECT space, emptied, node, lower(emptied) <> '' FROM old ORDER BY positions DESC LIMIT 1;
+  END LOOP;
+  UPDATE cleave.move SET state = 'reopening' WHERE leg = swept AND state = 'dropping';
+  PERFORM cleave.raise_epoch();
+END $$;
