@@ -34,6 +34,8 @@ public final class Administration implements Routines, AutoCloseable {
             "remove_node",
             "rebalance",
             "move_partition",
+            "isolate_key",
+            "release_key",
             "cancel_move",
             "split_partition",
             "merge_partitions",
@@ -51,6 +53,8 @@ public final class Administration implements Routines, AutoCloseable {
             "remove_node",
             "rebalance",
             "move_partition",
+            "isolate_key",
+            "release_key",
             "cancel_move",
             "split_partition",
             "merge_partitions",
@@ -129,7 +133,7 @@ public final class Administration implements Routines, AutoCloseable {
             } else if (request instanceof Request.RemoveNode node) {
                 sequels.add(sequel(caller -> new Leaving(catalog, caller, node.name()).run()));
             } else if (request instanceof Request.Move move) {
-                sequels.add(sequel(caller -> new Rebalancing(catalog, caller, move).run()));
+                sequels.add(sequel(caller -> Rebalancing.run(catalog, caller, move)));
             } else if (request instanceof Request.Drop drop) {
                 sequels.add(sequel(caller -> new Dropping(catalog, caller, drop).run()));
             } else if (request instanceof Request.Cancel cancel) {

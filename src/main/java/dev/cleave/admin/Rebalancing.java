@@ -16,9 +16,6 @@ import dev.cleave.error.SqlState;
 import dev.cleave.model.Keyspace;
 import dev.cleave.node.ClusterSql;
 import dev.cleave.node.NodeSql;
-import dev.cleave.partition.Intervals;
-import dev.cleave.partition.Placement;
-import dev.cleave.partition.Slots;
 import dev.cleave.plan.Rehearsal;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,7 +24,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One call of {@code rebalance}, {@code drain_node} or {@code move_partition}, after its statement has committed. It
+ * One call that moves partitions, such as {@code rebalance} or {@code isolate_key}, after its statement has committed. It
  * waits for earlier moves, measures without any lock, and records its moves if the map is still the one it measured.
  */
 final class Rebalancing {
@@ -45,20 +42,34 @@ final class Rebalancing {
 
     private final Catalog catalog;
     private final Caller caller;
-    private final Request.Move request;
+    private final Goal goal;
+    private final Request.Pace pace;
 
-    Rebalancing(Catalog catalog, Caller caller, Request.Move request) {
+    Rebalancing(Catalog catalog, Caller caller, Goal goal, Request.Pace pace) {
         this.catalog = catalog;
         this.caller = caller;
-        this.request = request;
+        this.goal = goal;
+        this.pace = pace;
+    }
+
+    static void run(Catalog catalog, Caller caller, Request.Move request) {
+        Request.Key key = request.key();
+        String drained = request.drained();
+        Goal goal = drained == null ? Survey::toBalance : survey -> survey.toDrain(drained);
+        if (key != null) {
+            try (Steps steps = new Steps(catalog, caller)) {
+                goal = steps.read(sql -> KeyGoal.of(key, new Survey(sql)));
+            }
+        }
+        new Rebalancing(catalog, caller, goal, request.pace()).run();
     }
 
     void run() {
         Watch watch = new Watch(catalog, caller);
         Optional<Plan> planned = Optional.empty();
         while (planned.isEmpty()) {
-            if (request.waits()) {
-                watch.awaitNone(inTheWay(), "waiting for earlier moves");
+            if (pace.waits()) {
+                watch.awaitNone(goal.inTheWay(), "waiting for earlier moves");
             }
             try (Steps steps = new Steps(catalog, caller)) {
                 planned = steps.read(this::draft).flatMap(draft -> plan(steps, draft));
@@ -68,27 +79,13 @@ final class Rebalancing {
         catalog.publish();
         report(plan);
         if (!plan.moves().equals(NO_MOVES)) {
-            watch.follow(plan.moves(), request.waits());
+            watch.follow(plan.moves(), pace.waits());
         }
-    }
-
-    /** A condition on moves. A rebalance needs the whole map to stand still, and one partition only itself. */
-    private String inTheWay() {
-        Request.Partition partition = request.partition();
-        if (partition == null) {
-            return "state <> 'cleaning'";
-        }
-        int slot = Slots.of(partition.position().token());
-        Placement.Run run = new Placement.Run(Slots.firstToken(slot), Slots.lastToken(slot), partition.target());
-        return "state <> 'cleaning' AND keyspace = %s AND positions && %s::cleave.intervals"
-                .formatted(
-                        literal(partition.keyspace()),
-                        literal(Intervals.of(run.interval()).text()));
     }
 
     private boolean isHeldUp(NodeSql home) {
-        boolean heldUp = home.value("SELECT 1 FROM cleave.open_move WHERE " + inTheWay()) != null;
-        if (heldUp && !request.waits()) {
+        boolean heldUp = home.value("SELECT 1 FROM cleave.open_move WHERE " + goal.inTheWay()) != null;
+        if (heldUp && !pace.waits()) {
             throw new SqlError(SqlState.OBJECT_IN_USE, "cleave: earlier moves are under way, so nothing was planned")
                     .withHint("See cleave.moves. Call again with wait => true, or after cleave.cancel_move().");
         }
@@ -100,21 +97,26 @@ final class Rebalancing {
             return Optional.empty();
         }
         String layout = layout(sql.on(HOME));
-        Survey survey = new Survey(sql);
-        Request.Partition partition = request.partition();
-        String drained = request.drained();
-        List<Change> changes = partition != null
-                ? survey.toMove(
-                        partition.keyspace(), Slots.of(partition.position().token()), partition.target())
-                : drained != null ? survey.toDrain(drained) : survey.toBalance();
-        return Optional.of(new Draft(layout, changes));
+        return Optional.of(new Draft(layout, goal.changes(new Survey(sql))));
     }
 
     /** Empty if the draft has been overtaken. */
     private Optional<Plan> plan(Steps steps, Draft draft) {
-        if (draft.changes().isEmpty()) {
+        if (!draft.changes().isEmpty()) {
+            prepare(steps, draft);
+        } else if (goal.bookkeeping().isEmpty()) {
             return Optional.of(new Plan(List.of(), NO_MOVES, null));
         }
+        return steps.call(sql -> {
+            NodeSql home = Steps.lockSchema(sql);
+            return isHeldUp(home) || !layout(home).equals(draft.layout())
+                    ? Optional.empty()
+                    : Optional.of(record(sql, draft.changes()));
+        });
+    }
+
+    /** Refuses what could not be kept once the keyspaces are spread, and readies their tables for it. */
+    private void prepare(Steps steps, Draft draft) {
         String premise = "CALL cleave.suppose_spread(%s)"
                 .formatted(array(
                         draft.changes().stream().map(change -> change.keyspace().name())));
@@ -130,12 +132,6 @@ final class Rebalancing {
         Groundwork groundwork = new Groundwork(steps, Steps::lockSchema);
         groundwork.addTriggers(premise);
         groundwork.leaseSequences(premise, new Sequences(catalog));
-        return steps.call(sql -> {
-            NodeSql home = Steps.lockSchema(sql);
-            return isHeldUp(home) || !layout(home).equals(draft.layout())
-                    ? Optional.empty()
-                    : Optional.of(record(sql, draft.changes()));
-        });
     }
 
     private static void requireMovable(Steps steps, List<Change> changes) {
@@ -155,8 +151,11 @@ final class Rebalancing {
         List<Change> moved = new ArrayList<>();
         changes.forEach(change -> (isEmpty(sql, change) ? placed : moved).add(change));
         placed.forEach(change -> place(home, change));
+        if (!goal.bookkeeping().isEmpty()) {
+            home.run(goal.bookkeeping());
+        }
         String moves = home.value("SELECT cleave.plan_moves(%s, %s, %d)"
-                .formatted(literal(Packed.write(Survey.movesOf(moved))), request.maxRate(), request.parallel()));
+                .formatted(literal(Packed.write(Survey.movesOf(moved))), pace.maxRate(), pace.parallel()));
 
         if (!placed.isEmpty()) {
             String facts = "CALL cleave.adopt_facts(" + literal(home.value("SELECT cleave.facts('{}')")) + ")";

@@ -51,17 +51,26 @@ sealed interface Request {
 
     record RemoveNode(String name) implements Request {}
 
-    /** Move one partition, or drain one node, or else balance them all. */
-    record Move(
-            @Nullable Partition partition,
-            @Nullable String drained,
-            boolean waits,
-            @Nullable Long maxRate,
-            int parallel)
-            implements Request {}
+    /** Place one key, or drain one node, or else balance them all. */
+    record Move(@Nullable Key key, @Nullable String drained, Pace pace) implements Request {}
 
-    /** The one that holds the position, and where it is to go. */
-    record Partition(String keyspace, Position position, String target) {}
+    /**
+     * A call that concerns the key at a position.
+     *
+     * @param target null for {@code release_key}
+     */
+    record Key(
+            String routine,
+            String keyspace,
+            Position position,
+            @Nullable String target) {}
+
+    /**
+     * How moves are made, and whether the caller waits for them.
+     *
+     * @param maxRate bytes a second; null for no limit
+     */
+    record Pace(boolean waits, @Nullable Long maxRate, int parallel) {}
 
     /** Split at the position, or at the median of the partition that holds it, or else of the largest. */
     record Split(String keyspace, @Nullable Position position, boolean atMedian) implements Request {}

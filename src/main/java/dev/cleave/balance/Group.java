@@ -1,6 +1,7 @@
 package dev.cleave.balance;
 
 import dev.cleave.partition.Interval;
+import dev.cleave.partition.Placement;
 import dev.cleave.partition.Position;
 import dev.cleave.partition.Scheme;
 import java.util.List;
@@ -30,6 +31,17 @@ public record Group(Interval interval, @Nullable String zone, Position prefix, S
                         Position.ofIndex(i),
                         list.inside()))
                 .toList();
+    }
+
+    public static Group at(Position position, Scheme scheme) {
+        return of(scheme).get(scheme instanceof Scheme.Listed ? position.index() : 0);
+    }
+
+    /** A rebalance, for which the node is null, concerns every group, and a drain those that its node has a part of. */
+    public boolean isConcerned(Placement placement, @Nullable String drained) {
+        return drained == null
+                || placement.overlapping(interval).stream()
+                        .anyMatch(each -> each.node().equals(drained));
     }
 
     public boolean admits(Member node) {

@@ -45,10 +45,7 @@ public final class Rebalancer {
 
     /** The least that holds a key and moves by itself: its slot, its arc or its range, within its partition. */
     public static Interval unitOf(Position key, Scheme scheme, Placement now, List<Member> nodes) {
-        Group group = Group.of(scheme).stream()
-                .filter(each -> each.interval().contains(key))
-                .findFirst()
-                .orElseThrow();
+        Group group = Group.at(key, scheme);
         Interval unit = group.scheme() instanceof Scheme.Ring ring
                 ? new Ring(ring.vnodes(), weightsIn(group, nodes)).arcOf(key)
                 : group.scheme() instanceof Scheme.Hash ? new HashSlots(group).slotOf(key) : group.interval();
@@ -62,9 +59,10 @@ public final class Rebalancer {
             List<Partition> partitions = now.overlapping(group.interval()).stream()
                     .map(each -> each.within(requireNonNull(each.interval().overlap(group.interval()))))
                     .toList();
-            boolean concerned = drained == null
-                    || partitions.stream().anyMatch(each -> each.node().equals(drained));
-            planned.addAll(concerned ? new Rebalancer(group, sizes, nodes, drained).place(partitions) : partitions);
+            planned.addAll(
+                    group.isConcerned(now, drained)
+                            ? new Rebalancer(group, sizes, nodes, drained).place(partitions)
+                            : partitions);
         }
         return new Placement(planned);
     }

@@ -28,6 +28,8 @@ final class Reach {
             "rebalance",
             "drain_node",
             "move_partition",
+            "isolate_key",
+            "release_key",
             "cancel_move",
             "alter_node",
             "remove_node",

@@ -39,8 +39,8 @@ BEGIN
   ELSIF parallel BETWEEN 1 AND 16 IS NOT TRUE THEN
     PERFORM cleave.fail('invalid_parameter_value', 'parallel must be from 1 to 16', 'It is how many copies run at once.');
   END IF;
-  CALL cleave.request(goal || jsonb_build_object(
-    'kind', 'move', 'waits', wait, 'maxRate', cleave.parse_rate(max_rate), 'parallel', parallel));
+  CALL cleave.request(goal || jsonb_build_object('kind', 'move',
+    'pace', jsonb_build_object('waits', wait, 'maxRate', cleave.parse_rate(max_rate), 'parallel', parallel)));
 END $$;
 
 CREATE PROCEDURE cleave.rebalance(
@@ -63,29 +63,10 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.require_router('drain_node');
   CALL cleave.require_node(name);
+  CALL cleave.require_another_in_zone(name, 'be drained');
   UPDATE cleave.node n SET weight = 0 WHERE n.name = drain_node.name;
   CALL cleave.require_some_weight();
   CALL cleave.request_moves(jsonb_build_object('drained', name), wait, max_rate, parallel);
-END $$;
-
-CREATE PROCEDURE cleave.move_position(keyspace text, bytes bytea, node text, wait boolean, max_rate text)
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-  CALL cleave.require_router('move_partition');
-  CALL cleave.require_node(node);
-  CALL cleave.request_moves(
-    jsonb_build_object('partition', jsonb_build_object('keyspace', keyspace, 'position', encode(bytes, 'hex'), 'target', node)),
-    wait, max_rate, 1);
-END $$;
-
--- It runs with the caller's rights, as the key's cast may be a user's function.
-CREATE PROCEDURE cleave.move_partition(
-  keyspace text, key anycompatible, node text, wait boolean DEFAULT true, max_rate text DEFAULT '32MB')
-LANGUAGE plpgsql AS $$
-DECLARE
-  bytes bytea := cleave.position_of(keyspace, key);
-BEGIN
-  CALL cleave.move_position(keyspace, bytes, node, wait, max_rate);
 END $$;
 
 CREATE PROCEDURE cleave.cancel_move(id bigint DEFAULT NULL, wait boolean DEFAULT true)
@@ -124,6 +105,15 @@ BEGIN
   ELSIF url IS NOT NULL AND name = 'home' THEN
     PERFORM cleave.refuse('home''s URL is not kept in the catalog', 'Restart each router with the new --home.');
   END IF;
+  IF weight = 0 THEN
+    CALL cleave.require_another_in_zone(name, 'have the weight 0');
+  END IF;
+  IF EXISTS (
+    SELECT FROM cleave.node n, cleave.keyspace k
+    WHERE n.name = alter_node.name AND n.zone = ANY (k.zones) AND n.zone <> alter_node.zone)
+  THEN
+    CALL cleave.require_free_to_leave_zone(name);
+  END IF;
   UPDATE cleave.node n
   SET weight = coalesce(alter_node.weight::numeric, n.weight), zone = nullif(coalesce(alter_node.zone, n.zone), '')
   WHERE n.name = alter_node.name;
@@ -138,7 +128,9 @@ BEGIN
   CALL cleave.require_node(name);
   IF name = 'home' THEN
     PERFORM cleave.refuse('home cannot be removed', 'It holds the catalog and the plain tables. It can be drained.');
-  ELSIF EXISTS (SELECT FROM cleave.partition WHERE node = name) THEN
+  END IF;
+  CALL cleave.require_another_in_zone(name, 'be removed');
+  IF EXISTS (SELECT FROM cleave.partition WHERE node = name) THEN
     PERFORM cleave.fail('object_in_use', format('node "%s" still owns partitions', name), 'Call cleave.drain_node first.');
   ELSIF EXISTS (SELECT FROM cleave.open_move WHERE target = name AND state NOT IN ('cleaning', 'reopening') AND NOT cancel_requested) THEN
     PERFORM cleave.fail('object_in_use', format('rows are moving to node "%s"', name), 'Call cleave.cancel_move first.');

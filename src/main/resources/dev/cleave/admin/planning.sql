@@ -1,46 +1,10 @@
--- The router's steps for measuring keyspaces, recording moves and telling how they stand.
-
--- The bytes of this node's rows in each slot, as they are stored, for the given positions only. It reads about 64 MB of a
--- keyspace: evenly spaced pages of the large tables, and the small ones whole.
-CREATE FUNCTION cleave.slot_sizes(keyspace text, owned cleave.intervals) RETURNS TABLE (slot int, bytes bigint)
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
-DECLARE
-  sampled_pages CONSTANT int := 8192;
-  least_pages CONSTANT int := 128;
-  row_header CONSTANT int := 24;
-  t record;
-  wanted bigint;
-  sums bigint[] := array_fill(0, ARRAY[16384], ARRAY[0]);
-BEGIN
-  FOR t IN
-    SELECT relation, cleave.position_source('t', d.keyspace, key_names) AS position, pages, sum(pages) OVER () AS all_pages,
-      (SELECT string_agg(format('coalesce(pg_column_size(%I), 0)::bigint', attname), ' + ') FROM pg_attribute
-       WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attgenerated <> 'v') AS width
-    FROM cleave.distribution d JOIN cleave.user_relation USING (relation),
-      LATERAL (SELECT pg_relation_size(relation) / current_setting('block_size')::int) p (pages)
-    WHERE d.keyspace = slot_sizes.keyspace AND relkind = 'r' AND pages > 0
-  LOOP
-    wanted := least(t.pages, greatest(least_pages, sampled_pages * t.pages / t.all_pages));
-    FOR slot, bytes IN EXECUTE format($sql$
-      SELECT (cleave.number_at(r.bytes) >> 50) + 8192, sum(r.size) * $1 / $2
-      FROM (SELECT (2 * n + 1) * $1 / (2 * $2) FROM generate_series(0, $2 - 1) n) sample (page), LATERAL (
-        SELECT %s, %s + %s FROM ONLY %s t
-        WHERE t.ctid >= format('(%%s,0)', sample.page)::tid AND t.ctid < format('(%%s,0)', sample.page + 1)::tid
-        OFFSET 0) r (bytes, size)
-      WHERE r.bytes <@ $3 GROUP BY 1$sql$, t.position, row_header, t.width, t.relation)
-      USING t.pages, wanted, owned
-    LOOP
-      sums[slot] := sums[slot] + bytes;
-    END LOOP;
-  END LOOP;
-  RETURN QUERY SELECT n::int - 1, total FROM unnest(sums) WITH ORDINALITY s (total, n) WHERE total > 0;
-END $$;
+-- The router's steps for recording moves and telling how they stand.
 
 -- Changes with whatever a plan rests on, but for the sizes.
 CREATE FUNCTION cleave.layout() RETURNS text STABLE
 RETURN encode(sha256(convert_to(concat(
   ARRAY(SELECT p FROM cleave.partition p ORDER BY keyspace, positions),
-  ARRAY(SELECT (name, weight) FROM cleave.node ORDER BY ordinal)), 'UTF8')), 'hex');
+  ARRAY(SELECT (name, weight, zone) FROM cleave.node ORDER BY ordinal)), 'UTF8')), 'hex');
 
 CREATE PROCEDURE cleave.require_draining(name text) LANGUAGE plpgsql AS $$
 BEGIN
@@ -113,9 +77,10 @@ RETURN (
 
 CREATE FUNCTION cleave.announcement(ids bigint[]) RETURNS text STABLE
 RETURN (
-  SELECT format('planned %s %s of about %s, at %s; see cleave.moves',
+  SELECT format('planned %s %s of about %s, at %s; see cleave.%s',
     count(*), CASE count(*) WHEN 1 THEN 'move' ELSE 'moves' END, pg_size_pretty(sum(expected_bytes)),
-    coalesce('up to ' || pg_size_pretty(max(max_rate)) || ' a second', 'full speed'))
+    coalesce('up to ' || pg_size_pretty(max(max_rate)) || ' a second', 'full speed'),
+    CASE WHEN count(*) > 20 THEN 'move_summary' ELSE 'moves' END)
   FROM cleave.move WHERE id = ANY (ids));
 
 CREATE FUNCTION cleave.progress(ids bigint[]) RETURNS text STABLE

@@ -39,3 +39,10 @@ SELECT m.id, keyspace, d.zone, d.bucket, d.lower_bound, d.upper_bound, first_tok
   pause, remark, started_at, ended_at
 FROM cleave.move m LEFT JOIN cleave.keyspace k ON k.name = m.keyspace, cleave.describe_interval(k, positions) d
 ORDER BY m.id;
+
+-- A ring changes by hundreds of small moves between two nodes, which this adds up.
+CREATE VIEW cleave.move_summary AS
+SELECT keyspace, source, target, state, count(*) AS moves,
+  sum(rows)::bigint AS rows, sum(bytes)::bigint AS bytes, sum(expected_bytes)::bigint AS expected_bytes,
+  max(pause) AS pause, min(remark) AS remark, planned_at, min(started_at) AS started_at, max(ended_at) AS ended_at
+FROM cleave.move GROUP BY planned_at, keyspace, source, target, state ORDER BY min(id);

@@ -57,7 +57,8 @@ GRANT EXECUTE ON ROUTINE
   cleave.declare_keyspace, cleave.split_list, cleave.widened, cleave.base_type, cleave.require_router,
   cleave.lock_schema, cleave.take_requests, cleave.facts, cleave.adopt_facts,
   cleave.drain_node, cleave.remove_node, cleave.alter_node, cleave.move_partition, cleave.cancel_move,
-  cleave.move_position, cleave.relocate, cleave.slot_sizes, cleave.require_some_weight,
+  cleave.isolate_key, cleave.release_key, cleave.request_for_key, cleave.relocate, cleave.sample_keys,
+  cleave.require_some_weight,
   cleave.count_rows, cleave.count_misplaced, cleave.digest_copies, cleave.gathered,
   cleave.name_of
 TO cleave_admin;

@@ -162,7 +162,7 @@ class GrowingTest {
         cluster.run("CALL cleave.shard_table('large', 'id')");
         assertThat(cluster.run("""
                         SELECT pg_relation_size('large') > 8192 * 8192, round(sum(bytes), -5)
-                        FROM cleave.slot_sizes('default_bigint', '{(,)}')""")).containsExactly("t|8000000");
+                        FROM cleave.sample_keys('default_bigint', '{(,)}', '{}', 100)""")).containsExactly("t|8000000");
         cluster.run("DROP TABLE large", "CALL cleave.drop_keyspace('default_bigint')");
     }
 

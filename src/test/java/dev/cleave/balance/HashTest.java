@@ -100,6 +100,16 @@ class HashTest {
         assertThat(balance(balanced, sizes(bytes), weights)).isEqualTo(balanced);
     }
 
+    @Property(seed = "4", tries = 10)
+    void anEmptyKeyspaceGetsOneRunForEachNode(
+            @ForAll @Size(min = 1, max = 40) List<@IntRange(min = 1000, max = 99_999) Integer> given) {
+        Map<String, Double> weights = weights(given);
+        assertThat(balance(ON_FIRST, Sizes.NONE, weights).partitions())
+                .hasSameSizeAs(given)
+                .allSatisfy(run -> assertThat((double) slotsIn(run.interval()))
+                        .isCloseTo(part(weights, run.node()) * Slots.COUNT, within(1.0)));
+    }
+
     @Test
     void fewRowsAreBalancedBySlots() {
         Sizes sizes = sizes(keys(new Random(5), 3, 0));

@@ -1,0 +1,43 @@
+-- What keeps a change to a node from leaving the groups of a list without a place in their zone.
+
+-- The change is named as in "node n2 cannot be drained".
+CREATE PROCEDURE cleave.require_another_in_zone(name text, change text) LANGUAGE plpgsql AS $$
+DECLARE
+  needed record;
+BEGIN
+  SELECT n.zone, k.name AS keyspace INTO needed FROM cleave.node n JOIN cleave.keyspace k ON n.zone = ANY (k.zones)
+  WHERE n.name = require_another_in_zone.name AND n.weight > 0
+    AND NOT EXISTS (SELECT FROM cleave.node other WHERE other.zone = n.zone AND other.name <> n.name AND other.weight > 0)
+  ORDER BY k.name;
+  IF FOUND THEN
+    PERFORM cleave.fail('object_not_in_prerequisite_state',
+      format('node "%s" cannot %s: it is the last node of zone "%s", which keyspace "%s" needs',
+        name, change, needed.zone, needed.keyspace),
+      'First add another node to the zone, with a weight above 0.');
+  END IF;
+END $$;
+
+-- The schema lock keeps moves to the node from being planned meanwhile. A keyspace that has never left home lies there
+-- whatever home's zone is.
+CREATE PROCEDURE cleave.require_free_to_leave_zone(name text) LANGUAGE plpgsql AS $$
+DECLARE
+  held record;
+BEGIN
+  CALL cleave.require_read_committed('changing a node''s zone');
+  CALL cleave.lock_schema();
+  CALL cleave.require_another_in_zone(name, 'change its zone');
+  SELECT n.zone, p.keyspace, p.verb INTO held
+  FROM (
+    SELECT keyspace, positions, node, 'holds' FROM cleave.partition
+    UNION ALL SELECT keyspace, positions, target, 'is receiving' FROM cleave.open_move WHERE state <> 'cleaning'
+  ) p (keyspace, positions, node, verb)
+  JOIN cleave.node n ON n.name = p.node JOIN cleave.keyspace k ON k.name = p.keyspace JOIN cleave.share s USING (keyspace)
+  WHERE n.name = require_free_to_leave_zone.name AND s.spread AND n.zone = cleave.zone_at(k, lower(p.positions))
+  ORDER BY p.keyspace, p.verb;
+  IF FOUND THEN
+    PERFORM cleave.fail('object_in_use',
+      format('node "%s" cannot change its zone: it %s partitions of keyspace "%s" that must stay in zone "%s"',
+        name, held.verb, held.keyspace, held.zone),
+      'Call cleave.drain_node first. Then give the node its new zone and a weight.');
+  END IF;
+END $$;
