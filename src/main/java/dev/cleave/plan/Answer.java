@@ -11,7 +11,6 @@ import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,7 +24,6 @@ import org.jspecify.annotations.Nullable;
 record Answer(String sql, KeyValue least, KeyValue greatest, boolean exact) {
     private static final int NAME_OID = 19;
     private static final long MICROS_PER_DAY = 86_400_000_000L;
-    private static final Set<String> DETERMINISTIC = Set.of("\"default\"", "\"C\"");
 
     /**
      * Null if the router cannot be certain how the value compares with the column's.
@@ -46,8 +44,7 @@ record Answer(String sql, KeyValue least, KeyValue greatest, boolean exact) {
             return exactly(sql, KeyValue.NULL);
         }
         return switch (family) {
-            case TEXT ->
-                DETERMINISTIC.contains(String.valueOf(row.get(2))) ? exactly(sql, family.readText(text)) : null;
+            case TEXT -> collationOf(oid).equals(row.get(2)) ? exactly(sql, family.readText(text)) : null;
             case TIMESTAMPTZ -> exactly(sql, family.readText(String.valueOf(row.get(2))));
             case DATE, TIMESTAMP ->
                 given == KeyType.TIMESTAMPTZ
@@ -67,6 +64,11 @@ record Answer(String sql, KeyValue least, KeyValue greatest, boolean exact) {
             return given == null ? oid == KeyReader.NUMERIC_OID : given.isInteger();
         }
         return given == family || (given != null && isTime(family) && isTime(given));
+    }
+
+    /** The one that a literal of the type has. A value with any other cannot be written as one. */
+    private static String collationOf(int oid) {
+        return oid == NAME_OID ? "\"C\"" : "\"default\"";
     }
 
     private static boolean isTime(KeyType type) {

@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cleave.model.Routine;
 import dev.cleave.model.Schema;
-import dev.cleave.model.Type;
 import dev.cleave.partition.KeySet;
 import dev.cleave.partition.KeyType;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Syntax;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +27,9 @@ final class Question {
             OPERATOR(pg_catalog.+) INTERVAL '48h', \
             CAST(CAST(v AS pg_catalog.timestamptz) OPERATOR(pg_catalog.+) INTERVAL '48h' AS pg_catalog.timestamp) \
             OPERATOR(pg_catalog.-) INTERVAL '48h'""";
+
+    /** A collation would be lost with the answer, and a field may be a function. */
+    private static final Set<Expr.Other.Form> OPEN_FORMS = Set.of(Expr.Other.Form.COLLATE, Expr.Other.Form.FIELD);
 
     final Expr value;
     final boolean array;
@@ -110,9 +113,7 @@ final class Question {
         new Binder(alone, alone.statement).expressions.bind(value, frame);
         Block block = frame.block();
         Footprint footprint = alone.footprint;
-        boolean steady = footprint.indivisibles.isEmpty()
-                || (value instanceof Expr.Cast cast && isBareString(cast.operand()) && !footprint.prefersHome);
-        return steady
+        return footprint.settings.isEmpty()
                 && !(block.aggregated || block.returnsSets || !block.windows.isEmpty())
                 && footprint.obstacle() == null
                 && !footprint.needsHome()
@@ -122,24 +123,32 @@ final class Question {
                 && footprint.flags.stream().allMatch(Effect.READS_CLOCK::equals);
     }
 
-    /** Whether it has no column, subquery or collation, and no volatile routine behind an operator or a cast. */
+    /** Whether it has no column, subquery or collation, and calls nothing volatile. */
     private static boolean isClosed(Syntax node, Context context) {
-        Schema schema = context.schema();
-        Stream<Integer> routines = Stream.empty();
         if (node instanceof Expr.Column
                 || node instanceof Expr.Subquery
-                || (node instanceof Expr.Other other && other.form() == Expr.Other.Form.COLLATE)) {
+                || (node instanceof Expr.Other other && OPEN_FORMS.contains(other.form()))) {
             return false;
+        }
+        Schema.BuiltIn builtIn =
+                node instanceof Expr.Call call ? context.builtIn(call.name().parts()) : null;
+        return (builtIn == null || !builtIn.isVolatile())
+                && routinesOf(node, context).noneMatch(routine -> routine.volatility() == Routine.Volatility.VOLATILE)
+                && node.children().stream().allMatch(child -> isClosed(child, context));
+    }
+
+    private static Stream<Routine> routinesOf(Syntax node, Context context) {
+        Schema schema = context.schema();
+        Stream<Integer> oids = Stream.empty();
+        if (node instanceof Expr.Call call) {
+            return context.routines(call.name().parts()).stream();
         } else if (node instanceof Expr.Operator operator) {
-            routines = ExpressionBinder.symbolsOf(operator.name()).stream()
+            oids = ExpressionBinder.symbolsOf(operator.name()).stream()
                     .flatMap(symbol -> schema.operatorRoutines(symbol).stream());
         } else if (node instanceof Expr.Cast cast) {
-            routines = Stream.ofNullable(context.type(cast.type().name().parts()))
-                    .map(Type::routines)
-                    .flatMap(List::stream);
+            oids = Stream.ofNullable(context.type(cast.type().name().parts()))
+                    .flatMap(type -> type.routines().stream());
         }
-        return routines.flatMap(oid -> Stream.ofNullable(schema.routine(oid)))
-                        .noneMatch(routine -> routine.volatility() == Routine.Volatility.VOLATILE)
-                && node.children().stream().allMatch(child -> isClosed(child, context));
+        return oids.flatMap(oid -> Stream.ofNullable(schema.routine(oid)));
     }
 }

@@ -2,12 +2,13 @@
  * A statement to a plan: a pure function of the statement, the cluster at one epoch and the session's scope. It evaluates
  * no SQL, prunes only on what is certain, and refuses what it cannot answer as one PostgreSQL would.
  *
- * <p><b>Binding.</b> {@code Binder} and its helpers resolve names and fill an {@code Analysis}. Each use of a spread table
- * is a {@code Scan}. An equality with constants <i>pins</i> a scan; an equality with another scan's key makes it
- * <i>follow</i> that scan. Both say that rows of other keys could be left out without changing the result, whatever the
- * other tables hold, so they can be applied one after another. {@code Reach} follows the statement into routines,
- * triggers, policies and defaults, and collects in a {@code Footprint} the effects, what needs home and what must not run
- * once a node.
+ * <p><b>Binding.</b> {@code Binder} and its helpers resolve names and fill an {@code Analysis}. Each use of a spread
+ * table is a {@code Scan}. A comparison of a key's column with constants <i>pins</i> a scan. An equality with a column
+ * of another scan's key passes on what is known of that column, and equality in all columns makes it <i>follow</i> that
+ * scan. Each says that rows of other keys could be left out without changing the result, whatever the other tables hold,
+ * so they can be applied one after another. A constant that only a node can read is a {@code Question}, which a plan
+ * asks first. {@code Reach} follows the statement into routines, triggers, policies and defaults, and collects in a
+ * {@code Footprint} the effects, what needs home and what must not run once a node.
  *
  * <p><b>Planning.</b> If the pins of all scans lead to one node, the client's text goes there ({@code Routed}). Otherwise
  * {@code Strategies} looks for an <i>anchor</i>: a scan in which the query is linear and which all the others follow. Each

@@ -25,6 +25,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The schema of one real server, under a map of three nodes that exist only on paper. */
 final class PaperCluster implements AutoCloseable {
@@ -94,7 +95,7 @@ final class PaperCluster implements AutoCloseable {
     }
 
     /**
-     * The server's present schema, with one more keyspace.
+     * The server's present schema, with one more keyspace and any further nodes that it lies on.
      *
      * @param keys the key's columns of each table in it
      */
@@ -108,7 +109,18 @@ final class PaperCluster implements AutoCloseable {
         keys.forEach((table, columns) -> distributions.put(
                 schema.relation("public", table).oid(), new Distribution.Sharded(keyspace.name(), columns)));
         return new Cluster(
-                "paper", 2, 1, base.nodes(), keyspaces, null, distributions, base.leasedSequences(), "", schema);
+                "paper",
+                2,
+                1,
+                Stream.concat(base.nodes().stream(), keyspace.placement().owners().stream())
+                        .distinct()
+                        .toList(),
+                keyspaces,
+                null,
+                distributions,
+                base.leasedSequences(),
+                "",
+                schema);
     }
 
     /** Partitions that start at the bounds, dealt to the nodes in turn. */

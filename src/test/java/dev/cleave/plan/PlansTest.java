@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -50,6 +51,16 @@ class PlansTest {
                 ? paper.withStrays(
                         "tenant", "home", Intervals.of(new Interval(Position.ofToken(1), Position.ofToken(9))))
                 : paper.cluster;
+        assertRecorded(file, cluster);
+    }
+
+    @Test
+    void conditionsPruneUnderEveryScheme() throws IOException {
+        paper.home.run("SET timezone = 'UTC'");
+        assertRecorded("keys.plans", PaperSchemes.of(paper));
+    }
+
+    private void assertRecorded(String file, Cluster cluster) throws IOException {
         String recorded = Scripts.text(file);
         StringJoiner actual = new StringJoiner("\n\n", "", "\n");
         for (String block : recorded.strip().split("\n\n", -1)) {

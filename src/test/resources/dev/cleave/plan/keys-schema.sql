@@ -1,0 +1,30 @@
+CREATE TABLE logs (at timestamptz, body text);
+CREATE TABLE days (day date, n int);
+CREATE TABLE clicks (id int, n int);
+CREATE TABLE words (word text COLLATE "C", n int);
+CREATE TABLE names (word text COLLATE "und-x-icu", n int);
+CREATE TABLE tagged (word text);
+CREATE TABLE series (device int, at timestamptz, n int);
+CREATE TABLE pairs (a int, b int, n int);
+CREATE TABLE twins (a int, b int, n int);
+CREATE TABLE people (region text, id int, n int);
+CREATE TABLE homes (region text, id int, n int);
+CREATE VIEW census AS SELECT region, count(*) FROM people GROUP BY region;
+CREATE DOMAIN backwards AS uuid;
+CREATE FUNCTION is_after(backwards, backwards) RETURNS boolean IMMUTABLE RETURN $1::uuid > $2::uuid;
+CREATE OPERATOR < (leftarg = backwards, rightarg = backwards, function = is_after);
+CREATE TABLE reversed (id backwards);
+CREATE FUNCTION steady() RETURNS int STABLE RETURN 150;
+CREATE FUNCTION fickle() RETURNS int VOLATILE RETURN 150;
+CREATE FUNCTION looked_up() RETURNS int STABLE RETURN (SELECT count(*) FROM kinds);
+CREATE FUNCTION count_twin() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+  UPDATE twins SET n = n + 1 WHERE a = NEW.a AND b = NEW.b;
+  RETURN NULL;
+END $$;
+CREATE FUNCTION count_mixed() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+  UPDATE twins SET n = n + 1 WHERE a = NEW.a AND b = OLD.b;
+  RETURN NULL;
+END $$;
+CREATE TABLE watched (a int, b int, n int);
+CREATE TRIGGER added AFTER INSERT ON watched FOR EACH ROW EXECUTE FUNCTION count_twin();
+CREATE TRIGGER changed AFTER UPDATE ON watched FOR EACH ROW EXECUTE FUNCTION count_mixed();
