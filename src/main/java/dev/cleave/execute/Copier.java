@@ -84,7 +84,9 @@ final class Copier {
         Unload unload = new Unload(copy, client, nodes(use));
         Portal inner = new Portal(
                 prepared, Values.NONE, unload.isBinary() ? Formats.BINARY : Formats.TEXT, portal.transaction);
-        Plan plan = routed.plan(shape, inner);
+        Plan planned = routed.plan(shape, inner);
+        // What a read asks beforehand has no effects, and may leave a plan that the nodes can copy themselves.
+        Plan plan = use == Use.READ ? new PlanRun(context, shape, inner, use).evaluate(planned) : planned;
         Description result = context.describer().describe(shape);
         if (result.result() == null) {
             // Home will say that RETURNING is missing.

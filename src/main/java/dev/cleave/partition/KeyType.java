@@ -1,5 +1,7 @@
 package dev.cleave.partition;
 
+import java.util.HexFormat;
+import java.util.Objects;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
@@ -77,6 +79,24 @@ public enum KeyType {
         return "CASE WHEN pg_catalog.isfinite(" + date + ") THEN pg_catalog.date_mi(" + date + ", '2000-01-01')"
                 + " WHEN pg_catalog.date_gt(" + date + ", '2000-01-01') THEN 2147483647"
                 + " WHEN pg_catalog.date_lt(" + date + ", '2000-01-01') THEN -2147483648 END";
+    }
+
+    /** SQL for what {@link #readHex} takes, given an expression of this type. No setting changes it. */
+    public String hexSql(String expression) {
+        String binary =
+                switch (this) {
+                    case INT2, INT4, INT8 -> typeName + "send(" + expression + ")";
+                    case TEXT -> "convert_to(" + expression + ", 'UTF8')";
+                    case UUID, DATE, TIMESTAMP, TIMESTAMPTZ -> typeName + "_send(" + expression + ")";
+                };
+        return "pg_catalog.encode(pg_catalog." + binary + ", 'hex')";
+    }
+
+    /** Reads a value that a node has worked out with {@link #hexSql}. */
+    public KeyValue readHex(@Nullable String hex) {
+        return hex == null
+                ? KeyValue.NULL
+                : Objects.requireNonNull(readBinary(HexFormat.of().parseHex(hex)));
     }
 
     /** Reads the type's text format. Hot. */

@@ -79,11 +79,16 @@ final class Analysis {
         return analysis;
     }
 
-    /** Analyses DML that the planner has put together from the parts of this statement. */
+    /** Analyses a statement that the planner has put together from the parts of this one. */
     Analysis derive(String text) {
         List<Statement> parsed = Statements.parse(text, context.standardStrings());
-        if (parsed.size() == 1 && parsed.get(0) instanceof Statement.Dml dml) {
+        Statement only = parsed.size() == 1 ? parsed.get(0) : null;
+        if (only instanceof Statement.Dml dml) {
             return of(dml.text(), dml.tree(), context);
+        } else if (only instanceof Statement.Declare declare) {
+            return of(declare.text(), declare.query(), context);
+        } else if (only instanceof Statement.CreateAs create) {
+            return of(create.text(), create.query(), context);
         }
         throw SqlError.refusal("cannot divide this statement among the nodes", "Give the keys as constants.");
     }
@@ -107,7 +112,7 @@ final class Analysis {
     Plan divide(Scan anchor, Bindings bindings, String sql, Function<List<Plan.Task>, Plan> plan) {
         Rights rights = new Rights(context);
         List<String> nodes = anchor.nodes(context.cluster(), bindings);
-        return rights.guard(plan.apply(StrayFilter.tasks(this, anchor.sharding.keyspace(), nodes, sql, rights)));
+        return rights.guard(plan.apply(StrayFilter.tasks(this, nodes, sql, rights)));
     }
 
     /** The number that the next scan or reference will get. */

@@ -35,6 +35,9 @@ final class Block {
     boolean plainGrouping = true;
 
     final List<Field> groupFields = new ArrayList<>();
+    /** What is known of each key of its ORDER BY. */
+    final List<Field> sortFields = new ArrayList<>();
+
     /** Whether an expression that is now bound is evaluated after grouping. */
     boolean afterGrouping;
 

@@ -3,6 +3,7 @@ package dev.cleave.plan;
 import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +16,9 @@ record Cargo(Type type, boolean asText) {
     private static final Set<String> PRINTED_BY_SETTINGS = Set.of("float4", "float8", "timestamptz");
     private static final Set<String> WITHOUT_EQUALITY =
             Set.of("json", "jsonpath", "xml", "point", "line", "lseg", "box", "path", "polygon", "circle", "refcursor");
+
+    /** The styles that print day and month in another order than they read them. */
+    private static final Pattern MISREAD_DATES = Pattern.compile("(SQL|Postgres), YMD|German, (MDY|YMD)");
 
     /** Null if there is no way for this type. */
     static @Nullable Cargo of(int typeOid, Context context) {
@@ -41,6 +45,9 @@ record Cargo(Type type, boolean asText) {
         Type inner = context.schema().type(type.base() != 0 ? type.base() : type.element());
         if (inner != null) {
             return survivesText(inner, context);
+        }
+        if (type.name().equals("date") || type.name().equals("timestamp")) {
+            return !MISREAD_DATES.matcher(context.setting("datestyle")).matches();
         }
         return type.kind() == Type.Kind.ENUM
                 || (type.kind() == Type.Kind.BASE && !PRINTED_BY_SETTINGS.contains(type.name()));

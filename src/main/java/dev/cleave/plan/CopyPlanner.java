@@ -40,7 +40,7 @@ public final class CopyPlanner {
             String sql,
             List<String> columns,
             int added,
-            List<KeyColumn> key,
+            List<KeyPart> key,
             Keyspace keyspace,
             List<Fill> fills) {}
 
@@ -49,7 +49,7 @@ public final class CopyPlanner {
      *
      * @param modifier its length or precision as PostgreSQL stores it; -1 if it has none
      */
-    public record KeyColumn(String name, KeyType type, int modifier) {}
+    public record KeyPart(String name, KeyType type, int modifier) {}
 
     /**
      * A default that no node could compute for itself: the key's, or one that reads the clock or what only home has.
@@ -114,7 +114,7 @@ public final class CopyPlanner {
             throw SqlError.refusal(
                     "COPY into " + table.name() + " would involve " + loading.indivisible() + " once on every node",
                     "Load the rows of one key at a time with INSERT.");
-        } else if (sharding.key().generation() == Column.Generation.COMPUTED) {
+        } else if (sharding.columns().stream().anyMatch(key -> key.generation() == Column.Generation.COMPUTED)) {
             throw SqlError.refusal("COPY cannot load " + table.name() + ", whose key is generated", USE_INSERT);
         }
         return new Load(effects, spread(name, table, sharding, loading.homeDefaults()));
@@ -137,7 +137,7 @@ public final class CopyPlanner {
             boolean omitted = !given.contains(column.name());
             if (sql != null
                     && (omitted || hasMarker())
-                    && (column.equals(sharding.key()) || homeDefaults.contains(column) || readsClock(sql))) {
+                    && (sharding.columns().contains(column) || homeDefaults.contains(column) || readsClock(sql))) {
                 fills.add(fill(table, column, sql));
                 if (omitted) {
                     columns.add(column.name());
@@ -155,15 +155,14 @@ public final class CopyPlanner {
         copy.where().items().stream()
                 .filter(where -> readsClock(textOf(where)))
                 .forEach(where -> sql.replace(where.span(), withOneClock(textOf(where))));
-        List<KeyColumn> key =
-                List.of(sharding.key()).stream().map(this::keyColumn).toList();
+        List<KeyPart> key = sharding.columns().stream().map(this::keyPart).toList();
         return new Spread(
                 table.name(), sql.apply(), List.copyOf(columns), added, key, sharding.keyspace(), List.copyOf(fills));
     }
 
-    private KeyColumn keyColumn(Column column) {
+    private KeyPart keyPart(Column column) {
         KeyType type = Objects.requireNonNull(KeyType.ofOid(context.schema().baseTypeOf(column.type())));
-        return new KeyColumn(column.name(), type, modifier(column.type(), column.typeModifier()));
+        return new KeyPart(column.name(), type, modifier(column.type(), column.typeModifier()));
     }
 
     private Fill fill(Relation table, Column column, String defaultSql) {

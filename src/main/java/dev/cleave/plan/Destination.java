@@ -21,17 +21,13 @@ public final class Destination {
             return keyspace.function().ownerOf(key, keyspace.placement());
         }
         Position position = keyspace.function().positionOf(key);
-        return position == null ? null : of(position, keyspace);
-    }
-
-    static String of(Position position, Keyspace keyspace) {
-        if (keyspace.dropped().contains(position)) {
+        if (position != null && keyspace.dropped().contains(position)) {
             throw new SqlError(
                             SqlState.NOT_IN_PREREQUISITE_STATE,
                             "cleave: this row lies in partitions of keyspace \"" + keyspace.name()
                                     + "\" that are being dropped")
                     .withHint("Write it again when cleave.moves shows that the drop is done.");
         }
-        return keyspace.placement().ownerOf(position);
+        return position == null ? null : keyspace.placement().ownerOf(position);
     }
 }

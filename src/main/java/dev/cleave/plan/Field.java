@@ -47,11 +47,6 @@ record Field(
         return isKey(scan, column) && restricts.stream().anyMatch(key -> key.is(scan, column));
     }
 
-    // BRIDGE: goes once no caller is left.
-    boolean standsFor(Scan scan) {
-        return standsFor(scan, 0);
-    }
-
     /** Whether it is that column of the scan's key, unless it is NULL. */
     boolean isKey(Scan scan, int column) {
         return keyOf.stream().anyMatch(key -> key.is(scan, column));

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Column;
-import dev.cleave.model.Keyspace;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
 import java.util.ArrayList;
@@ -49,7 +48,7 @@ final class Gather {
         Splice result = text.copy();
         Set<Reference> replaced = new HashSet<>();
         for (Reference table : fragment.references) {
-            if (table.scans.stream().anyMatch(scan -> !nodesOf(scan).equals(List.of(Cluster.HOME)))) {
+            if (table.scans.stream().anyMatch(scan -> !isAtHand(scan))) {
                 check(table, fragment);
                 result.replace(table.syntax.span(), " " + replacement(table, text) + " ");
                 table.dropSchema(result);
@@ -59,6 +58,11 @@ final class Gather {
         fragment.tableKeywords.forEach(keyword -> result.replace(keyword, "SELECT * FROM "));
         fragment.groupings.forEach(block -> groupByDependents(block, replaced, result));
         return result.apply();
+    }
+
+    /** Whether home can read the table as it stands. */
+    private boolean isAtHand(Scan scan) {
+        return nodesOf(scan).equals(List.of(Cluster.HOME)) && !scan.locator().mayReachDropped(bindings.parameters());
     }
 
     private List<String> nodesOf(Scan scan) {
@@ -144,8 +148,7 @@ final class Gather {
         StringJoiner where = new StringJoiner(") AND (", " WHERE (", ")").setEmptyValue("");
         table.filters.forEach(filter -> where.add(text.apply(filter.span())));
         String sql = "SELECT " + String.join(", ", columns) + " FROM " + text.apply(table.syntax.span()) + where;
-        Keyspace keyspace = table.scans.get(0).sharding.keyspace();
-        inputs.add(new Plan.Scatter(StrayFilter.tasks(analysis, keyspace, nodes, sql, rights)));
+        inputs.add(new Plan.Scatter(StrayFilter.tasks(analysis, nodes, sql, rights)));
         parameters += columns.size();
     }
 

@@ -54,11 +54,6 @@ record Insertion(
         return -1;
     }
 
-    // BRIDGE: goes once no caller is left.
-    int keyIndex() {
-        return keyIndex(0);
-    }
-
     /** Whether OVERRIDING USER VALUE makes PostgreSQL draw some column of the key in place of the value given. */
     boolean ignoresGivenKey() {
         Scan scan = target.scan();

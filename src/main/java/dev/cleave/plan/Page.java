@@ -32,6 +32,10 @@ record Page(long offset, long count) {
         }
     }
 
+    boolean isLimited() {
+        return count != ALL;
+    }
+
     Plan cut(Plan rows) {
         return offset == 0 && count == ALL ? rows : new Plan.Limit(rows, offset, count);
     }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Column;
+import dev.cleave.partition.KeyValue;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Write;
@@ -12,11 +13,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Plans an INSERT whose keys the router cannot read, or whose values the owning nodes cannot compute. Those values are
- * computed first, as a read, with each row's token. They then go to their nodes as constants.
+ * computed first, as a read, with each row's key as it will be stored. They then go to their nodes as constants.
  */
 final class Relay {
     private final Analysis analysis;
@@ -62,7 +64,10 @@ final class Relay {
     }
 
     private String nodeOf(List<@Nullable String> row) {
-        return sharding.ownerOf(Long.parseLong(requireNonNull(row.get(0))));
+        List<KeyValue> key = IntStream.range(0, sharding.width())
+                .mapToObj(column -> sharding.family(column).readHex(row.get(column)))
+                .toList();
+        return RowSplit.nodeOf(key, sharding);
     }
 
     /** Writes the values into the statement's own VALUES list. */
@@ -74,13 +79,16 @@ final class Relay {
             for (int r = 0; r < rows.size(); r++) {
                 sql.replace(
                         insertion.rows().get(r).fields().get(index).span(),
-                        Quote.literal(rows.get(r).get(c + 1)));
+                        Quote.literal(rows.get(r).get(sharding.width() + c)));
             }
         }
         insertion.addColumns(
                 sql,
                 relayed.subList(given, relayed.size()),
-                r -> rows.get(r).stream().skip(given + 1L).map(Quote::literal).toList());
+                r -> rows.get(r).stream()
+                        .skip((long) sharding.width() + given)
+                        .map(Quote::literal)
+                        .toList());
         return RowSplit.plan(derive(sql), rows.stream().map(this::nodeOf).toList(), bindings);
     }
 

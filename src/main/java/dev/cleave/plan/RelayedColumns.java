@@ -16,6 +16,8 @@ import java.util.List;
 import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The columns whose values a {@link Relay} carries, and the SQL that computes them and that reads them back. */
@@ -67,10 +69,11 @@ final class RelayedColumns {
             problem = "a field or an element as its target";
         } else if (insertion.block().returnsSets) {
             problem = "a set-returning function in VALUES";
-        } else if (sharding.key().generation() == Column.Generation.COMPUTED) {
+        } else if (sharding.columns().stream().anyMatch(key -> key.generation() == Column.Generation.COMPUTED)) {
             problem = "a generated column as its key";
         } else if (insertion.target().isView()
-                && (insertion.keyIndex() < 0 || relayed.stream().anyMatch(this::isDefaulted))) {
+                && (IntStream.range(0, sharding.width()).anyMatch(column -> insertion.keyIndex(column) < 0)
+                        || relayed.stream().anyMatch(this::isDefaulted))) {
             problem = "defaults behind a view";
         }
         if (problem != null) {
@@ -87,24 +90,31 @@ final class RelayedColumns {
                         .anyMatch(row -> WriteTarget.isDefault(row.fields().get(index)));
     }
 
-    /** Selects each row's token, then its relayed values. */
+    /** Selects each column of a row's key in hex, then its relayed values. */
     String sourceSql() {
         // PostgreSQL computes a row in the order of the table's columns, which currval after nextval relies on.
         List<Field> computed =
                 insertion.target().fields().stream().filter(relayed::contains).toList();
         String rows = insertion.hasQuery() ? queryRows(computed) : writtenRows(computed);
-        Field key =
-                relayed.stream().filter(insertion.target()::isKey).findFirst().orElseThrow();
-        String token = sharding.keyspace()
-                .type()
-                .tokenSql("CAST(" + nameOf(key) + " AS " + sharding.key().typeSql() + ")");
+        String key = IntStream.range(0, sharding.width()).mapToObj(this::stored).collect(joining(", "));
         return "%s SELECT %s, %s FROM (%s) AS relayed (%s)"
                 .formatted(
                         withClause(),
-                        token,
+                        key,
                         relayed.stream().map(this::printed).collect(joining(", ")),
                         rows,
                         computed.stream().map(this::nameOf).collect(joining(", ")));
+    }
+
+    /** A column of the key as the table will store it, which may be trimmed or rounded. */
+    private String stored(int column) {
+        Field key = relayed.stream()
+                .filter(field -> insertion.target().keyIndexOf(field) == column)
+                .findFirst()
+                .orElseThrow();
+        return sharding.family(column)
+                .hexSql("CAST(" + nameOf(key) + " AS "
+                        + sharding.columns().get(column).typeSql() + ")");
     }
 
     private String writtenRows(List<Field> computed) {
@@ -125,7 +135,7 @@ final class RelayedColumns {
         return rows.toString();
     }
 
-    /** OFFSET 0 keeps PostgreSQL from computing a key again for its token. */
+    /** OFFSET 0 keeps PostgreSQL from computing a key again for its hex. */
     private String queryRows(List<Field> computed) {
         List<Field> given = insertion.given();
         return "SELECT %s FROM (%s) AS given (%s) OFFSET 0"
@@ -163,7 +173,8 @@ final class RelayedColumns {
         Type type = baseType(column);
         if (Cargo.survivesText(type, context)) {
             return nameOf(column);
-        } else if (type.oid() == KeyType.TIMESTAMPTZ.oid()) {
+        } else if (Stream.of(KeyType.DATE, KeyType.TIMESTAMP, KeyType.TIMESTAMPTZ)
+                .anyMatch(time -> time.oid() == type.oid())) {
             return "pg_catalog.to_json(" + nameOf(column) + ") OPERATOR(pg_catalog.#>>) '{}'";
         }
         throw SqlError.refusal(
@@ -171,16 +182,16 @@ final class RelayedColumns {
                 "Set DateStyle to ISO, extra_float_digits to 1 and array_nulls to on.");
     }
 
-    /** A query that yields these rows of {@link #sourceSql}, without their tokens. */
+    /** A query that yields these rows of {@link #sourceSql}, without the hex of their keys. */
     String unnest(List<List<@Nullable String>> rows) {
         if (!context.readsArrayNulls() && rows.stream().flatMap(List::stream).anyMatch(Objects::isNull)) {
             throw SqlError.refusal("cannot pass NULL between nodes while array_nulls is off", "Turn it on.");
         }
         StringJoiner arrays = new StringJoiner(", ");
-        for (int c = 1; c <= relayed.size(); c++) {
+        for (int c = 0; c < relayed.size(); c++) {
             StringJoiner array = new StringJoiner(",", "{", "}");
             for (List<@Nullable String> row : rows) {
-                array.add(ArrayElements.quote(row.get(c)));
+                array.add(ArrayElements.quote(row.get(sharding.width() + c)));
             }
             arrays.add("pg_catalog.unnest(" + Quote.literal(array.toString()) + "::pg_catalog.text[])");
         }

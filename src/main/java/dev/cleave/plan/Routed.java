@@ -2,6 +2,7 @@ package dev.cleave.plan;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
+import dev.cleave.sql.Write;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
@@ -54,8 +55,26 @@ final class Routed implements Routing {
                     "cannot match the keys of two tables through a parameter of another type than theirs",
                     "Compare the two columns with each other, or give the parameter their type.");
         }
-        String node = oneNode(bindings.parameters(), bindings.preferred());
-        return node != null ? new Plan.Task(node, analysis.edit(bindings).apply()) : acrossNodes.apply(bindings);
+        String node = ownerOfAll(bindings.parameters(), bindings.preferred());
+        boolean nearDropped = mayReachDropped(bindings.parameters());
+        if (node == null || (nearDropped && mayInsertIntoDropped(bindings.parameters()))) {
+            return acrossNodes.apply(bindings);
+        }
+        String sql = analysis.edit(bindings).apply();
+        if (!nearDropped) {
+            return new Plan.Task(node, sql);
+        }
+        Rights rights = new Rights(analysis.context);
+        return rights.guard(
+                StrayFilter.tasks(analysis, List.of(node), sql, rights).get(0));
+    }
+
+    /** Such rows must be looked at one by one; see {@link Destination}. */
+    private boolean mayInsertIntoDropped(Parameters parameters) {
+        return analysis.references.stream()
+                .filter(table -> table.writtenBy instanceof Write.Insert)
+                .flatMap(table -> table.scans.stream())
+                .anyMatch(scan -> scan.locator().mayReachDropped(parameters));
     }
 
     private boolean mayReachDropped(Parameters parameters) {

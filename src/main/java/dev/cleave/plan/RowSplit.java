@@ -39,10 +39,14 @@ final class RowSplit {
                 }
                 key.add(value);
             }
-            // A key in no group of a list gets its error from the guard.
-            nodeOfRow.add(Objects.requireNonNullElse(sharding.ownerOf(key), Cluster.HOME));
+            nodeOfRow.add(nodeOf(key, sharding));
         }
         return plan(analysis, nodeOfRow, bindings);
+    }
+
+    /** A key in no group of a list gets its error from home's guard. */
+    static String nodeOf(List<KeyValue> key, Sharding sharding) {
+        return Objects.requireNonNullElse(Destination.of(key, sharding.keyspace()), Cluster.HOME);
     }
 
     static Plan plan(Analysis analysis, List<String> nodeOfRow, Bindings bindings) {

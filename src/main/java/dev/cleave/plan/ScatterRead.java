@@ -1,13 +1,18 @@
 package dev.cleave.plan;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.cleave.model.Column;
 import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
+import dev.cleave.partition.KeyType;
+import dev.cleave.partition.Scheme;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
@@ -52,7 +57,10 @@ final class ScatterRead {
 
     @Nullable
     Plan plan() {
-        Scan keepingApart = analysis.anchor(block.distinctDrivers);
+        // Of the scans that could divide the query, one whose order it asks for lets it stop early.
+        Scan keepingApart = analysis.anchor(block.distinctDrivers.stream()
+                .sorted(Comparator.comparingInt(scan -> -rangeColumns(scan)))
+                .toList());
         boolean distinctAgain = keepingApart == null
                 && select.distinct().isPresent()
                 && select.distinct().items().isEmpty();
@@ -101,18 +109,67 @@ final class ScatterRead {
         List<Plan.SortKey> keys = new ArrayList<>();
         StringBuilder columns = new StringBuilder(clientColumns());
         for (int i = 0; i < order.size(); i++) {
-            Type type = analysis.context.schema().type(partial.types().get(keyColumns.get(i)));
-            Plan.Ordering ordering =
-                    type == null || !type.schema().equals(Schema.BUILT_IN) ? null : ORDERINGS.get(type.name());
+            int typeOid = partial.types().get(keyColumns.get(i));
+            boolean text = KeyType.ofOid(typeOid) == KeyType.TEXT
+                    && block.sortFields.get(i).sortsByBytes();
+            Plan.Ordering ordering = text ? Plan.Ordering.BYTES : orderingOf(typeOid);
             if (ordering == null) {
                 return null;
             }
             keys.add(new Plan.SortKey(
                     ordering, order.get(i).descending(), order.get(i).nullsFirst()));
-            columns.append(", ").append(Partial.column(keyColumns.get(i)));
+            // Text would come in the client's encoding, whose bytes may have another order.
+            String column = Partial.column(keyColumns.get(i));
+            columns.append(", ").append(text ? "pg_catalog.convert_to(" + column + ", 'UTF8')" : column);
         }
         String sql = "SELECT " + columns + " FROM " + partial.asTable() + orderBy();
-        return analysis.divide(partial.anchor(), bindings, sql, tasks -> page.cut(new Plan.Merge(tasks, keys, null)));
+        return analysis.divide(partial.anchor(), bindings, sql, tasks -> page.cut(merge(tasks, keys, partial, page)));
+    }
+
+    private Plan.@Nullable Ordering orderingOf(int typeOid) {
+        Type type = analysis.context.schema().type(typeOid);
+        return type == null || !type.schema().equals(Schema.BUILT_IN) ? null : ORDERINGS.get(type.name());
+    }
+
+    /** Without a limit all nodes are needed, and had better start at once. */
+    private Plan.Merge merge(List<Plan.Task> tasks, List<Plan.SortKey> keys, Partial partial, Page page) {
+        Scan anchor = partial.anchor();
+        int columns = page.isLimited() && tasks.size() > 1 ? rangeColumns(anchor) : 0;
+        if (columns == 0) {
+            return new Plan.Merge(tasks, keys, null);
+        }
+        List<KeyType> types = keyColumns.stream()
+                .limit(columns)
+                .map(column -> requireNonNull(KeyType.ofOid(partial.types().get(column))))
+                .toList();
+        Column first = anchor.sharding.columns().get(firstOfRange(anchor));
+        return new Itinerary(anchor.sharding.keyspace(), anchor.positions(bindings.parameters()), types, keys)
+                .merge(tasks, !anchor.table.primaryKey().contains(first.name()));
+    }
+
+    /** How many of the leading sort keys are the leading columns of the scan's range, and sort as its positions do. */
+    private int rangeColumns(Scan scan) {
+        if (!(scan.sharding.keyspace().function().inside().scheme() instanceof Scheme.Range)) {
+            return 0;
+        }
+        int count = 0;
+        for (; count < order.size(); count++) {
+            Field field = block.sortFields.get(count);
+            boolean descending = order.get(0).descending();
+            boolean alike = count == 0
+                    || (order.get(count).descending() == descending
+                            && order.get(count).nullsFirst() == descending);
+            if (!alike || !field.standsFor(scan, firstOfRange(scan) + count)) {
+                break;
+            }
+        }
+        return count;
+    }
+
+    /** The first column of a list's key only picks the group. */
+    private static int firstOfRange(Scan scan) {
+        return scan.sharding.width()
+                - scan.sharding.keyspace().function().inside().types().size();
     }
 
     private @Nullable Plan sortOnHome(Partial partial, Page page, boolean distinct) {

@@ -55,7 +55,7 @@ final class SelectBinder {
         }
         for (Query.Tail tail : tails) {
             for (Query.SortItem key : tail.orderBy().items()) {
-                sortKey(key.value(), rows, frame);
+                block.sortFields.add(sortKey(key.value(), rows, frame));
             }
             if (tail.locking().isPresent()) {
                 lock(tail.locking().items(), frame, extent);

@@ -33,14 +33,4 @@ record Sharding(Keyspace keyspace, List<Column> columns, List<Boolean> modified)
     boolean isColocatedWith(Sharding other) {
         return keyspace.name().equals(other.keyspace.name());
     }
-
-    // BRIDGE: everything below goes once no caller is left.
-
-    Column key() {
-        return columns.get(0);
-    }
-
-    String ownerOf(long token) {
-        return keyspace.placement().ownerOf(token);
-    }
 }

@@ -13,6 +13,7 @@ import dev.cleave.sql.Write;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 
 /**
  * Writes the conditions that a {@link StrayFilter} has chosen into the statement.
@@ -21,18 +22,24 @@ import java.util.Set;
  * the table's name, primary key and column privileges, which a subquery would not. PostgreSQL drops the join and tests
  * the condition in the scan, ahead of all the client's conditions that cost as much.
  *
- * @param keys the column to test in each table or view that gets a condition
+ * @param keys the columns to test in each table or view that gets a condition
  * @param expanded the views that are written out, because a table inside them gets one
  */
-record StrayConditions(Analysis analysis, Keyspace keyspace, Map<Reference, Field> keys, Set<Reference> expanded) {
-    String without(Intervals strays) {
-        return rewrite(analysis.statement, strays);
+record StrayConditions(Analysis analysis, Map<Reference, Key> keys, Set<Reference> expanded) {
+    record Key(Keyspace keyspace, List<Field> columns) {}
+
+    /** The statement for a node that has these strays in each keyspace. */
+    String without(Function<Keyspace, Intervals> strays) {
+        return keys.values().stream()
+                        .allMatch(key -> strays.apply(key.keyspace()).isEmpty())
+                ? analysis.statement.text
+                : rewrite(analysis.statement, strays);
     }
 
-    private String rewrite(Fragment fragment, Intervals strays) {
+    private String rewrite(Fragment fragment, Function<Keyspace, Intervals> strays) {
         Splice sql = new Splice(fragment.text);
         for (Reference table : fragment.references) {
-            Field key = keys.get(table);
+            Key key = keys.get(table);
             if (key != null && table.writtenBy != null) {
                 restrict(table.writtenBy, condition(table, key, strays), sql);
             } else if (key != null || expanded.contains(table)) {
@@ -56,8 +63,9 @@ record StrayConditions(Analysis analysis, Keyspace keyspace, Map<Reference, Fiel
     }
 
     /** The positive form would make PostgreSQL expect next to no rows. */
-    private String condition(Reference table, Field key, Intervals strays) {
-        return "(" + keyspace.withinSql(List.of(table.qualified(key)), strays) + ") IS NOT TRUE";
+    private String condition(Reference table, Key key, Function<Keyspace, Intervals> strays) {
+        List<String> columns = key.columns().stream().map(table::qualified).toList();
+        return "(" + key.keyspace().withinSql(columns, strays.apply(key.keyspace())) + ") IS NOT TRUE";
     }
 
     private void restrict(Write write, String condition, Splice sql) {

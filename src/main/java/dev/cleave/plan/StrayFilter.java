@@ -6,18 +6,22 @@ import dev.cleave.error.SqlError;
 import dev.cleave.model.Keyspace;
 import dev.cleave.partition.Intervals;
 import dev.cleave.sql.Write;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps strays out of a statement that several nodes each run over their own rows. No other statement can see any: one
- * that runs on a single node is pinned to keys which that node owns, or else the node owns all keys.
+ * Keeps strays out of a statement that several nodes each run over their own rows. One that runs on a single node is
+ * pinned to keys which that node owns, or else the node owns all keys, so the only strays that it can see are the rows
+ * that are being dropped.
  *
  * <p>A scan needs no filter if it follows one that has it. It still gets one where that asks nothing more of the client's
  * rights, so that the client's expressions are not evaluated over its strays.
@@ -26,7 +30,7 @@ final class StrayFilter {
     private final Analysis analysis;
     private final Rights rights;
     private final Set<Scan> filtered = new HashSet<>();
-    private final Map<Reference, Field> keys = new HashMap<>();
+    private final Map<Reference, StrayConditions.Key> keys = new HashMap<>();
     private final Set<Reference> expanded = new HashSet<>();
 
     private StrayFilter(Analysis analysis, Rights rights) {
@@ -37,51 +41,51 @@ final class StrayFilter {
     /**
      * One task a node, each without that node's strays.
      *
-     * @param sql a statement all of whose scans are in the keyspace
+     * @param sql a statement whose scans are among those of the origin
      * @param rights is told what the filters take for granted
      */
-    static List<Plan.Task> tasks(Analysis origin, Keyspace keyspace, List<String> nodes, String sql, Rights rights) {
-        Map<String, Intervals> strays = keyspace.strays();
-        StrayConditions conditions = nodes.size() > 1 && nodes.stream().anyMatch(strays::containsKey)
-                ? new StrayFilter(origin.derive(sql), rights).choose(keyspace)
+    static List<Plan.Task> tasks(Analysis origin, List<String> nodes, String sql, Rights rights) {
+        BiFunction<Keyspace, String, Intervals> strays = (keyspace, node) ->
+                nodes.size() == 1 ? keyspace.dropped() : keyspace.strays().getOrDefault(node, Intervals.NONE);
+        Predicate<Scan> hasStrays = scan -> nodes.stream()
+                .anyMatch(node -> !strays.apply(scan.sharding.keyspace(), node).isEmpty());
+        StrayConditions conditions = origin.scans.stream().anyMatch(hasStrays)
+                ? new StrayFilter(origin.derive(sql), rights).choose(hasStrays)
                 : null;
-        List<Plan.Task> tasks = new ArrayList<>();
-        for (String node : nodes) {
-            Intervals positions = strays.get(node);
-            tasks.add(
-                    new Plan.Task(node, conditions == null || positions == null ? sql : conditions.without(positions)));
-        }
-        return tasks;
+        return nodes.stream()
+                .map(node -> new Plan.Task(
+                        node, conditions == null ? sql : conditions.without(keyspace -> strays.apply(keyspace, node))))
+                .toList();
     }
 
-    private StrayConditions choose(Keyspace keyspace) {
+    private StrayConditions choose(Predicate<Scan> hasStrays) {
         List<Reference> read = analysis.statement.references.stream()
                 .filter(table -> !(table.writtenBy instanceof Write.Insert))
                 .toList();
         for (Reference table : read) {
             for (Scan scan : table.scans) {
-                Field key = keyOf(scan, table);
-                if (key != null && table.uses(key) && !keys.containsKey(table)) {
+                List<Field> key = hasStrays.test(scan) ? keyOf(scan, table) : null;
+                if (key != null && key.stream().allMatch(table::uses) && !keys.containsKey(table)) {
                     filter(scan, table, key);
                 }
             }
         }
         // Leaders go first, as they spare their followers, and among equals those whose key is in sight.
         read.stream()
-                .flatMap(table -> table.scans.stream().map(scan -> Map.entry(scan, table)))
+                .flatMap(table -> table.scans.stream().filter(hasStrays).map(scan -> Map.entry(scan, table)))
                 .sorted(Comparator.<Map.Entry<Scan, Reference>>comparingInt(
                                 use -> use.getKey().followed().size())
                         .thenComparing(use -> keyOf(use.getKey(), use.getValue()) == null))
                 .filter(use -> use.getKey().followed().stream().noneMatch(filtered::contains))
                 .forEachOrdered(use -> reach(use.getKey(), use.getValue()));
-        return new StrayConditions(analysis, keyspace, keys, expanded);
+        return new StrayConditions(analysis, keys, expanded);
     }
 
     /** Filters a scan whose key the statement does not read, inside its views if they do not show the key. */
     private void reach(Scan scan, Reference table) {
-        Field key = keyOf(scan, table);
+        List<Field> key = keyOf(scan, table);
         if (key != null && !keys.containsKey(table)) {
-            rights.readKey(table, key);
+            key.forEach(column -> rights.readKey(table, column));
             filter(scan, table, key);
             return;
         }
@@ -100,19 +104,26 @@ final class StrayFilter {
                 .forEach(inner -> reach(scan, inner));
     }
 
-    private void filter(Scan scan, Reference table, Field key) {
-        keys.put(table, key);
+    private void filter(Scan scan, Reference table, List<Field> key) {
+        keys.put(table, new StrayConditions.Key(scan.sharding.keyspace(), key));
         filtered.add(scan);
     }
 
-    /** The column that has the scan's key in every row of the table or view; null if none has. */
-    private static @Nullable Field keyOf(Scan scan, Reference table) {
-        if (table.view != null && !table.view.drivers().contains(scan)) {
+    /** The columns that have the scan's key in every row of the table or view; null if it lacks any of them. */
+    private static @Nullable List<Field> keyOf(Scan scan, Reference table) {
+        // A view can unite the rows of two keyspaces, and a condition on it would hide some of both.
+        if (table.view != null
+                && !(table.view.drivers().contains(scan)
+                        && table.view.drivers().stream()
+                                .allMatch(other -> other.sharding.isColocatedWith(scan.sharding)))) {
             return null;
         }
-        return table.fields.stream()
-                .filter(field -> field.standsFor(scan))
-                .max(Comparator.comparing(table::uses))
-                .orElse(null);
+        List<Field> key = IntStream.range(0, scan.sharding.width())
+                .mapToObj(column -> table.fields.stream()
+                        .filter(field -> field.standsFor(scan, column))
+                        .max(Comparator.comparing(table::uses)))
+                .flatMap(Optional::stream)
+                .toList();
+        return key.size() == scan.sharding.width() ? key : null;
     }
 }

@@ -23,7 +23,7 @@ final class KeyField {
     private final Spellings spellings;
 
     /** @param index of the field in each row; negative if there is none, and so the column is NULL */
-    KeyField(CopyPlanner.KeyColumn column, int index, Dialect dialect, Encoding encoding, NodeSql home) {
+    KeyField(CopyPlanner.KeyPart column, int index, Dialect dialect, Encoding encoding, NodeSql home) {
         this.type = column.type();
         this.modifier = column.modifier();
         this.dialect = dialect;

@@ -1,6 +1,5 @@
 package dev.cleave.execute.copy;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.cleave.node.NodeSql;
@@ -8,7 +7,6 @@ import dev.cleave.partition.KeyType;
 import dev.cleave.partition.KeyValue;
 import dev.cleave.sql.Quote;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -34,9 +32,6 @@ final class Spellings {
 
     private static final Pattern READS_CLOCK = Pattern.compile("(?i)now|today|tomorrow|yesterday");
 
-    /** What {@code record_send} puts before the first field's value: a count, a type and a length. */
-    private static final int RECORD_HEADER = 12;
-
     /** A block, since only that can pass over invalid values; a setting carries its result out. */
     private static final String PARSE = """
             DECLARE
@@ -60,7 +55,7 @@ final class Spellings {
 
     /** JSON writes dates and times in a way that reads the same under any settings. */
     private static final String FETCH = """
-            SELECT v, pg_catalog.encode(pg_catalog.record_send(ROW(v::%s)), 'hex')
+            SELECT v, %s
             FROM pg_catalog.json_array_elements_text(pg_catalog.current_setting('cleave.copy_keys')::pg_catalog.json) v""";
 
     private record LocalTime(String text, long micros, Listener listener) {}
@@ -135,12 +130,12 @@ final class Spellings {
         }
         String fields = unread.keySet().stream().map(Quote::literal).collect(joining(",", "ARRAY[", "]"));
         String block = "DO " + Quote.literal(PARSE.formatted(type.sqlName(), fields));
-        Iterator<List<@Nullable String>> answers =
-                home.rows(block + "; " + FETCH.formatted(type.sqlName())).iterator();
+        Iterator<List<@Nullable String>> answers = home.rows(
+                        block + "; " + FETCH.formatted(type.hexSql("v::" + type.sqlName())))
+                .iterator();
         unread.forEach((text, listeners) -> {
             List<@Nullable String> answer = answers.next();
-            String record = requireNonNull(answer.get(1));
-            KeyValue value = type.readBinary(HexFormat.of().parseHex(record, 2 * RECORD_HEADER, record.length()));
+            KeyValue value = answer.get(1) == null ? null : type.readHex(answer.get(1));
             String lastingText = READS_CLOCK.matcher(text).find() ? answer.get(0) : null;
             listeners.forEach(listener -> listener.hear(value, lastingText));
         });
