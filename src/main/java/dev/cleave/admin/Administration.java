@@ -134,6 +134,10 @@ public final class Administration implements Routines, AutoCloseable {
                 sequels.add(sequel(caller -> new Leaving(catalog, caller, node.name()).run()));
             } else if (request instanceof Request.Move move) {
                 sequels.add(sequel(caller -> Rebalancing.run(catalog, caller, move)));
+            } else if (request instanceof Request.Split split) {
+                sequels.add(sequel(caller -> new Splitting(catalog, caller, split).run()));
+            } else if (request instanceof Request.Merge merge) {
+                sequels.add(sequel(caller -> Merging.run(catalog, caller, merge)));
             } else if (request instanceof Request.Drop drop) {
                 sequels.add(sequel(caller -> new Dropping(catalog, caller, drop).run()));
             } else if (request instanceof Request.Cancel cancel) {

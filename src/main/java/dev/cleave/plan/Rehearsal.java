@@ -7,7 +7,7 @@ import dev.cleave.model.Distribution;
 import dev.cleave.model.Keyspace;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Relation.Event;
-import dev.cleave.partition.Placement;
+import dev.cleave.partition.Intervals;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -24,7 +24,7 @@ public final class Rehearsal {
 
     /** Refuses, naming each with its remedy, those that work today and then would not. */
     public static void requireWritable(Cluster cluster, Collection<String> keyspaces) {
-        if (keyspaces.isEmpty() || cluster.otherNodes().isEmpty()) {
+        if (keyspaces.isEmpty()) {
             return;
         }
         Map<String, String> remedies = obstaclesIn(spread(cluster, keyspaces));
@@ -36,12 +36,13 @@ public final class Rehearsal {
         }
     }
 
-    /** Sequences are leased as soon as other nodes need them. */
+    /** Strays make a keyspace spread even on a lone node. Sequences are leased as soon as other nodes need them. */
     private static Cluster spread(Cluster cluster, Collection<String> names) {
         Map<String, Keyspace> keyspaces = new HashMap<>(cluster.keyspaces());
-        Placement offHome = Placement.allOn(cluster.otherNodes().get(0));
-        names.forEach(name ->
-                keyspaces.computeIfPresent(name, (key, old) -> new Keyspace(old.id(), name, old.function(), offHome)));
+        Map<String, Intervals> strays = Map.of(Cluster.HOME, Intervals.ALL);
+        names.forEach(name -> keyspaces.computeIfPresent(
+                name,
+                (key, old) -> new Keyspace(old.id(), name, old.function(), old.placement(), strays, Intervals.NONE)));
         return new Cluster(
                 cluster.id(),
                 cluster.epoch(),
