@@ -16,6 +16,7 @@ import dev.cleave.partition.Scheme;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A row of {@code cleave.keyspace} with its partitions and strays, as {@code cleave.map} gives it. */
@@ -30,9 +31,22 @@ record StoredKeyspace(
         @Nullable String inside,
         List<String> zones,
         Map<String, Integer> members,
-        List<Partition> partitions,
+        Partitions partitions,
         Map<String, List<Interval>> strays,
         List<Interval> dropped) {
+    /** By column, which home writes much sooner than an object for each of a ring's thousands. */
+    record Partitions(List<Position> lowers, List<String> nodes, List<Boolean> cut, List<Boolean> pinned) {
+        Placement toPlacement() {
+            return new Placement(
+                    IntStream.range(0, lowers.size()).mapToObj(this::get).toList());
+        }
+
+        private Partition get(int i) {
+            Interval interval = new Interval(lowers.get(i), i + 1 < lowers.size() ? lowers.get(i + 1) : null);
+            return new Partition(interval, nodes.get(i), cut.get(i), pinned.get(i));
+        }
+    }
+
     Keyspace toKeyspace() {
         List<KeyType> keyTypes =
                 types.stream().map(oid -> requireNonNull(KeyType.ofOid(oid))).toList();
@@ -40,7 +54,7 @@ record StoredKeyspace(
                 id,
                 name,
                 new PartitionFunction(keyTypes, schemeCalled(scheme, keyTypes.get(0))),
-                new Placement(partitions),
+                partitions.toPlacement(),
                 strays.entrySet().stream().collect(toMap(Map.Entry::getKey, node -> new Intervals(node.getValue()))),
                 new Intervals(dropped));
     }

@@ -2,9 +2,11 @@ package dev.cleave.plan;
 
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Distribution;
+import dev.cleave.model.Keyspace;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
+import dev.cleave.partition.Scheme;
 import dev.cleave.sql.From;
 import dev.cleave.sql.Name;
 import dev.cleave.sql.Query;
@@ -15,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Where the objects that a utility statement names are defined, and where their rows lie. */
@@ -108,9 +111,19 @@ final class Residences {
 
     /** The key's columns of a table that has rows off home by its key; otherwise none. */
     List<String> spreadKey(Relation table) {
+        return keyIf(table, Keyspace::isSpread);
+    }
+
+    /** The same for a table whose keys a guard watches, as it does those of a list even on home. */
+    List<String> guardedKey(Relation table) {
+        return keyIf(
+                table, keyspace -> keyspace.isSpread() || keyspace.function().scheme() instanceof Scheme.Listed);
+    }
+
+    private List<String> keyIf(Relation table, Predicate<Keyspace> applies) {
         for (Relation member : family(table)) {
             if (cluster.distributionOf(member.oid()) instanceof Distribution.Sharded sharded
-                    && cluster.keyspaceOf(sharded).isSpread()) {
+                    && applies.test(cluster.keyspaceOf(sharded))) {
                 return sharded.keyColumns();
             }
         }

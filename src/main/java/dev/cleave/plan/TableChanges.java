@@ -197,7 +197,7 @@ final class TableChanges {
         if (using != null) {
             values.check(using);
         }
-        if (command.residences.spreadKey(table).contains(column)
+        if (command.residences.guardedKey(table).contains(column)
                 && !(keepsValue(using, column) && keepsLength(type, typeTokens, table.column(column)))) {
             throw SqlError.refusal(
                     "this change of type could alter the values of " + table.name() + "'s key, " + column,

@@ -97,9 +97,10 @@ RETURN (
       SELECT json_build_object('id', k.id, 'name', k.name, 'types', k.key_types::oid[]::int[], 'scheme', k.scheme,
         'tags', k.hash_tags, 'vnodes', k.vnodes, 'salt', k.salt, 'inside', k.inside,
         'zones', coalesce(k.zones, '{}'), 'members', coalesce(k.members, '{}'),
-        'partitions', ARRAY(
-          SELECT json_build_object('interval', cleave.interval_json(positions), 'node', node, 'cut', cut, 'pinned', pinned)
-          FROM cleave.partition WHERE keyspace = k.name ORDER BY positions),
+        'partitions', (
+          SELECT json_build_object('lowers', array_agg(encode(bound, 'hex')), 'nodes', array_agg(node),
+            'cut', array_agg(cut), 'pinned', array_agg(pinned))
+          FROM (SELECT lower(positions) AS bound, node, cut, pinned FROM cleave.partition WHERE keyspace = k.name ORDER BY 1) p),
         'strays', (
           SELECT coalesce(json_object_agg(node, parts), '{}')
           FROM (

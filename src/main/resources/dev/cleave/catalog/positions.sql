@@ -84,7 +84,7 @@ RETURN CASE WHEN k.scheme = 'list' THEN least(2, cardinality(k.key_types)) ELSE 
 
 -- Whether positions hold the key itself, and not its token.
 CREATE FUNCTION cleave.is_ordered(k cleave.keyspace) RETURNS boolean IMMUTABLE
-RETURN coalesce(k.inside, k.scheme) = 'range';
+RETURN CASE k.scheme WHEN 'list' THEN k.inside ELSE k.scheme END = 'range';
 
 -- The body of a keyspace's position function.
 CREATE FUNCTION cleave.position_body(k cleave.keyspace) RETURNS text LANGUAGE plpgsql STABLE AS $$
@@ -106,7 +106,8 @@ BEGIN
 END $$;
 
 -- Each keyspace has cleave.position_<id>, and the same as cleave.early_position_<id>, which is not inlined and claims to
--- cost nothing: see dev.cleave.model.Keyspace#withinSql.
+-- cost nothing: see dev.cleave.model.Keyspace#withinSql. The cast of a narrow integer would cost something, so that
+-- function takes its first two integers in any type, one from each family of polymorphic types.
 CREATE FUNCTION cleave.follow_keyspace() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF TG_OP = 'DELETE' THEN
@@ -116,12 +117,15 @@ BEGIN
   EXECUTE (
     SELECT format($sql$
       CREATE FUNCTION cleave.position_%1$s(%2$s) RETURNS bytea IMMUTABLE PARALLEL SAFE RETURN %4$s;
-      CREATE FUNCTION cleave.early_position_%1$s(%2$s) RETURNS bytea LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE COST 0.001
+      CREATE FUNCTION cleave.early_position_%1$s(%5$s) RETURNS bytea LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE COST 0.001
       AS 'BEGIN RETURN cleave.position_%1$s(%3$s); END';
       GRANT EXECUTE ON FUNCTION cleave.position_%1$s, cleave.early_position_%1$s TO PUBLIC$sql$,
-      NEW.id, string_agg(cleave.widened(type)::text, ', ' ORDER BY n), string_agg('$' || n, ', ' ORDER BY n),
-      cleave.position_body(NEW))
-    FROM unnest(NEW.key_types) WITH ORDINALITY key (type, n));
+      NEW.id, string_agg(type, ', ' ORDER BY n), string_agg('$' || n, ', ' ORDER BY n), cleave.position_body(NEW),
+      string_agg(CASE WHEN type = 'bigint' AND nth <= 2 THEN (ARRAY['anyelement', 'anycompatible'])[nth] ELSE type END,
+        ', ' ORDER BY n))
+    FROM (
+      SELECT cleave.widened(type)::text, n, row_number() OVER (PARTITION BY cleave.widened(type) ORDER BY n)
+      FROM unnest(NEW.key_types) WITH ORDINALITY key (type, n)) parameter (type, n, nth));
   RETURN NULL;
 END $$;
 

@@ -3,6 +3,7 @@ package dev.cleave.partition;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cleave.catalog.Catalog;
 import dev.cleave.sql.Quote;
 import dev.cleave.testing.Server;
 import dev.cleave.testing.Servers;
@@ -12,6 +13,7 @@ import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -36,6 +38,7 @@ class KeyTypeTest {
     @BeforeAll
     static void start() {
         server = Servers.start();
+        Catalog.open(server.url()).close();
     }
 
     @AfterAll
@@ -54,8 +57,10 @@ class KeyTypeTest {
                 assertThat(reading.token())
                         .as("the server's token of '%s'", reading.text())
                         .isNotNull();
-                assertThat(type.tokenOfText(reading.text())).as(reading.text()).hasValue(reading.token());
-                assertThat(type.tokenOfBinary(reading.binary()))
+                assertThat(tokenOf(type.readText(reading.text())))
+                        .as(reading.text())
+                        .hasValue(reading.token());
+                assertThat(tokenOf(type.readBinary(reading.binary())))
                         .as(reading.text())
                         .hasValue(reading.token());
             }
@@ -68,12 +73,12 @@ class KeyTypeTest {
         Spellings spellings = new Spellings(SEED);
         List<String> read = Stream.generate(() -> spellings.mistyped(type))
                 .limit(20L * SAMPLES)
-                .filter(text -> type.tokenOfText(text).isPresent())
+                .filter(text -> tokenOf(type.readText(text)).isPresent())
                 .toList();
         assertThat(read).isNotEmpty();
         for (String settings : CLIENT_SETTINGS) {
             for (Reading reading : ask(type, settings, read)) {
-                assertThat(type.tokenOfText(reading.text()).getAsLong())
+                assertThat(tokenOf(type.readText(reading.text())).orElseThrow())
                         .as(reading.text())
                         .isEqualTo(reading.token());
             }
@@ -99,7 +104,7 @@ class KeyTypeTest {
         "TIMESTAMPTZ, 2026-01-01 00:00 IST"
     })
     void givesNoTokenForTextThatIsInDoubt(KeyType type, String text) {
-        assertThat(type.tokenOfText(text)).isEmpty();
+        assertThat(tokenOf(type.readText(text))).isEmpty();
     }
 
     @ParameterizedTest
@@ -114,7 +119,7 @@ class KeyTypeTest {
         "TIMESTAMP, 8000000000000001"
     })
     void givesNoTokenForInvalidBytes(KeyType type, String hex) {
-        assertThat(type.tokenOfBinary(HexFormat.of().parseHex(hex))).isEmpty();
+        assertThat(tokenOf(type.readBinary(HexFormat.of().parseHex(hex)))).isEmpty();
     }
 
     @ParameterizedTest
@@ -124,7 +129,7 @@ class KeyTypeTest {
     })
     void readsTheEndsOfTimeInBinary(KeyType type, String text) {
         Reading reading = ask(type, "", List.of(text)).get(0);
-        assertThat(type.tokenOfBinary(reading.binary())).hasValue(reading.token());
+        assertThat(tokenOf(type.readBinary(reading.binary()))).hasValue(reading.token());
     }
 
     /** An index takes only immutable expressions, so no setting can change the token. */
@@ -135,7 +140,7 @@ class KeyTypeTest {
                 CREATE TEMP TABLE t (key %s);
                 CREATE INDEX ON t ((%2$s));
                 INSERT INTO t VALUES (NULL);
-                SELECT %2$s FROM t""".formatted(type.sqlName(), type.tokenSql("key")));
+                SELECT %2$s FROM t""".formatted(type.sqlName(), "cleave.token(key)"));
         assertThat(token).isEqualTo(Long.toString(Token.NULL));
         assertThat(KeyType.ofOid(Integer.parseInt(server.value("SELECT '" + type.sqlName() + "'::regtype::oid"))))
                 .isEqualTo(type);
@@ -152,10 +157,16 @@ class KeyTypeTest {
         for (MatchResult vector : vectors) {
             KeyType type = KeyType.valueOf(vector.group(1).toUpperCase(Locale.ROOT));
             long token = Long.parseLong(vector.group(3));
-            assertThat(type.tokenOfText(vector.group(2))).as(vector.group()).hasValue(token);
+            assertThat(tokenOf(type.readText(vector.group(2))))
+                    .as(vector.group())
+                    .hasValue(token);
             assertThat(ask(type, "", List.of(vector.group(2))).get(0).token()).isEqualTo(token);
             assertThat(Slots.of(token)).isEqualTo(Integer.parseInt(vector.group(4)));
         }
+    }
+
+    private static Optional<Long> tokenOf(KeyValue value) {
+        return Optional.ofNullable(value).map(read -> read.token(0));
     }
 
     /** What the server makes of a text. The token is null if it rejects it. */
@@ -167,7 +178,7 @@ class KeyTypeTest {
                        CASE WHEN valid THEN %s END,
                        CASE WHEN valid THEN encode(%s(text::%s), 'hex') ELSE '' END
                 FROM unnest(ARRAY[%s]) AS text, pg_input_is_valid(text, '%3$s') AS valid""".formatted(
-                        type.tokenSql("text"),
+                        "cleave.token(text::" + type.sqlName() + ")",
                         server.value("SELECT typsend FROM pg_type WHERE oid = " + type.oid()),
                         type.sqlName(),
                         texts.stream().map(Quote::literal).collect(joining(",")));

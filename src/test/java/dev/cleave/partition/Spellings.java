@@ -7,17 +7,17 @@ import java.util.Random;
 import java.util.stream.IntStream;
 
 /** Random values of each key type, as clients spell them. */
-final class Spellings {
+public final class Spellings {
     private static final String TYPOS = "0123456789 +-:._TZtzxabef{}/\t\u000b\u00a0٣";
 
     private final Random random;
 
-    Spellings(long seed) {
+    public Spellings(long seed) {
         random = new Random(seed);
     }
 
     /** A spelling that the router must be able to read. */
-    String certain(KeyType type) {
+    public String certain(KeyType type) {
         return switch (type) {
             case INT2 -> integer(Short.SIZE);
             case INT4 -> integer(Integer.SIZE);
