@@ -17,10 +17,20 @@ import picocli.CommandLine.Mixin;
 @Command(
         name = "status",
         description = {
-            "Show the nodes, the moves under way, the tables and where their rows lie.",
+            "Show the nodes, the keyspaces, the moves under way, the tables and where their rows lie.",
             "It counts the rows, so it reads every table."
         })
 final class StatusCommand implements Callable<Integer> {
+    private static final String KEYSPACES = """
+            SELECT name AS keyspace, key_type AS "key type",
+              concat_ws(', ', scheme || coalesce(' (' || zones || ')', ''), inside || ' inside',
+                vnodes || ' vnodes', 'salt ' || salt, CASE WHEN hash_tags THEN 'with tags' END) AS scheme,
+              nodes, partitions,
+              (SELECT nullif(count(*), 0) FROM cleave.partitions WHERE keyspace = k.name AND pinned) AS "isolated keys"
+            FROM cleave.keyspaces k,
+              LATERAL (SELECT string_agg(zone, ', ' ORDER BY zone) FROM jsonb_object_keys(groups) zone) z (zones)
+            ORDER BY name""";
+
     @Mixin
     Target target = new Target();
 
@@ -36,6 +46,8 @@ final class StatusCommand implements Callable<Integer> {
             terminal.shutdown().onRequest(client::cancel);
             Table nodes = query(client, "SELECT name AS node, url, weight, zone FROM cleave.nodes");
             print("Nodes", nodes);
+            terminal.out().println();
+            print("Keyspaces", query(client, KEYSPACES));
             terminal.out().println();
             List<Move> moves = Move.open(client);
             if (!moves.isEmpty()) {

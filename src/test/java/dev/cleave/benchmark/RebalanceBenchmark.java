@@ -34,7 +34,7 @@ public class RebalanceBenchmark {
     private final Sizes sizes = new Sizes(
             new SplittableRandom(1).longs(100_000).boxed().collect(toMap(Position::ofToken, token -> 1L << 20)));
 
-    /** A router plans seldom, so each measurement is the first in its JVM. */
+    /** A router plans seldom, so each measurement has a new JVM that has only laid the ring out. */
     @Benchmark
     public List<Transfer> addNodeToRing() {
         return Transfer.between(now, Rebalancer.balance(LargeRing.SCHEME, now, sizes, members), sizes);

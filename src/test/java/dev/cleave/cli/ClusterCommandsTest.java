@@ -85,6 +85,10 @@ class ClusterCommandsTest {
             assertThat(demo.out()).contains("Longest pause:", "Longest client stall:", "checks passed");
             assertThat(Integer.parseInt(demo.await("COPY stored ([\\d,]+) rows").replace(",", "")))
                     .isGreaterThan(200_000);
+            Run status = Run.finish("status", "--url", demo.await("--url " + URL));
+            assertThat(status.out())
+                    .as(status.err())
+                    .containsPattern(" time +\\| timestamp.* \\| range +\\| +3 \\| +3 \\|");
             assertThat(count.out()).as(count.err()).contains(" t\n");
         }
     }

@@ -11,7 +11,8 @@ public final class Story {
             new Audit(),
             new QueryOneStore(),
             new QueryAllStores(),
-            new TransferAcrossNodes());
+            new TransferAcrossNodes(),
+            new PartitionByTime());
 
     private Story() {}
 

@@ -38,10 +38,15 @@ public record Flow(String route, List<Move> moves) {
 
     /** What it waits for or why it failed, in parentheses; or nothing. */
     String remark() {
+        return reason().isEmpty() ? "" : " (" + reason() + ")";
+    }
+
+    /** The same, bare. */
+    String reason() {
         return moves.stream()
                 .filter(move ->
                         move.state().equals(leader().state()) && !move.remark().isEmpty())
-                .map(move -> " (" + Table.oneLine(move.remark()) + ")")
+                .map(move -> Table.oneLine(move.remark()))
                 .findFirst()
                 .orElse("");
     }
@@ -57,18 +62,23 @@ public record Flow(String route, List<Move> moves) {
                 + (left < rate ? "" : ", " + Figures.time(Duration.ofMillis(1000 * left / rate)) + " left");
     }
 
+    /** "7", or "7 and 255 more". */
+    String ids() {
+        return moves.get(0).id() + (moves.size() == 1 ? "" : " and " + Figures.count(moves.size() - 1L) + " more");
+    }
+
     boolean isActive() {
         return moves.stream()
                 .anyMatch(move -> !move.isSettled() && !move.state().equals("planned"));
     }
 
-    private Move leader() {
+    Move leader() {
         return moves.stream()
                 .min(Comparator.comparing(move -> STATES.indexOf(move.state())))
                 .orElseThrow();
     }
 
-    private long sum(ToLongFunction<Move> figure) {
+    long sum(ToLongFunction<Move> figure) {
         return moves.stream().mapToLong(figure).sum();
     }
 }

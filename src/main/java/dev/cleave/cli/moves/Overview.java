@@ -7,13 +7,17 @@ import dev.cleave.cli.client.Table.Column;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Moves at a glance: before, during and after. */
 public final class Overview {
+    /** Only tokens are spread evenly, so only they tell what share of the keys a move takes. */
     private static final String PLAN = """
             SELECT keyspace, source, target,
-              round(sum(last_token::numeric - first_token + 1) * 100 / 2::numeric ^ 64, 1), coalesce(sum(bytes), 0)::bigint
-            FROM cleave.rebalance_plan GROUP BY 1, 2, 3 ORDER BY 1, 2, 3""";
+              coalesce(round(sum(last_token::numeric - first_token + 1) * 100 / 2::numeric ^ 64, 1) || '%',
+                count(*) || CASE count(*) WHEN 1 THEN ' range' ELSE ' ranges' END) || coalesce(' in ' || zone, ''),
+              coalesce(sum(bytes), 0)::bigint
+            FROM cleave.rebalance_plan GROUP BY 1, 2, 3, zone ORDER BY 1, 2, 3, zone""";
 
     private Overview() {}
 
@@ -26,15 +30,16 @@ public final class Overview {
                                 row.get(0),
                                 row.get(1),
                                 row.get(2),
-                                row.get(3) + "%",
+                                row.get(3),
                                 Figures.size(Long.parseLong(row.get(4)))))
                         .toList());
     }
 
+    /** A row for each flow, because a ring moves hundreds of arcs between two nodes. */
     public static Table progress(List<Move> moves) {
         return new Table(
                 List.of(
-                        number("id"),
+                        text("id"),
                         text("keyspace"),
                         text("from"),
                         text("to"),
@@ -43,17 +48,17 @@ public final class Overview {
                         number("copied"),
                         number("expected"),
                         text("remark")),
-                moves.stream()
-                        .map(move -> List.of(
-                                Long.toString(move.id()),
-                                move.keyspace(),
-                                move.source(),
-                                move.target(),
-                                move.state(),
-                                Figures.count(move.rows()),
-                                Figures.size(move.bytes()),
-                                Figures.size(move.expectedBytes()),
-                                move.remark()))
+                Flow.of(moves).stream()
+                        .map(flow -> List.of(
+                                flow.ids(),
+                                flow.leader().keyspace(),
+                                flow.leader().source(),
+                                flow.leader().target(),
+                                flow.state(),
+                                Figures.count(flow.sum(Move::rows)),
+                                Figures.size(flow.sum(Move::bytes)),
+                                Figures.size(flow.sum(Move::expectedBytes)),
+                                flow.reason()))
                         .toList());
     }
 
@@ -68,17 +73,23 @@ public final class Overview {
         return moves.stream().map(Move::pause).max(Comparator.naturalOrder()).orElse(Duration.ZERO);
     }
 
-    /** A sentence for each move that failed or was cancelled. */
+    /** A sentence for the failed moves of each flow, and one for its cancelled ones. */
     public static List<String> failures(List<Move> moves) {
-        return moves.stream()
-                .filter(Move::wasGivenUp)
-                .map(move -> "move %d (%s) %s%s"
-                        .formatted(
-                                move.id(),
-                                move.route(),
-                                move.state().equals("failed") ? "failed" : "was cancelled",
-                                move.remark().isEmpty() ? "" : ": " + Table.oneLine(move.remark())))
+        return Stream.of("failed", "cancelled")
+                .flatMap(state -> Flow.of(moves.stream()
+                                .filter(move -> move.state().equals(state))
+                                .toList())
+                        .stream())
+                .map(Overview::failure)
                 .toList();
+    }
+
+    private static String failure(Flow flow) {
+        String end = flow.state().equals("failed")
+                ? "failed"
+                : flow.moves().size() == 1 ? "was cancelled" : "were cancelled";
+        return "move %s (%s) %s%s"
+                .formatted(flow.ids(), flow.route(), end, flow.reason().isEmpty() ? "" : ": " + flow.reason());
     }
 
     private static Column text(String name) {

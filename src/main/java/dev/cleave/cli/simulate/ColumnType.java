@@ -1,5 +1,7 @@
 package dev.cleave.cli.simulate;
 
+import static dev.cleave.cli.client.Figures.counted;
+
 import dev.cleave.partition.KeyType;
 import dev.cleave.partition.KeyValue;
 import java.io.IOException;
@@ -73,7 +75,17 @@ public enum ColumnType {
             }
             values.add(value);
         }
-        return new Keys(column.name() + ", as " + this, type, values);
+        return new Keys(column.name() + ", as " + this + remarkOnNulls(column), type, values);
+    }
+
+    /** An empty cell may also be a total or a remark, so the user gets to see it. */
+    private static String remarkOnNulls(CsvColumn column) {
+        List<Cell> empty =
+                column.cells().stream().filter(cell -> cell.text().isEmpty()).toList();
+        return empty.isEmpty()
+                ? ""
+                : "; NULL for " + counted(empty.size(), "empty cell") + ", from line "
+                        + empty.get(0).line();
     }
 
     /** A date would read a timestamp too, and lose its time. */

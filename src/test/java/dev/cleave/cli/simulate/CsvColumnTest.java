@@ -61,7 +61,10 @@ class CsvColumnTest {
 
     @Test
     void anEmptyCellIsNull() throws IOException {
-        assertThat(keys(CLEAN + "Ann,\n", "id").values()).endsWith(KeyValue.NULL);
+        Keys keys = keys(CLEAN + "Ann,\n", "id");
+
+        assertThat(keys.values()).endsWith(KeyValue.NULL);
+        assertThat(keys.source()).isEqualTo("column 'id', as bigint; NULL for 1 empty cell, from line 14");
     }
 
     @ParameterizedTest
