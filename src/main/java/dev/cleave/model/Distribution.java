@@ -13,11 +13,6 @@ public sealed interface Distribution {
         public Sharded(String keyspace, String... keyColumns) {
             this(keyspace, List.of(keyColumns));
         }
-
-        // BRIDGE: goes once no caller is left.
-        public String keyColumn() {
-            return keyColumns.get(0);
-        }
     }
 
     /** Every node has all the rows. They are written on home. */

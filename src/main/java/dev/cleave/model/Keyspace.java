@@ -76,18 +76,4 @@ public record Keyspace(
                         + (part.upper() == null ? "" : part.upper().token()) + ")")
                 .collect(joining(",", "{", "}"));
     }
-
-    // BRIDGE: everything below goes once no caller is left.
-
-    public Keyspace(String name, KeyType type, Placement placement, Map<String, Intervals> strays) {
-        this(0, name, PartitionFunction.hash(type), placement, strays, Intervals.NONE);
-    }
-
-    public Keyspace(String name, KeyType type, Placement placement) {
-        this(name, type, placement, Map.of());
-    }
-
-    public KeyType type() {
-        return function.types().get(0);
-    }
 }

@@ -56,31 +56,6 @@ public enum KeyType {
         return this == INT2 || this == INT4 || this == INT8;
     }
 
-    /**
-     * SQL for the token of an expression, which is cast to this type (integers to the widest). It needs nothing
-     * installed, holds under any search path and is never NULL. It may evaluate the expression more than once.
-     */
-    public String tokenSql(String expression) {
-        String key = "(" + expression + ")::" + (isInteger() ? INT8 : this).sqlName();
-        String hash =
-                switch (this) {
-                    case INT2, INT4, INT8 -> "hashint8extended(" + key;
-                    case TEXT -> "hashtextextended(" + key + " COLLATE pg_catalog.\"C\"";
-                    case UUID -> "uuid_hash_extended(" + key;
-                    case DATE -> "hashint4extended(" + dayNumberSql(key);
-                    case TIMESTAMP -> "timestamp_hash_extended(" + key;
-                    case TIMESTAMPTZ -> "timestamp_hash_extended(" + key + " AT TIME ZONE INTERVAL '0'";
-                };
-        return "COALESCE(pg_catalog." + hash + ", 0), " + Token.NULL + ")";
-    }
-
-    /** Infinite dates cannot be subtracted, so they get the numbers that PostgreSQL stores for them. */
-    private static String dayNumberSql(String date) {
-        return "CASE WHEN pg_catalog.isfinite(" + date + ") THEN pg_catalog.date_mi(" + date + ", '2000-01-01')"
-                + " WHEN pg_catalog.date_gt(" + date + ", '2000-01-01') THEN 2147483647"
-                + " WHEN pg_catalog.date_lt(" + date + ", '2000-01-01') THEN -2147483648 END";
-    }
-
     /** SQL for what {@link #readHex} takes, given an expression of this type. No setting changes it. */
     public String hexSql(String expression) {
         String binary =
@@ -143,17 +118,5 @@ public enum KeyType {
 
     private static @Nullable KeyValue value(byte @Nullable [] bytes) {
         return bytes == null ? null : new KeyValue.Bytes(bytes);
-    }
-
-    // BRIDGE: everything below, and tokenSql, goes once no caller is left.
-
-    public OptionalLong tokenOfText(String text) {
-        KeyValue value = readText(text);
-        return value == null ? OptionalLong.empty() : OptionalLong.of(value.token(0));
-    }
-
-    public OptionalLong tokenOfBinary(byte[] bytes) {
-        KeyValue value = readBinary(bytes);
-        return value == null ? OptionalLong.empty() : OptionalLong.of(value.token(0));
     }
 }

@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 
 /** The partitions of a keyspace, and so the node that owns each position. Immutable. */
 public final class Placement {
@@ -166,67 +165,5 @@ public final class Placement {
         return partitions.stream()
                 .map(each -> each.interval() + " " + each.node())
                 .collect(joining(", "));
-    }
-
-    // BRIDGE: everything below goes once no caller is left.
-
-    public record Run(long first, long last, String node) {
-        public String range() {
-            return (first == Long.MIN_VALUE ? "(" : "[" + first) + "," + (last == Long.MAX_VALUE ? "" : last + 1) + ")";
-        }
-
-        public Interval interval() {
-            return new Interval(
-                    first == Long.MIN_VALUE ? Position.START : Position.ofToken(first),
-                    Position.ofToken(last).next());
-        }
-    }
-
-    public static Placement ofRuns(List<Run> runs) {
-        return new Placement(runs.stream()
-                .map(run -> new Partition(run.interval(), run.node()))
-                .toList());
-    }
-
-    public List<Run> runs() {
-        return partitions.stream()
-                .map(each -> new Run(
-                        each.interval().lower().token(),
-                        each.interval().upper() == null
-                                ? Long.MAX_VALUE
-                                : each.interval().upper().token() - 1,
-                        each.node()))
-                .toList();
-    }
-
-    public Placement with(Run given) {
-        return with(given.interval(), given.node());
-    }
-
-    public String multirangeOf(String node) {
-        return runs().stream()
-                .filter(run -> run.node().equals(node))
-                .map(Run::range)
-                .collect(joining(",", "{", "}"));
-    }
-
-    public static Placement spread(Map<String, ? extends Number> weights) {
-        double total =
-                weights.values().stream().mapToDouble(Number::doubleValue).reduce(0, Double::sum);
-        if (!Double.isFinite(total) || total <= 0 || weights.values().stream().anyMatch(w -> w.doubleValue() < 0)) {
-            throw new IllegalArgumentException("weights must be finite, not negative and not all zero: " + weights);
-        }
-        List<Run> runs = new ArrayList<>();
-        double given = 0;
-        int next = 0;
-        for (Map.Entry<String, ? extends Number> node : weights.entrySet()) {
-            given += node.getValue().doubleValue();
-            int end = (int) Math.round(given / total * Slots.COUNT);
-            if (end > next) {
-                runs.add(new Run(Slots.firstToken(next), Slots.lastToken(end - 1), node.getKey()));
-                next = end;
-            }
-        }
-        return ofRuns(runs);
     }
 }

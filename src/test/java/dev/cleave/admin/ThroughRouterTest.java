@@ -45,6 +45,30 @@ class ThroughRouterTest {
     }
 
     @Test
+    void noSettingAndNoRewriteGetsARowPastAListsGroups() {
+        Map<String, String> odd = Map.of("standard_conforming_strings", "off", "bytea_output", "escape");
+        try (Wire app = as("app", odd);
+                Wire operator = as("operator", odd)) {
+            app.rows("CREATE TABLE shops (region text, id int)");
+            operator.rows("""
+                    CALL cleave.create_keyspace('geo', 'text, int', 'list', groups => $${"it's": ["a\\\\b", "%s"]}$$,
+                      inside => 'range', bounds => '{92}')""");
+            operator.rows("CALL cleave.shard_table('shops', 'region, id', 'geo')");
+            app.rows("INSERT INTO shops VALUES ($$a\\b$$, 1), ('%s', 92)");
+            assertThat(errorOf(() -> app.rows("INSERT INTO shops VALUES (NULL, 1)"))
+                            .toString())
+                    .isEqualTo("23514 cleave: the value NULL is in no group of keyspace \"geo\"");
+            assertThat(errorOf(() -> app.rows("ALTER TABLE shops ALTER region TYPE text USING upper(region)"))
+                            .toString())
+                    .contains("could alter the values");
+            assertThat(operator.rows("SELECT upper_bound FROM cleave.partitions WHERE zone = $$it's$$ LIMIT 1"))
+                    .containsExactly("92");
+        } finally {
+            cluster.run("DROP TABLE shops", "CALL cleave.drop_keyspace('geo')");
+        }
+    }
+
+    @Test
     void anOrdinaryRoleMigratesAndWritesWhatAnOperatorDeclares() {
         try (Wire app = as("app", Map.of());
                 Wire operator = as("operator", Map.of())) {

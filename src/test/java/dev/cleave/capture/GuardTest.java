@@ -52,8 +52,8 @@ class GuardTest {
         keys.forEach((type, values) -> {
             var keyspace = cluster.catalog().current().keyspaceOf((Distribution.Sharded) distributionOf("t_" + type));
             for (String value : values) {
-                String owner = keyspace.placement()
-                        .ownerOf(keyspace.type().tokenOfText(value).orElseThrow());
+                var key = List.of(keyspace.function().types().get(0).readText(value));
+                String owner = keyspace.function().ownerOf(key, keyspace.placement());
                 assertThat(acceptors("t_" + type, Quote.literal(value))).containsExactly(owner);
                 assertThat(cluster.query(
                                 "SELECT cleave.node_of('%s', %s)".formatted(keyspace.name(), Quote.literal(value))))

@@ -173,6 +173,27 @@ class TablesTest {
     }
 
     @Test
+    void keysOfSeveralColumnsInASaltedRange() {
+        rig.cluster.setUp(
+                "CALL cleave.create_keyspace('pair', 'bigint, bigint', 'range', salt => 3)",
+                "CREATE TABLE heap (k bigint, v int, j json)",
+                "CREATE TABLE keyed (k bigint, v int, n int, PRIMARY KEY (v, k))",
+                "CALL cleave.shard_table('heap', 'v, k', 'pair')",
+                "CALL cleave.shard_table('keyed', 'v, k', 'pair')",
+                "INSERT INTO keyed SELECT i / 4, i % 4, 0 FROM generate_series(1, 20) i",
+                "INSERT INTO heap SELECT nullif(i % 3, 0), nullif(i % 4, 0) FROM generate_series(1, 30) i");
+        Runnable shift =
+                () -> Stream.of(rig.cluster.node("home"), rig.cluster.judge()).forEach(server -> server.run("""
+                        UPDATE keyed SET k = k + 100 WHERE v = 1; UPDATE heap SET k = k + 1 WHERE v IS NULL;
+                        INSERT INTO heap VALUES (1, 2), (1, 2); DELETE FROM heap WHERE k = 2 AND v = 3"""));
+        CompletableFuture<Void> shifted =
+                CompletableFuture.allOf(rig.at(PausePoint.COPYING, shift), rig.at(PausePoint.FROZEN, shift));
+        rig.move("pair", Rig.EVERYTHING, "home", "n2");
+        shifted.join();
+        rig.assertSettled("keyed", "heap");
+    }
+
+    @Test
     void cascadesFromAReplicatedTableReachStraysOnBothSides() {
         String columns = "(k bigint, code int REFERENCES country ON UPDATE CASCADE ON DELETE CASCADE, v int";
         rig.cluster.setUp(

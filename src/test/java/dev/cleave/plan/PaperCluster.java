@@ -12,8 +12,10 @@ import dev.cleave.partition.Interval;
 import dev.cleave.partition.Intervals;
 import dev.cleave.partition.KeyType;
 import dev.cleave.partition.Partition;
+import dev.cleave.partition.PartitionFunction;
 import dev.cleave.partition.Placement;
 import dev.cleave.partition.Position;
+import dev.cleave.partition.Slots;
 import dev.cleave.testing.Server;
 import dev.cleave.testing.Servers;
 import java.util.ArrayList;
@@ -22,7 +24,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -52,17 +53,24 @@ final class PaperCluster implements AutoCloseable {
     }
 
     private static Cluster layOut(Schema schema, List<String> calls) {
-        Placement spread = Placement.spread(new TreeMap<>(Map.of("home", 1, "n2", 1, "n3", 1)));
+        Placement spread = Placement.allOn("home").with(fromSlot(5461), "n2").with(fromSlot(10923), "n3");
         Map<String, Keyspace> keyspaces = new HashMap<>();
         Map<Integer, Distribution> distributions = new HashMap<>();
         for (String call : calls) {
             List<String> arguments =
                     LITERAL.matcher(call).results().map(found -> found.group(1)).toList();
             if (call.contains("rebalance")) {
-                keyspaces.replaceAll((name, keyspace) -> new Keyspace(name, keyspace.type(), spread));
+                keyspaces.replaceAll(
+                        (name, keyspace) -> new Keyspace(keyspace.id(), name, keyspace.function(), spread));
             } else if (call.contains("create_keyspace")) {
                 String name = arguments.get(0);
-                keyspaces.put(name, new Keyspace(name, KEY_TYPES.get(arguments.get(1)), Placement.allOn("home")));
+                keyspaces.put(
+                        name,
+                        new Keyspace(
+                                0,
+                                name,
+                                PartitionFunction.hash(KEY_TYPES.get(arguments.get(1))),
+                                Placement.allOn("home")));
             } else {
                 Distribution distribution = call.contains("replicate")
                         ? new Distribution.Replicated()
@@ -77,10 +85,16 @@ final class PaperCluster implements AutoCloseable {
                 "paper", 1, 1, List.of("home", "n2", "n3"), keyspaces, null, distributions, leased, "", schema);
     }
 
+    private static Interval fromSlot(int slot) {
+        return new Interval(Position.ofToken(Slots.firstToken(slot)), null);
+    }
+
     Cluster withStrays(String keyspace, String node, Intervals positions) {
         Map<String, Keyspace> keyspaces = new HashMap<>(cluster.keyspaces());
         keyspaces.compute(
-                keyspace, (name, old) -> new Keyspace(name, old.type(), old.placement(), Map.of(node, positions)));
+                keyspace,
+                (name, old) -> new Keyspace(
+                        old.id(), name, old.function(), old.placement(), Map.of(node, positions), Intervals.NONE));
         return new Cluster(
                 "paper",
                 2,

@@ -11,6 +11,7 @@ import dev.cleave.model.Keyspace;
 import dev.cleave.model.Schema;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.partition.KeyType;
+import dev.cleave.partition.PartitionFunction;
 import dev.cleave.partition.Placement;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
@@ -60,7 +61,7 @@ class UtilityPlannerTest {
                 1,
                 1,
                 List.of("home", "n2"),
-                Map.of("ks", new Keyspace("ks", KeyType.TEXT, Placement.allOn("n2"))),
+                Map.of("ks", new Keyspace(1, "ks", PartitionFunction.hash(KeyType.TEXT), Placement.allOn("n2"))),
                 null,
                 Map.of(
                         schema.relation("public", "spread").oid(), new Distribution.Sharded("ks", "k"),
