@@ -45,6 +45,13 @@ public record PartitionFunction(List<KeyType> types, Scheme scheme) {
         return position == null ? null : placement.ownerOf(position);
     }
 
+    /** The same for a key of one column, which a plain hash takes without a list around it. Hot. */
+    public @Nullable String ownerOf(KeyValue key, Placement placement) {
+        return scheme instanceof Scheme.Hashed hashed && !hashed.tags()
+                ? placement.ownerOf(key.token(0))
+                : ownerOf(List.of(key), placement);
+    }
+
     /** The function that applies within one group of a list; for any other scheme, this one. */
     public PartitionFunction inside() {
         return scheme instanceof Scheme.Listed list ? new PartitionFunction(insideOf(types), list.inside()) : this;

@@ -165,6 +165,8 @@ final class KeyReader {
         byte[] value = parameters.value(index);
         if (value == null) {
             return KeyValue.NULL;
+        } else if (type == family.oid() && !mayChange) {
+            return parameters.isBinary(index) ? family.readBinary(value) : family.readText(new String(value, UTF_8));
         } else if (!stored && context.mayHaveOwnCollation(type)) {
             return null;
         } else if (parameters.isBinary(index)) {

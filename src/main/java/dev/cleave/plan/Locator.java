@@ -14,52 +14,60 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds, for the parameters of one execution, where the rows that matter to a scan may lie. */
 final class Locator {
+    private static final KeyReader.Constant[][] UNLISTED = {};
+
     final Pin pin;
 
     private final Sharding sharding;
     private final Keyspace keyspace;
-    /** The value of each column, if the pin is just one equality a column. */
-    private final KeyReader.Constant @Nullable [] point;
+    /** The keys, each a value for every column, if the pin just lists some; otherwise none. */
+    private final KeyReader.Constant[][] listed;
 
     Locator(Sharding sharding, List<Pin> pins) {
         this.sharding = sharding;
         this.keyspace = sharding.keyspace();
         this.pin = Pin.all(pins);
-        this.point = pins.size() == sharding.width() ? pointOf(pins) : null;
+        this.listed = listedBy(pin, sharding.width());
     }
 
     Intervals positions(Parameters parameters) {
         return pin.keys(parameters).positions(keyspace.function());
     }
 
-    /** The owner of the one key that matters, or null if it takes {@link #owners} to tell. Hot. */
+    /** The node that owns all the keys that matter, or null if it takes {@link #owners} to tell. Hot. */
     @Nullable
-    String ownerOfPoint(Parameters parameters) {
-        if (point == null) {
-            return null;
-        } else if (point.length == 1) {
-            KeyValue value = point[0].read(parameters);
-            return value == null || value instanceof KeyValue.Null ? null : sharding.ownerOf(List.of(value));
-        }
-        KeyValue[] key = new KeyValue[point.length];
-        for (int i = 0; i < key.length; i++) {
-            KeyValue value = point[i].read(parameters);
-            if (value == null || value instanceof KeyValue.Null) {
+    String soleOwner(Parameters parameters) {
+        String sole = null;
+        for (KeyReader.Constant[] key : listed) {
+            String owner = ownerOf(key, parameters);
+            if (owner == null || (sole != null && !sole.equals(owner))) {
                 return null;
             }
-            key[i] = value;
+            sole = owner;
         }
-        return sharding.ownerOf(Arrays.asList(key));
+        return sole;
     }
 
     /** Empty if no row can matter. */
     Collection<String> owners(Parameters parameters) {
         List<String> all = keyspace.placement().owners();
+        Set<String> owners = new HashSet<>();
+        Set<KeyValue> elements = sharding.width() == 1 && pin instanceof Pin.Among among
+                ? among.elements().read(parameters)
+                : null;
+        if (elements != null) {
+            for (KeyValue element : elements) {
+                String owner = keyspace.function().ownerOf(element, keyspace.placement());
+                if (owner != null) {
+                    owners.add(owner);
+                }
+            }
+            return owners;
+        }
         Intervals positions = positions(parameters);
         if (positions.equals(Intervals.ALL)) {
             return all;
         }
-        Set<String> owners = new HashSet<>();
         for (Interval part : positions.parts()) {
             for (Partition partition : keyspace.placement().overlapping(part)) {
                 if (owners.add(partition.node()) && owners.size() == all.size()) {
@@ -76,16 +84,42 @@ final class Locator {
                 && !positions(parameters).overlap(keyspace.dropped()).isEmpty();
     }
 
-    private static KeyReader.Constant @Nullable [] pointOf(List<Pin> pins) {
-        KeyReader.Constant[] point = new KeyReader.Constant[pins.size()];
-        for (Pin pin : pins) {
-            if (!(pin instanceof Pin.Compare compare)
-                    || !compare.comparison().isEquality()
-                    || point[compare.column()] != null) {
+    /** Null also for a key with a NULL, whose meaning depends on the comparison. */
+    private @Nullable String ownerOf(KeyReader.Constant[] columns, Parameters parameters) {
+        if (columns.length == 1) {
+            KeyValue value = columns[0].read(parameters);
+            return value == null || value instanceof KeyValue.Null
+                    ? null
+                    : keyspace.function().ownerOf(value, keyspace.placement());
+        }
+        KeyValue[] key = new KeyValue[columns.length];
+        for (int i = 0; i < key.length; i++) {
+            KeyValue value = columns[i].read(parameters);
+            if (value == null || value instanceof KeyValue.Null) {
                 return null;
             }
-            point[compare.column()] = compare.constant();
+            key[i] = value;
         }
-        return point;
+        return sharding.ownerOf(Arrays.asList(key));
+    }
+
+    private static KeyReader.Constant[][] listedBy(Pin pin, int width) {
+        List<Pin> alternatives = pin instanceof Pin.Any any ? any.pins() : List.of(pin);
+        KeyReader.Constant[][] keys = new KeyReader.Constant[alternatives.size()][width];
+        for (int i = 0; i < keys.length; i++) {
+            List<Pin> columns = alternatives.get(i) instanceof Pin.All all ? all.pins() : List.of(alternatives.get(i));
+            if (columns.size() != width) {
+                return UNLISTED;
+            }
+            for (Pin column : columns) {
+                if (!(column instanceof Pin.Compare compare)
+                        || !compare.comparison().isEquality()
+                        || keys[i][compare.column()] != null) {
+                    return UNLISTED;
+                }
+                keys[i][compare.column()] = compare.constant();
+            }
+        }
+        return keys;
     }
 }

@@ -90,7 +90,7 @@ final class Routed implements Routing {
     private @Nullable String ownerOfAll(Parameters parameters, String preferred) {
         String node = required;
         for (Locator scan : scans) {
-            String owner = scan.ownerOfPoint(parameters);
+            String owner = scan.soleOwner(parameters);
             if (owner == null) {
                 for (String needed : scan.owners(parameters)) {
                     if (owner != null) {

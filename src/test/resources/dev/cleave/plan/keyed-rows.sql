@@ -1,0 +1,22 @@
+CREATE TABLE logs (at timestamptz, n int);
+CREATE TABLE pairs (a int, b int, n int);
+CREATE TABLE twins (a int, b int, n int);
+CREATE TABLE steps (a int, b int, n int);
+CREATE TABLE words (word text, n int);
+INSERT INTO logs SELECT timestamptz '2026-01-25 00:00Z' + i * interval '11h', i FROM generate_series(1, 100) i;
+INSERT INTO logs VALUES (NULL, 0), ('infinity', -1), (date_trunc('year', now()) + interval '3 years', -2);
+INSERT INTO pairs SELECT nullif(i % 5, 4), nullif(i * 7 % 6, 5), i FROM generate_series(1, 22) i;
+INSERT INTO twins SELECT nullif(i * 3 % 4, 3), i % 5, i FROM generate_series(1, 17) i;
+INSERT INTO steps SELECT i % 5, nullif(i % 4, 3), i FROM generate_series(1, 15) i;
+INSERT INTO words VALUES ('a', 1), ('it''s', 2), ('postgres', 3), ('z\', 4), ('€', 5);
+
+CALL cleave.create_keyspace('time', 'timestamptz', 'range', bounds => '{2026-02-01Z,2026-03-01Z}');
+CALL cleave.create_keyspace('pair', 'int, int', 'hash');
+CALL cleave.create_keyspace('step', 'int, int', 'range', bounds => '{{1,1},{3,0}}');
+CALL cleave.create_keyspace('word', 'text', 'range', bounds => '{g,q}');
+CALL cleave.shard_table('logs', 'at', 'time');
+CALL cleave.shard_table('pairs', 'a, b', 'pair');
+CALL cleave.shard_table('twins', 'a, b', 'pair');
+CALL cleave.shard_table('steps', 'a, b', 'step');
+CALL cleave.shard_table('words', 'word', 'word');
+CALL cleave.rebalance();
