@@ -81,7 +81,7 @@ public final class Position implements Comparable<Position> {
     }
 
     @Override
-    public boolean equals(Object other) {
+    public boolean equals(@Nullable Object other) {
         return other instanceof Position that && Arrays.equals(bytes, that.bytes);
     }
 
