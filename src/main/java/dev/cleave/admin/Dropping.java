@@ -48,11 +48,13 @@ final class Dropping {
         try {
             watch.awaitHidden(moves.get());
         } catch (SqlError e) {
-            if (e.state().equals(SqlState.QUERY_CANCELED)) {
-                cancel(moves.get());
+            if (!e.state().equals(SqlState.QUERY_CANCELED) || cancel(moves.get())) {
+                throw e;
             }
-            throw e;
+            caller.tell("it is too late to cancel");
         }
+        catalog.publish();
+        caller.tell("the rows are dropped, and are being deleted; see cleave.moves");
     }
 
     /** Hidden rows are strays, so while they last even a keyspace that lies wholly on home is treated as spread. */
@@ -87,12 +89,13 @@ final class Dropping {
         return "t".equals(home.value("SELECT isempty(" + dropped + ")"));
     }
 
-    /** Unlike a move, a drop should not happen behind the back of a caller who has given up. */
-    private void cancel(String moves) {
+    /** A drop must not happen behind the back of a caller who has given up. False if it has happened already. */
+    private boolean cancel(String moves) {
+        String cancel = """
+                UPDATE cleave.move SET cancel_requested = true
+                WHERE id = ANY (%s) AND (state = 'closing' OR cancel_requested) RETURNING id""".formatted(literal(moves));
         try (Steps steps = new Steps(catalog, new Caller(notice -> {}, () -> {}))) {
-            steps.run(sql -> sql.on(HOME)
-                    .run("UPDATE cleave.move SET cancel_requested = true WHERE state = 'closing' AND id = ANY (%s)"
-                            .formatted(literal(moves))));
+            return steps.call(sql -> sql.on(HOME).value(cancel) != null);
         }
     }
 }

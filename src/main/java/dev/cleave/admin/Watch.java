@@ -73,8 +73,6 @@ final class Watch {
             throw new SqlError(SqlState.QUERY_CANCELED, "cleave: the drop was cancelled")
                     .withHint("No row has been dropped.");
         }
-        catalog.publish();
-        caller.tell("the rows are dropped, and are being deleted; see cleave.moves");
     }
 
     /** The query gives a status for as long as there is reason to wait. */

@@ -86,8 +86,9 @@ RETURN (
 CREATE FUNCTION cleave.progress(ids bigint[]) RETURNS text STABLE
 RETURN (
   SELECT concat_ws('; ',
-    format('%s of %s moves made', count(*) FILTER (WHERE state IN ('cleaning', 'done')), count(*)),
-    format('%s rows copied, %s of about %s', sum(rows), pg_size_pretty(sum(bytes)), pg_size_pretty(sum(expected_bytes))),
+    CASE WHEN bool_and(source = target) THEN format('partitions are being dropped; %s rows deleted', sum(rows))
+    ELSE format('%s of %s moves made; %s rows copied, %s of about %s', count(*) FILTER (WHERE state IN ('cleaning', 'done')),
+      count(*), sum(rows), pg_size_pretty(sum(bytes)), pg_size_pretty(sum(expected_bytes))) END,
     'longest pause ' || round(extract(epoch FROM max(pause)) * 1000) || ' ms',
     min(remark) FILTER (WHERE ended_at IS NULL))
   FROM cleave.move WHERE id = ANY (ids));

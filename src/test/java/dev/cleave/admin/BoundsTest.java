@@ -8,6 +8,7 @@ import dev.cleave.error.SqlError;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
 import java.util.List;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -126,9 +127,15 @@ class BoundsTest {
             assertThat(errorOf(() -> lone.run(drop)))
                     .hasMessageContaining("foreign key mark_day_fkey from plain table");
             lone.setUp("CALL cleave.shard_table('mark', 'day', 'day')", "INSERT INTO mark VALUES (1), (11)");
-            try (Wire old = lone.connect()) {
+            try (Wire old = lone.connect();
+                    Wire prepared = lone.connect()) {
+                prepared.parse("count", "SELECT count(*) FROM log WHERE day < 30");
+                Supplier<List<String>> count =
+                        () -> prepared.bind("", "count").execute("", 0).sync().answers();
+                assertThat(count.get()).contains("row 30");
                 old.rows("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM mark");
                 lone.run(drop);
+                assertThat(count.get()).contains("row 20");
                 lone.judge().run("DELETE FROM mark WHERE day < 10; DELETE FROM log WHERE day < 10");
                 lone.setUp("INSERT INTO log VALUES (40)", "INSERT INTO log SELECT 41", "UPDATE log SET id = -id");
                 lone.assertSame("TABLE log", "TABLE mark", "SELECT * FROM log WHERE day = 1", "COPY log TO STDOUT");
