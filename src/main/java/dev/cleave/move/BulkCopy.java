@@ -50,15 +50,16 @@ final class BulkCopy {
 
     private String moveOfRow() {
         List<Move> moves = pass.progress().moves();
-        return moves.size() == 1
-                ? "0"
-                : "width_bucket(%s, ARRAY[%s]) - 1"
-                        .formatted(
-                                table.position(),
-                                moves.stream()
-                                        .map(move -> "decode('"
-                                                + move.positions().lower().hex() + "', 'hex')")
-                                        .collect(joining(",")));
+        if (moves.size() == 1) {
+            return "0";
+        }
+        String lowers = moves.stream()
+                .map(move -> "decode('" + move.positions().lower().hex() + "', 'hex')")
+                .collect(joining(","));
+        return pass.source()
+                        .value("SELECT cleave.rank_source(%s, %s, ARRAY[%s])"
+                                .formatted(literal(moves.get(0).keyspace()), literal(table.position()), lowers))
+                + " - 1";
     }
 
     /** Hot. */

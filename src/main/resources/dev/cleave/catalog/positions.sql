@@ -145,3 +145,11 @@ RETURN (
 CREATE FUNCTION cleave.within_source(position_source text, positions cleave.intervals) RETURNS text
 STABLE SET bytea_output = hex
 RETURN format('%s OPERATOR(pg_catalog.<@) %L::cleave.intervals', position_source, positions);
+
+-- How many of the bounds, which rise, a position has reached. PostgreSQL bisects an array only if its elements have one
+-- width and otherwise walks it, so tokens, of which a ring has thousands, are compared as numbers.
+CREATE FUNCTION cleave.rank_source(keyspace text, position_source text, bounds bytea[]) RETURNS text STABLE
+RETURN CASE WHEN (SELECT scheme IN ('hash', 'ring') FROM cleave.keyspace k WHERE k.name = keyspace)
+  THEN format('pg_catalog.width_bucket(cleave.number_at(%s), %L::pg_catalog.int8[])',
+    position_source, ARRAY(SELECT cleave.number_at(unnest(bounds))))
+  ELSE format('pg_catalog.width_bucket(%s, %L::pg_catalog.bytea[])', position_source, bounds) END;

@@ -65,9 +65,8 @@ END $$;
 -- An expression for the number of the node that has the row r under a shape, counting from 0 in the order of joining.
 CREATE FUNCTION cleave.owner_sql(shape cleave.shape) RETURNS text STABLE
 RETURN coalesce((
-  SELECT format('(%L::pg_catalog.int2[])[pg_catalog.width_bucket(%s, %L::pg_catalog.bytea[])]',
-    array_agg(number ORDER BY positions), cleave.position_source('r', (shape).keyspace, (shape).key),
-    array_agg(lower(positions) ORDER BY positions))
+  SELECT format('(%L::pg_catalog.int2[])[%s]', array_agg(number ORDER BY positions), cleave.rank_source((shape).keyspace,
+    cleave.position_source('r', (shape).keyspace, (shape).key), array_agg(lower(positions) ORDER BY positions)))
   FROM cleave.partition
   JOIN (SELECT name AS node, row_number() OVER (ORDER BY ordinal) - 1 AS number FROM cleave.node) n USING (node)
   WHERE keyspace = (shape).keyspace

@@ -130,6 +130,12 @@ class PositionsTest {
                     .as(rows.get(n).get(4))
                     .containsExactly(positions.get(n).hex(), atHome, atHome, owner);
         }
+        String rank = node.value("""
+                SELECT cleave.rank_source('k', %s, array_agg(lower(positions) ORDER BY positions)) FROM cleave.partition""".formatted(literal(position)));
+        assertThat(node.rows("SELECT " + rank + " - 1 FROM t ORDER BY n"))
+                .as("the mover's number for the partition")
+                .map(row -> placement.partitions().get(Integer.parseInt(row.get(0))))
+                .isEqualTo(positions.stream().map(placement::partitionOf).toList());
         assertThat(node.rows("EXPLAIN (VERBOSE) SELECT " + position + " FROM t").toString())
                 .as("all is inlined")
                 .doesNotContainPattern("cleave\\.(?!in_no_group)");
