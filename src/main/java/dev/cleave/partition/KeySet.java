@@ -91,7 +91,7 @@ public final class KeySet {
         List<Interval> parts = new ArrayList<>();
         for (Map<Integer, Values> alternative : alternatives) {
             List<Values> columns = IntStream.range(0, function.types().size())
-                    .mapToObj(column -> alternative.getOrDefault(column, Values.ANY))
+                    .mapToObj(column -> alternative.getOrDefault(column, Values.any()))
                     .toList();
             parts.addAll(Pruning.positions(function, columns, MAX_COMBINATIONS / alternatives.size()));
         }

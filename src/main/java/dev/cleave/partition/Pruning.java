@@ -35,7 +35,7 @@ public final class Pruning {
             Set<KeyValue> listed = listed(function, column);
             if (listed == null || (long) starts.size() * listed.size() > limit) {
                 return function.scheme() instanceof Scheme.Range range
-                        ? inBuckets(range, ranges(starts, listed == null ? column : Values.ANY))
+                        ? inBuckets(range, ranges(starts, listed == null ? column : Values.any()))
                         : List.of(Interval.ALL);
             }
             starts = extended(starts, listed);

@@ -7,11 +7,6 @@ import java.util.Set;
 
 /** The values that one column of a key may have. Text is compared in byte order. */
 public sealed interface Values {
-    /** NULL is among them. */
-    Values ANY = new Between(Interval.ALL);
-
-    Values NONE = new Among(Set.of());
-
     record Among(Set<KeyValue> values) implements Values {
         @Override
         public boolean contains(KeyValue value) {
@@ -42,6 +37,15 @@ public sealed interface Values {
         }
     }
 
+    /** NULL is among them. */
+    static Values any() {
+        return new Between(Interval.ALL);
+    }
+
+    static Values none() {
+        return new Among(Set.of());
+    }
+
     static Values of(KeyValue value) {
         return new Among(Set.of(value));
     }
@@ -50,7 +54,7 @@ public sealed interface Values {
     static Values above(KeyValue bound, boolean inclusive) {
         Position lower = inclusive ? bound.ordered() : bound.ordered().next();
         Interval above = lower == null ? null : Interval.between(lower, Position.ofIndex(KeyValue.PRESENT + 1));
-        return above == null ? NONE : new Between(above);
+        return above == null ? none() : new Between(above);
     }
 
     /** The bound must not be NULL. */
@@ -78,6 +82,6 @@ public sealed interface Values {
             return other.and(this);
         }
         Interval both = ordered().get(0).overlap(other.ordered().get(0));
-        return both == null ? NONE : new Between(both);
+        return both == null ? none() : new Between(both);
     }
 }

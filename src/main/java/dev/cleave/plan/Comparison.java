@@ -56,13 +56,13 @@ enum Comparison {
     /** The column's values for which it is true. */
     Values with(KeyValue value) {
         if (value instanceof KeyValue.Null && this != SAME) {
-            return Values.NONE;
+            return Values.none();
         }
         return switch (this) {
             case EQUAL, SAME -> Values.of(value);
             case LESS, AT_MOST -> Values.below(value, this == AT_MOST);
             case GREATER, AT_LEAST -> Values.above(value, this == AT_LEAST);
-            case LIKE -> value instanceof KeyValue.Bytes pattern ? matching(pattern.value()) : Values.ANY;
+            case LIKE -> value instanceof KeyValue.Bytes pattern ? matching(pattern.value()) : Values.any();
         };
     }
 
