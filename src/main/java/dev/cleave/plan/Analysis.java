@@ -2,6 +2,7 @@ package dev.cleave.plan;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
+import dev.cleave.model.Cluster;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Type;
 import dev.cleave.sql.Expr;
@@ -113,6 +114,13 @@ final class Analysis {
         Rights rights = new Rights(context);
         List<String> nodes = anchor.nodes(context.cluster(), bindings);
         return rights.guard(plan.apply(StrayFilter.tasks(this, nodes, sql, rights)));
+    }
+
+    /** The node that finishes a read of these nodes: if it can be one of them, their rows stay in their zones. */
+    String finisher(List<String> read) {
+        boolean onHome =
+                footprint.needsHome() || footprint.prefersHome || read.isEmpty() || read.contains(Cluster.HOME);
+        return onHome ? Cluster.HOME : read.get(0);
     }
 
     /** The number that the next scan or reference will get. */

@@ -14,8 +14,8 @@ import java.util.Set;
 import java.util.StringJoiner;
 
 /**
- * The plan that any read has: the rows of each spread table come to home, which runs the client's own text over them.
- * Only the nodes, rows and columns that may matter are read.
+ * The plan that any read has: the rows of each spread table come to one node, usually home, which runs the
+ * client's own text over them. Only the nodes, rows and columns that may matter are read.
  */
 final class Gather {
     private final Analysis analysis;
@@ -41,7 +41,10 @@ final class Gather {
         }
         Gather gather = new Gather(analysis, bindings);
         String sql = gather.rewrite(analysis.statement, analysis.edit(bindings));
-        return gather.rights.guard(new Plan.Finish(gather.inputs, new Plan.Task(Cluster.HOME, sql)));
+        String node = analysis.finisher(analysis.scans.stream()
+                .flatMap(scan -> gather.nodesOf(scan).stream())
+                .toList());
+        return gather.rights.guard(new Plan.Finish(gather.inputs, new Plan.Task(node, sql)));
     }
 
     private String rewrite(Fragment fragment, Splice text) {
@@ -76,7 +79,7 @@ final class Gather {
             throw Strategies.refusal(analysis);
         } else if (table.locked) {
             throw SqlError.refusal(
-                    "cannot lock rows of " + name + " in a query that is finished on home",
+                    "cannot lock rows of " + name + " in a query that gathers them",
                     "Join sharded tables on their keys, and name only them in FOR UPDATE OF.");
         } else if (table.systemColumn != null) {
             throw SqlError.refusal(

@@ -47,7 +47,7 @@ record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, Li
     }
 
     /**
-     * Brings the rows of all nodes to home. Null if some column cannot travel.
+     * Brings the rows of all nodes to one. Null if some column cannot travel.
      *
      * @param last makes the last statement from an item of FROM that has those rows
      */
@@ -68,9 +68,10 @@ record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, Li
         // The empty first branch lends each column the collation that it had on the nodes.
         String received = "(" + withoutRows() + ") UNION ALL SELECT "
                 + eachColumn(i -> cargo.get(i).receive(first + i));
-        Plan.Task onHome = new Plan.Task(Cluster.HOME, last.apply(table(received)));
+        String node = analysis.finisher(anchor.nodes(analysis.context.cluster(), bindings));
+        Plan.Task finish = new Plan.Task(node, last.apply(table(received)));
         return analysis.divide(
-                anchor, bindings, sent, tasks -> new Plan.Finish(List.of(new Plan.Scatter(tasks)), onHome));
+                anchor, bindings, sent, tasks -> new Plan.Finish(List.of(new Plan.Scatter(tasks)), finish));
     }
 
     private Partial typed(List<Integer> known) {

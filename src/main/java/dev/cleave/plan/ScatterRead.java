@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Plans a SELECT that each node can answer for its own rows, apart from DISTINCT, ORDER BY and LIMIT. The router streams
- * or merges the answers where it can order them exactly; otherwise home sorts the first rows of each.
+ * or merges the answers where it can order them exactly; otherwise one node sorts the first rows of each.
  */
 final class ScatterRead {
     private static final Map<String, Plan.Ordering> ORDERINGS = Map.ofEntries(
@@ -79,7 +79,7 @@ final class ScatterRead {
                 ? null
                 : partial.withTypes(typed -> {
                     Plan plan = distinctAgain ? null : merge(typed, page);
-                    plan = plan != null ? plan : sortOnHome(typed, page, distinctAgain);
+                    plan = plan != null ? plan : sortOnOneNode(typed, page, distinctAgain);
                     return plan != null ? plan : Gather.plan(analysis, bindings);
                 });
     }
@@ -172,7 +172,7 @@ final class ScatterRead {
                 - scan.sharding.keyspace().function().inside().types().size();
     }
 
-    private @Nullable Plan sortOnHome(Partial partial, Page page, boolean distinct) {
+    private @Nullable Plan sortOnOneNode(Partial partial, Page page, boolean distinct) {
         return partial.finish(rows -> "SELECT " + clientColumns() + " FROM "
                 + (distinct ? "(SELECT DISTINCT * FROM " + rows + ") AS p" : rows) + orderBy() + page.sql());
     }

@@ -1,0 +1,28 @@
+-- Each statement runs against "$t" while the rows before day 10 are hidden but not yet deleted.
+SELECT * FROM $t WHERE day = 5 AND id = 5;
+SELECT count(*), min(day) FROM $t WHERE day < 15;
+SELECT * FROM $t ORDER BY day, id LIMIT 3;
+SELECT * FROM $t ORDER BY day DESC, id DESC LIMIT 5 OFFSET 18;
+SELECT n, rank() OVER (ORDER BY n) FROM $t WHERE day < 15;
+SELECT * FROM $t WHERE day < 15 FOR UPDATE;
+SELECT ctid IS NULL FROM $t WHERE day < 12;
+SELECT * FROM kept LEFT JOIN $t USING (day, id);
+SELECT * FROM kept k WHERE NOT EXISTS (SELECT FROM $t WHERE n = k.n);
+SELECT a.n, b.n FROM $t a JOIN spread b ON a.n = b.n + 3;
+SELECT * FROM $t_and_kept;
+SELECT * FROM $t_numbers;
+BEGIN;
+DECLARE c CURSOR FOR SELECT * FROM $t WHERE day < 15 ORDER BY n;
+FETCH ALL c;
+CREATE TEMP TABLE copied AS SELECT * FROM $t WHERE day < 15;
+SELECT * FROM copied;
+ROLLBACK;
+BEGIN;
+UPDATE $t SET n = -n WHERE day < 12 RETURNING *;
+WITH gone AS (DELETE FROM $t WHERE day < 13 RETURNING n) SELECT sum(n) FROM gone;
+MERGE INTO $t USING (VALUES (5), (14)) v (d) ON day = d AND day < 15 WHEN MATCHED THEN DELETE;
+INSERT INTO $t SELECT day, id, n + 100 FROM $t WHERE day < 18 ON CONFLICT (day, id) DO UPDATE SET n = excluded.n;
+INSERT INTO $t VALUES (10 + 1, 0, 0), (25, 0, 0);
+INSERT INTO kept SELECT day, id + 100, n FROM $t WHERE day < 15;
+SELECT * FROM $t_and_kept;
+ROLLBACK;
