@@ -26,7 +26,11 @@ sealed interface Pin {
         return pins.size() == 1 ? pins.get(0) : new All(pins);
     }
 
-    /** @param question null if no node can be asked for the value */
+    /**
+     * The column relates to one value.
+     *
+     * @param question null if no node can be asked for the value
+     */
     record Compare(
             int column,
             Comparison comparison,
