@@ -3,7 +3,10 @@ package dev.cleave.balance;
 import dev.cleave.balance.Shares.Node;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 
 /** A working copy of a row of pieces, on which stretches of neighbours change owner. */
@@ -13,17 +16,18 @@ final class Board {
 
     private final List<Piece> pieces;
     private final Node[] owners;
-    private final boolean[] fixed;
+    /** The pieces that each node may give. */
+    private final Map<Node, BitSet> free = new HashMap<>();
+
     private final long[] loadBefore;
 
     Board(List<Piece> pieces, Shares shares) {
         this.pieces = pieces;
         owners = new Node[pieces.size()];
-        fixed = new boolean[pieces.size()];
         loadBefore = new long[pieces.size() + 1];
         for (int i = 0; i < owners.length; i++) {
             owners[i] = shares.node(pieces.get(i).node());
-            fixed[i] = pieces.get(i).fixed();
+            freeOn(owners[i]).set(i, !pieces.get(i).fixed());
             loadBefore[i + 1] = loadBefore[i] + pieces.get(i).load();
         }
     }
@@ -32,16 +36,15 @@ final class Board {
     List<Stretch> stretchesNear(Node node, double load) {
         List<Stretch> stretches = new ArrayList<>();
         int end = 0;
-        for (int start = 0; start < owners.length; start++) {
-            if (mayGive(node, start)) {
-                end = Math.max(end, start + 1);
-                while (mayGive(node, end) && loadBefore[end + 1] - loadBefore[start] <= load) {
-                    end++;
-                }
-                stretches.add(stretch(start, end));
-                if (mayGive(node, end)) {
-                    stretches.add(stretch(start, end + 1));
-                }
+        BitSet own = freeOn(node);
+        for (int start = own.nextSetBit(0); start >= 0; start = own.nextSetBit(start + 1)) {
+            end = Math.max(end, start + 1);
+            while (own.get(end) && loadBefore[end + 1] - loadBefore[start] <= load) {
+                end++;
+            }
+            stretches.add(stretch(start, end));
+            if (own.get(end)) {
+                stretches.add(stretch(start, end + 1));
             }
         }
         return stretches;
@@ -57,6 +60,8 @@ final class Board {
     void give(Stretch stretch, Node receiver) {
         owners[stretch.start()].load -= stretch.load();
         receiver.load += stretch.load();
+        freeOn(owners[stretch.start()]).clear(stretch.start(), stretch.end());
+        freeOn(receiver).set(stretch.start(), stretch.end());
         Arrays.fill(owners, stretch.start(), stretch.end(), receiver);
     }
 
@@ -74,8 +79,8 @@ final class Board {
         return owns(giver, neighbour) ? 1 : owns(receiver, neighbour) ? -1 : 0;
     }
 
-    private boolean mayGive(Node node, int piece) {
-        return owns(node, piece) && !fixed[piece];
+    private BitSet freeOn(Node node) {
+        return free.computeIfAbsent(node, unused -> new BitSet());
     }
 
     private boolean owns(Node node, int piece) {

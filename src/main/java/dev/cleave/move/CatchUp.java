@@ -1,5 +1,8 @@
 package dev.cleave.move;
 
+import dev.cleave.catalog.ClusterReader;
+import dev.cleave.error.SqlError;
+import dev.cleave.model.Cluster;
 import java.time.Duration;
 import java.util.List;
 
@@ -55,8 +58,8 @@ final class CatchUp {
             Duration writersLast = Duration.ofNanos(System.nanoTime() - started);
             mostEntries = Math.max(mostEntries, 4 * converge());
             pass.reach(PausePoint.CAUGHT_UP);
-            String obstacle =
-                    new Handover(crew, pass, leg, round, mostEntries).attempt(budget, this::runRoundBeforeFreeze);
+            String obstacle = new Handover(crew, pass, leg, round, mostEntries)
+                    .attempt(budget.plus(timeToLearnOfFreeze()), this::runRoundBeforeFreeze);
             if (obstacle == null) {
                 return;
             }
@@ -68,6 +71,18 @@ final class CatchUp {
             budget = writersAreSlow ? least(budget.multipliedBy(2), LAST_BUDGET) : budget;
             backOff = least(backOff.multipliedBy(3).dividedBy(2), LAST_BACK_OFF);
         }
+    }
+
+    /** A router reads the whole map first, which on a large ring takes longer than it has to drain. */
+    private Duration timeToLearnOfFreeze() {
+        long started = System.nanoTime();
+        try {
+            ClusterReader.keyspaces(crew.term().outside(Cluster.HOME));
+        } catch (SqlError homeIsDown) {
+            // The handover knows how to wait for home.
+            return Duration.ZERO;
+        }
+        return Duration.ofNanos(System.nanoTime() - started).multipliedBy(2);
     }
 
     /** Returns the entries of the round that was short. */
