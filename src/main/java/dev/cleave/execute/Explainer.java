@@ -83,7 +83,7 @@ final class Explainer {
 
         void add(Plan plan, String indent) {
             if (plan instanceof Task task) {
-                step(indent + "Run", List.of(task));
+                step(indent + (tasks.isEmpty() ? "Run" : "Finish"), List.of(task));
             } else if (plan instanceof Plan.Scatter scatter) {
                 step(indent + "Scatter", scatter.tasks());
             } else if (plan instanceof Plan.Interleave interleave) {
@@ -102,7 +102,10 @@ final class Explainer {
             } else if (plan instanceof Plan.Finish finish) {
                 steps.add(indent + "Gather");
                 finish.inputs().forEach(input -> add(input, indent + "  "));
-                step(indent + "Finish", List.of(finish.last()));
+                add(finish.last(), indent);
+            } else if (plan instanceof Plan.Deal deal) {
+                steps.add(indent + "Repartition by keyspace " + deal.keyspace().name());
+                add(deal.rows(), indent + "  ");
             } else if (plan instanceof Plan.Ask ask) {
                 step(indent + "Ask", List.of(new Task(Cluster.HOME, ask.sql())));
             } else if (plan instanceof Plan.Evaluate evaluate) {

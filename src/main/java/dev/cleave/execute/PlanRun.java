@@ -14,13 +14,10 @@ import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
 import dev.cleave.wire.DataRow;
 import dev.cleave.wire.Formats;
-import dev.cleave.wire.Values;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One execution of one plan: turns its steps into statements on nodes and operators over their rows. */
@@ -54,18 +51,22 @@ final class PlanRun {
     Rows open(Plan plan) {
         Description description = shape.description();
         int columns = description == null ? 0 : description.columns().size();
-        return open(plan, new Output(portal.results, columns, portal.paged));
+        return open(plan, Shipments.NONE, new Output(portal.results, columns, portal.paged));
     }
 
     /** Runs the plan's leading evaluations, and returns what is then left to do. */
     Plan evaluate(Plan plan) {
+        return evaluate(plan, Shipments.NONE);
+    }
+
+    private Plan evaluate(Plan plan, Shipments shipped) {
         Plan rest = plan;
         while (rest instanceof Plan.Evaluate evaluate) {
             rest = evaluate.then()
                     .apply(
                             evaluate.values() instanceof Plan.Ask ask
                                     ? new Asking(context, shape, portal).answers(ask, this::texts)
-                                    : texts(open(evaluate.values(), Output.TEXT)));
+                                    : texts(open(evaluate.values(), shipped, Output.TEXT)));
         }
         return rest;
     }
@@ -79,63 +80,72 @@ final class PlanRun {
         return values;
     }
 
-    private Rows open(Plan plan, Output output) {
+    private Rows open(Plan plan, Shipments shipped, Output output) {
         if (plan instanceof Task task) {
-            return start(task, types, portal.values, output);
+            return start(task, shipped, output);
         } else if (plan instanceof Plan.Scatter scatter) {
             return new Concatenated(
-                    output.paged() ? startAll(scatter.tasks(), output) : stream(scatter, output), List.of());
+                    output.paged() ? startAll(scatter.tasks(), shipped, output) : stream(scatter, shipped, output),
+                    List.of());
         } else if (plan instanceof Plan.Interleave interleave) {
-            return new Concatenated(startAll(interleave.tasks(), output), interleave.taskOfRow());
+            return new Concatenated(startAll(interleave.tasks(), shipped, output), interleave.taskOfRow());
         } else if (plan instanceof Plan.Merge merge) {
             Formats formats = output.equals(Output.BINARY)
                     ? Formats.BINARY
                     : output.formats()
-                            .thenBinary(widthOf(merge, output), merge.keys().size());
+                            .thenBinary(
+                                    widthOf(merge, shipped, output),
+                                    merge.keys().size());
             Output withKeys = new Output(formats, 0, output.paged());
             loadOids(merge.tasks());
-            return new Merged(merge, task -> start(task, types, portal.values, withKeys));
+            return new Merged(merge, task -> start(task, shipped, withKeys));
         } else if (plan instanceof Plan.Limit limit) {
-            return new Limited(open(limit.input(), output), limit.offset(), limit.count());
+            return new Limited(open(limit.input(), shipped, output), limit.offset(), limit.count());
         } else if (plan instanceof Plan.Finish finish) {
-            return finish(finish, output);
+            return finish(finish, shipped, output);
         }
-        return open(evaluate(plan), output);
+        return open(evaluate((Plan.Evaluate) plan, shipped), shipped, output);
     }
 
     /** Starts reads at once. A write, or a second task for a node, waits until the rows before it have been read. */
-    private List<Rows> stream(Plan.Scatter scatter, Output output) {
+    private List<Rows> stream(Plan.Scatter scatter, Shipments shipped, Output output) {
         loadOids(scatter.tasks());
         Set<String> busy = new HashSet<>();
         List<Rows> parts = new ArrayList<>();
         for (Task task : scatter.tasks()) {
-            Rows rows = new Postponed(() -> start(task, types, portal.values, output));
-            parts.add(use == Use.READ && busy.add(task.node()) ? start(task, types, portal.values, output) : rows);
+            Rows rows = new Postponed(() -> start(task, shipped, output));
+            parts.add(use == Use.READ && busy.add(task.node()) ? start(task, shipped, output) : rows);
         }
         return parts;
     }
 
     /** Starts each task when the one before has left its rows, or its first page of them, in the router. */
-    private List<Rows> startAll(List<Task> tasks, Output output) {
+    private List<Rows> startAll(List<Task> tasks, Shipments shipped, Output output) {
         List<Rows> parts = new ArrayList<>();
         for (Task task : tasks) {
-            Rows rows = start(task, types, portal.values, output);
+            Rows rows = start(task, shipped, output);
             rows.suspend();
             parts.add(rows);
         }
         return parts;
     }
 
-    private Rows finish(Plan.Finish finish, Output output) {
-        try (Gathering gathering = new Gathering(context.services().gatherBudget())) {
+    private Rows finish(Plan.Finish finish, Shipments outer, Output output) {
+        Gathering gathering = new Gathering(context.services().gatherBudget());
+        try {
+            Shipments shipped = outer;
             for (Plan input : finish.inputs()) {
-                gathering.addColumns(
-                        open(input, Output.BINARY), shape.epoch().cluster().schema());
+                Plan.Deal deal = input instanceof Plan.Deal dealt ? dealt : null;
+                Rows rows = open(deal == null ? input : deal.rows(), shipped, Output.BINARY);
+                shipped = shipped.and(Shipment.of(
+                        rows,
+                        deal == null ? null : deal.keyspace(),
+                        shape.epoch().cluster().schema(),
+                        gathering));
             }
-            int[] allTypes = IntStream.concat(
-                            Arrays.stream(types), gathering.types().stream().mapToInt(Integer::intValue))
-                    .toArray();
-            return start(finish.last(), allTypes, portal.values.thenBinary(gathering.arrays()), output);
+            return open(finish.last(), shipped, output);
+        } finally {
+            gathering.close();
         }
     }
 
@@ -145,16 +155,16 @@ final class PlanRun {
     }
 
     /** The number of a merge's columns before its sort keys. */
-    private int widthOf(Plan.Merge merge, Output output) {
+    private int widthOf(Plan.Merge merge, Shipments shipped, Output output) {
         if (!output.equals(Output.TEXT)) {
             return output.columns();
         }
         Description first =
-                context.describer().describe(shape.epoch(), merge.tasks().get(0).sql(), types);
+                context.describer().describe(shape.epoch(), merge.tasks().get(0).sql(), shipped.typesAfter(types));
         return first.columns().size() - merge.keys().size();
     }
 
-    private Rows start(Task task, int[] types, Values values, Output output) {
+    private Rows start(Task task, Shipments shipped, Output output) {
         context.session().connections().checkCancel();
         OidMap oids = context.view().oids(shape.epoch(), task.node());
         NodeConnection connection = context.transaction().join(task.node(), use);
@@ -167,7 +177,11 @@ final class PlanRun {
                 ? new NodeRows.Paging(context.cursors().newPortalName(), portal::pageSize)
                 : NodeRows.Paging.NONE;
         return new NodeRows(connection, oids, paging, error -> explain(error, task, connection))
-                .start(task.sql(), types, values, output.formats());
+                .start(
+                        task.sql(),
+                        shipped.typesAfter(types),
+                        portal.values.thenBinary(shipped.arraysFor(task, portal.values.count())),
+                        output.formats());
     }
 
     private SqlError explain(SqlError error, Task task, NodeConnection connection) {

@@ -1,5 +1,6 @@
 package dev.cleave.plan;
 
+import dev.cleave.model.Keyspace;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -40,8 +41,17 @@ public sealed interface Plan {
     /**
      * Runs the inputs to their end, then the last step with their rows. Each column of each input, in order, becomes one
      * further parameter {@code $n+1, $n+2, ...}: an array of the column's type, which must not itself be an array.
+     *
+     * <p>Every task of {@code last}, and of the inputs that follow, may use those parameters. So a {@code Finish} in one
+     * of those places numbers its own after them, and they last as long as it does. An input may be a write.
      */
-    record Finish(List<Plan> inputs, Task last) implements Plan {}
+    record Finish(List<Plan> inputs, Plan last) implements Plan {}
+
+    /**
+     * An input of a {@link Finish} of which each task gets only the rows that its node owns. The first column of {@code
+     * rows} is the position, and becomes no parameter. Where it is NULL, no node needs the row.
+     */
+    record Deal(Plan rows, Keyspace keyspace) implements Plan {}
 
     /**
      * Computes values that the router cannot, such as a key that is an expression, and plans the rest with them.

@@ -128,7 +128,7 @@ final class Wrappers {
             } else if (plan instanceof Plan.Evaluate evaluate) {
                 return new Plan.Evaluate(evaluate.values(), evaluate.then().andThen(this::after));
             }
-            return new Plan.Finish(definitions, (Plan.Task) plan);
+            return new Plan.Finish(definitions, plan);
         }
     }
 }

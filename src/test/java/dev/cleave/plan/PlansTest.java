@@ -157,6 +157,9 @@ class PlansTest {
             lines.add(indent + "gather");
             finish.inputs().forEach(input -> show(input, original, deeper, lines));
             show(finish.last(), original, indent, lines);
+        } else if (plan instanceof Plan.Deal deal) {
+            lines.add(indent + "deal by " + deal.keyspace().name());
+            show(deal.rows(), original, deeper, lines);
         } else if (plan instanceof Plan.Evaluate evaluate && evaluate.values() instanceof Plan.Ask ask) {
             lines.add(indent + "ask");
             show(evaluate.then().apply(paper.answers(ask)), original, indent, lines);
