@@ -148,6 +148,12 @@
       <version>${jmh.version}</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.trino.tpch</groupId>
+      <artifactId>tpch</artifactId>
+      <version>1.2</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -315,6 +321,7 @@
         <!-- JMH generates classes with names like those of tests, which must not lie where Surefire looks. -->
         <build.folder>${project.basedir}/target/benchmark</build.folder>
         <jmh>Benchmark</jmh>
+        <benchmark.command>org.openjdk.jmh.Main -foe true -prof gc ${jmh}</benchmark.command>
       </properties>
       <build>
         <defaultGoal>test-compile exec:exec</defaultGoal>
@@ -341,11 +348,24 @@
             <configuration>
               <executable>${java.home}/bin/java</executable>
               <classpathScope>test</classpathScope>
-              <commandlineArgs>-classpath %classpath org.openjdk.jmh.Main -foe true -prof gc ${jmh}</commandlineArgs>
+              <commandlineArgs>-classpath %classpath ${benchmark.command}</commandlineArgs>
             </configuration>
           </plugin>
         </plugins>
       </build>
+    </profile>
+
+    <!-- With -Dtpch="OPTIONS", that command runs TPC-H instead. -->
+    <profile>
+      <id>tpch</id>
+      <activation>
+        <property>
+          <name>tpch</name>
+        </property>
+      </activation>
+      <properties>
+        <benchmark.command>dev.cleave.benchmark.Tpch ${tpch}</benchmark.command>
+      </properties>
     </profile>
 
     <!-- PostgreSQL for embedded nodes, on the platform that runs the build. -->

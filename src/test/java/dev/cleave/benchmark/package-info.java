@@ -1,2 +1,2 @@
-/** JMH benchmarks. docs/performance.md has the command that runs them, and their figures. */
+/** JMH benchmarks and TPC-H. docs/performance.md has the commands that run them, and their figures. */
 package dev.cleave.benchmark;

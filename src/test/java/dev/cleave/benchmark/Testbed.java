@@ -1,0 +1,86 @@
+package dev.cleave.benchmark;
+
+import dev.cleave.admin.Administration;
+import dev.cleave.catalog.Catalog;
+import dev.cleave.embedded.Binaries;
+import dev.cleave.embedded.DataFolder;
+import dev.cleave.embedded.EmbeddedNode;
+import dev.cleave.embedded.Folders;
+import dev.cleave.node.AdminConnection;
+import dev.cleave.node.NodeUrl;
+import dev.cleave.router.Router;
+import dev.cleave.router.RouterOptions;
+import dev.cleave.sql.Quote;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+
+/**
+ * One PostgreSQL, and a router before three more, all with default settings. Their data stays in a folder for the next
+ * run, with a file that has each server's URL.
+ */
+final class Testbed implements AutoCloseable {
+    private final Deque<Runnable> closing = new ArrayDeque<>();
+    private final Path folder;
+    private final boolean running;
+
+    final NodeUrl single;
+    final NodeUrl cleave;
+
+    /** If another process keeps the servers {@code running}, only a router is started. */
+    Testbed(Path folder, boolean running) throws IOException {
+        this.folder = folder;
+        this.running = running;
+        Folders.createPrivate(folder);
+        single = server("single");
+        NodeUrl home = server("home");
+        Catalog catalog = Catalog.open(home);
+        closing.push(catalog::close);
+        Administration administration = new Administration(catalog);
+        closing.push(administration::close);
+        InetSocketAddress anyPort = new InetSocketAddress(EmbeddedNode.HOST, 0);
+        Router router = Router.start(catalog, administration, RouterOptions.defaults(anyPort));
+        closing.push(router::close);
+        cleave = NodeUrl.of(
+                EmbeddedNode.HOST, router.address().getPort(), home.user(), home.password(), home.database());
+        for (String name : List.of("n2", "n3")) {
+            String url = Quote.literal(server(name).textWithPassword());
+            if (!catalog.current().nodes().contains(name)) {
+                try (AdminConnection connection = AdminConnection.open(cleave)) {
+                    connection.run("CALL cleave.add_node('%s', %s)".formatted(name, url));
+                }
+            }
+        }
+    }
+
+    private NodeUrl server(String name) throws IOException {
+        Path data = folder.resolve(name);
+        Path urlFile = folder.resolve(name + ".url");
+        if (Files.notExists(urlFile)) {
+            String password = Files.exists(folder.resolve("single.url")) ? single.password() : DataFolder.newPassword();
+            DataFolder.create(Binaries.unpack(), data, password);
+            NodeUrl url = NodeUrl.of(
+                    EmbeddedNode.HOST, EmbeddedNode.freePort(), DataFolder.POSTGRES, password, DataFolder.POSTGRES);
+            Files.writeString(urlFile, url.textWithPassword());
+        }
+        String text = Files.readString(urlFile);
+        NodeUrl url = NodeUrl.parse(text);
+        if (!running) {
+            int port = URI.create(text).getPort();
+            EmbeddedNode node = new EmbeddedNode(Binaries.unpack(), data, port, url.password(), List.of());
+            closing.push(node::stop);
+            node.start();
+        }
+        return url;
+    }
+
+    @Override
+    public void close() {
+        closing.forEach(Runnable::run);
+    }
+}

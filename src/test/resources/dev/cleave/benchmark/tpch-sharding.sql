@@ -1,0 +1,12 @@
+CALL cleave.create_keyspace('orders', 'bigint');
+CALL cleave.create_keyspace('customers', 'int');
+CALL cleave.create_keyspace('parts', 'int');
+CALL cleave.shard_table('orders', 'o_orderkey', 'orders');
+CALL cleave.shard_table('lineitem', 'l_orderkey', 'orders');
+CALL cleave.shard_table('customer', 'c_custkey', 'customers');
+CALL cleave.shard_table('part', 'p_partkey', 'parts');
+CALL cleave.shard_table('partsupp', 'ps_partkey', 'parts');
+CALL cleave.replicate_table('supplier');
+CALL cleave.replicate_table('nation');
+CALL cleave.replicate_table('region');
+CALL cleave.rebalance();
