@@ -57,8 +57,18 @@ public sealed interface Plan {
      * Computes values that the router cannot, such as a key that is an expression, and plans the rest with them.
      *
      * @param then receives the rows of {@code values} as text
+     * @param harmless whether {@code values} is quick and changes and locks nothing, so that EXPLAIN may run it
      */
-    record Evaluate(Plan values, Function<List<List<@Nullable String>>, Plan> then) implements Plan {}
+    record Evaluate(Plan values, Function<List<List<@Nullable String>>, Plan> then, boolean harmless) implements Plan {
+        public Evaluate(Plan values, Function<List<List<@Nullable String>>, Plan> then) {
+            this(values, then, values instanceof Ask);
+        }
+
+        /** A harmless look at types, sizes or privileges. */
+        static Evaluate probe(Plan values, Function<List<List<@Nullable String>>, Plan> then) {
+            return new Evaluate(values, then, true);
+        }
+    }
 
     /**
      * A query of no table, for the node whose clock is the transaction's. If it fails it has no rows, and the transaction

@@ -117,13 +117,14 @@ final class Rights {
             return plan;
         }
         List<Supplier<SqlError>> errors = List.copyOf(checks.values());
-        return new Plan.Evaluate(new Plan.Task(Cluster.HOME, "SELECT " + String.join(", ", checks.keySet())), rows -> {
-            int failed = rows.get(0).indexOf("f");
-            if (failed >= 0) {
-                throw errors.get(failed).get();
-            }
-            return plan;
-        });
+        return Plan.Evaluate.probe(
+                new Plan.Task(Cluster.HOME, "SELECT " + String.join(", ", checks.keySet())), rows -> {
+                    int failed = rows.get(0).indexOf("f");
+                    if (failed >= 0) {
+                        throw errors.get(failed).get();
+                    }
+                    return plan;
+                });
     }
 
     private boolean isOwned(Relation relation) {
