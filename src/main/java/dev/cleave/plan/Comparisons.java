@@ -5,7 +5,9 @@ import dev.cleave.partition.KeyValue;
 import dev.cleave.partition.PartitionFunction;
 import dev.cleave.partition.Pruning;
 import dev.cleave.sql.Expr;
+import dev.cleave.sql.Span;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +21,8 @@ final class Comparisons {
     private final Binder binder;
     private final Analysis analysis;
     private final Context context;
+    /** Bare strings that several comparisons read, each as a type of its own. No one answer can take their place. */
+    private final Set<Span> retyped = new HashSet<>();
 
     Comparisons(Binder binder) {
         this.binder = binder;
@@ -85,6 +89,28 @@ final class Comparisons {
     }
 
     /**
+     * Notes that a value is written once but compared with each of the others, as on the left of BETWEEN and IN. If their
+     * types differ, a bare string gets each in turn, and a parameter that has no type gets the first.
+     */
+    void share(Expr value, List<Expr> others) {
+        List<Integer> types = others.stream()
+                .map(other -> analysis.valueOf(other).type())
+                .distinct()
+                .toList();
+        if (types.size() == 1 && types.get(0) != 0) {
+            return;
+        }
+        for (Expr part : value instanceof Expr.Row row ? row.fields() : List.of(value)) {
+            Expr bare = uncollated(part);
+            if (bare instanceof Expr.Parameter parameter) {
+                analysis.use(parameter);
+            } else if (Question.isBareString(bare)) {
+                retyped.add(bare.span());
+            }
+        }
+    }
+
+    /**
      * @param constant the literal or parameter that the key is compared with, wherever it was written
      * @param written the operand as it stands in the comparison
      */
@@ -101,7 +127,7 @@ final class Comparisons {
             KeyReader.Constant value = constant == null
                     ? KeyReader.Constant.UNREADABLE
                     : readerOf(column).value(constant);
-            Question question = written == null || value instanceof KeyReader.Known
+            Question question = written == null || retyped.contains(written.span()) || value instanceof KeyReader.Known
                     ? null
                     : Question.about(written, false, key.type(), binder);
             if (value != KeyReader.Constant.UNREADABLE || question != null) {

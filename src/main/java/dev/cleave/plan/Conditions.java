@@ -128,6 +128,7 @@ final class Conditions {
     }
 
     private List<Pinned> in(Expr value, List<Expr> items, Extent droppable) {
+        comparisons.share(value, items);
         if (value instanceof Expr.Row) {
             return either(items, item -> equal(value, item, droppable, false));
         }
@@ -136,6 +137,7 @@ final class Conditions {
     }
 
     private List<Pinned> between(Expr value, Expr low, Expr high) {
+        comparisons.share(value, List.of(low, high));
         return Rows.concat(ordered(value, Comparison.AT_LEAST, low), ordered(value, Comparison.AT_MOST, high));
     }
 

@@ -13,7 +13,7 @@ final class Fragment {
     final List<Reference> references = new ArrayList<>();
     final List<Substitution> substitutions = new ArrayList<>();
     /** The values in it that a node may be asked for. */
-    final Map<Span, Question> questions = new HashMap<>();
+    final Map<Question.Subject, Question> questions = new HashMap<>();
     /** The queries in it that have a GROUP BY. */
     final List<Block> groupings = new ArrayList<>();
 

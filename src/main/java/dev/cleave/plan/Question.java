@@ -7,6 +7,7 @@ import dev.cleave.model.Schema;
 import dev.cleave.partition.KeySet;
 import dev.cleave.partition.KeyType;
 import dev.cleave.sql.Expr;
+import dev.cleave.sql.Span;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Syntax;
 import java.util.List;
@@ -20,6 +21,9 @@ import org.jspecify.annotations.Nullable;
  * what the router has seen.
  */
 final class Question {
+    /** One value, as in {@code now() BETWEEN day AND at}, may be compared with columns of several families. */
+    record Subject(Span value, KeyType family) {}
+
     /** Of a timestamptz: the local time that it is, and would be under the offsets of two days before and after. */
     private static final String LOCAL_TIMES = """
             CAST(v AS pg_catalog.timestamp), \
@@ -56,8 +60,9 @@ final class Question {
         if (base == null || binder.fragment != analysis.statement || !isAskable(value, analysis)) {
             return null;
         }
+        KeyType family = requireNonNull(context.family(type));
         return binder.fragment.questions.computeIfAbsent(
-                value.span(), span -> new Question(value, array, requireNonNull(context.family(type)), base.sqlName()));
+                new Subject(value.span(), family), subject -> new Question(value, array, family, base.sqlName()));
     }
 
     static boolean isBareString(Expr value) {

@@ -91,6 +91,15 @@ class KeyedAnswersTest {
     }
 
     @Test
+    void aParameterLeftOfBetweenHasTheTypeOfTheFirstBound() {
+        cluster.assertSameMessages(wire -> wire.run(
+                        "SELECT n FROM logs WHERE $1 BETWEEN date '2026-01-01' AND at ORDER BY n",
+                        Formats.TEXT,
+                        "2026-02-28 23:00-10")
+                .sync());
+    }
+
+    @Test
     void explainShowsTheNodesThatTheAnswerLeaves() {
         assertThat(cluster.run("EXPLAIN SELECT * FROM logs WHERE at > now() + interval '1 year'"))
                 .startsWith("Cleave: 1 of 3 nodes");

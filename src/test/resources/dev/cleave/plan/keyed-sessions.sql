@@ -63,3 +63,11 @@ WITH w AS (SELECT * FROM twins)
   SELECT p.n, x.n, y.n FROM pairs p, w x, w y WHERE p.a = x.a AND p.b = y.b;
 SELECT * FROM (SELECT p.b, t.b AS other, count(*) OVER (PARTITION BY p.b) FROM pairs p JOIN twins t USING (a)
                WHERE (t.a, t.b) IN ((1, 3), (2, 2), (0, 4), (0, 3), (1, 2))) q WHERE b = other;
+
+-- One value meets columns of different types.
+SELECT l.n, s.n FROM logs l, stays s WHERE date '2026-02-10' + 1 BETWEEN l.at AND s.day;
+SELECT l.n, s.n FROM logs l, stays s WHERE timestamptz '2026-02-10Z' + '1h' BETWEEN SYMMETRIC s.day AND l.at;
+SELECT n FROM stays WHERE 'Feb 10 2026 23:00' BETWEEN day AND at;
+SELECT n FROM stays WHERE 'Feb 10 2026 23:00' BETWEEN at AND day;
+SELECT n FROM logs WHERE '2026-02-10 12:00' BETWEEN at AND at::date + 9;
+SELECT n FROM logs WHERE ('2026-02-10 12:00', 0) BETWEEN (at, n) AND (at::date + 9, n);
