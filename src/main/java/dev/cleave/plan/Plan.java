@@ -54,6 +54,15 @@ public sealed interface Plan {
     record Deal(Plan rows, Keyspace keyspace) implements Plan {}
 
     /**
+     * A write that reckons with rows that change nodes because their keys change.
+     *
+     * @param nodes where its tasks run
+     * @param watched the tables, as SQL, in which it must not miss a row that another transaction moves meanwhile
+     * @param moves whether it may itself leave rows on nodes that do not own them. They go to their owners when it ends.
+     */
+    record Carry(Plan write, List<String> nodes, List<String> watched, boolean moves) implements Plan {}
+
+    /**
      * Computes values that the router cannot, such as a key that is an expression, and plans the rest with them.
      *
      * @param then receives the rows of {@code values} as text

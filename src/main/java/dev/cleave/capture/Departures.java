@@ -1,0 +1,118 @@
+package dev.cleave.capture;
+
+import static dev.cleave.sql.Quote.literal;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.catalog.Catalog;
+import dev.cleave.catalog.Secret;
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
+import dev.cleave.model.Cluster;
+import dev.cleave.model.Keyspace;
+import dev.cleave.node.ClusterSql;
+import dev.cleave.node.NodeSql;
+import dev.cleave.partition.Position;
+import dev.cleave.sql.Quote;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+
+/** Carries rows that a statement has given keys of other nodes to their owners. */
+public final class Departures {
+    private record Destination(String node, String table) {}
+
+    private final Secret secret;
+
+    public Departures(Catalog catalog) {
+        this.secret = catalog.secret();
+    }
+
+    /**
+     * Comes before a write on these nodes, and returns what must follow it.
+     *
+     * @param watched the tables in which it must not miss a row that another transaction moves
+     * @param moves whether it may move rows itself
+     */
+    public Runnable begin(ClusterSql sql, Cluster cluster, List<String> nodes, List<String> watched, boolean moves) {
+        Runnable check = watch(sql, watched.isEmpty() ? List.of() : nodes, watched);
+        Runnable carry = allow(sql, cluster, moves ? nodes : List.of());
+        return () -> {
+            check.run();
+            carry.run();
+        };
+    }
+
+    /** Rows are carried once the statement has ended on all nodes, so that it cannot meet them again. */
+    private Runnable allow(ClusterSql sql, Cluster cluster, List<String> nodes) {
+        Map<String, String> starts = new LinkedHashMap<>();
+        nodes.forEach(node -> starts.put(node, requireNonNull(sql.on(node).value("SELECT cleave.allow_departures()"))));
+        return () -> {
+            Set<String> owners = new HashSet<>();
+            starts.forEach((node, start) -> {
+                if ("t".equals(sql.on(node).value("SELECT cleave.end_departures(" + start + ")"))) {
+                    send(sql, cluster, node, start, owners);
+                }
+            });
+            cluster.nodes().stream()
+                    .filter(owners::contains)
+                    .forEach(node -> RouterCall.on(sql.on(node), secret, "store arrivals")
+                            .run("SELECT cleave.store_arrivals(pg_catalog.current_setting('search_path'))"));
+        };
+    }
+
+    /** A row that goes from a node that the write has yet to finish to one that it has begun is seen on neither. */
+    private static Runnable watch(ClusterSql sql, List<String> nodes, List<String> tables) {
+        String question =
+                tables.stream().map(Quote::literal).collect(joining(", ", "SELECT cleave.carriers(ARRAY[", "])"));
+        Map<String, String> before = new LinkedHashMap<>();
+        nodes.forEach(node -> before.put(node, requireNonNull(sql.on(node).value(question))));
+        return () -> before.forEach((node, carriers) -> {
+            if (!carriers.equals(sql.on(node).value(question))) {
+                throw new SqlError(
+                                SqlState.SERIALIZATION_FAILURE,
+                                "cleave: a concurrent update has moved rows of " + String.join(" or ", tables)
+                                        + " to another node")
+                        .withHint("Run the transaction again.");
+            }
+        });
+    }
+
+    /** Holds one batch of a few megabytes at a time. */
+    private void send(ClusterSql sql, Cluster cluster, String source, String start, Set<String> owners) {
+        NodeSql log = RouterCall.on(sql.on(source), secret, "take departures");
+        String last = start;
+        boolean more = true;
+        while (more) {
+            more = false;
+            Map<Destination, StringJoiner> batches = new HashMap<>();
+            for (List<@Nullable String> row : log.rows("SELECT * FROM cleave.take_departures(" + last + ")")) {
+                String owner = keyspace(cluster, text(row, 1)).placement().ownerOf(Position.ofHex(text(row, 2)));
+                batches.computeIfAbsent(new Destination(owner, text(row, 3)), key -> new StringJoiner(","))
+                        .add(text(row, 4));
+                owners.add(owner);
+                last = text(row, 0);
+                more = text(row, 5).equals("t");
+            }
+            batches.forEach((to, rows) -> RouterCall.on(sql.on(to.node()), secret, "stage arrivals")
+                    .run("SELECT cleave.stage_arrivals(%s, %s)"
+                            .formatted(literal(to.table()), literal(rows.toString()))));
+        }
+    }
+
+    private static Keyspace keyspace(Cluster cluster, String id) {
+        return cluster.keyspaces().values().stream()
+                .filter(keyspace -> keyspace.id() == Integer.parseInt(id))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    private static String text(List<@Nullable String> row, int column) {
+        return requireNonNull(row.get(column));
+    }
+}

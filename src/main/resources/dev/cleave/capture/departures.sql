@@ -1,0 +1,143 @@
+-- A statement that may give rows keys of other nodes runs as the client wrote it, where the rows are. The guard takes
+-- each row that the node does not own out of its table, and the router carries it to its owner: see arrivals.sql.
+
+-- The rows on their way, printed as in cleave.change. No row is ever committed, and a client that tampers with the
+-- settings only fails its own transaction.
+CREATE UNLOGGED TABLE cleave.departure (
+  transaction xid8,
+  number bigint,
+  relation regclass NOT NULL,
+  position bytea NOT NULL,
+  printed text NOT NULL,
+  PRIMARY KEY (transaction, number)
+);
+
+CREATE FUNCTION cleave.require_carriage() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+  IF EXISTS (SELECT FROM cleave.departure WHERE transaction = NEW.transaction AND number = NEW.number) THEN
+    PERFORM cleave.reject_row(NEW.relation);
+  END IF;
+  RETURN NULL;
+END $$;
+
+CREATE CONSTRAINT TRIGGER carried AFTER INSERT ON cleave.departure INITIALLY DEFERRED
+FOR EACH ROW EXECUTE FUNCTION cleave.require_carriage();
+ALTER TABLE cleave.departure ENABLE ALWAYS TRIGGER carried;
+
+-- The last transactions that took rows out of each table. Each replaces those before it.
+CREATE UNLOGGED TABLE cleave.carrier (
+  root oid,
+  transaction xid8,
+  PRIMARY KEY (root, transaction)
+);
+
+-- Changes when another transaction commits that took rows out of these tables.
+CREATE FUNCTION cleave.carriers(tables text[]) RETURNS text
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN ARRAY(
+    SELECT transaction FROM cleave.carrier, unnest(tables::regclass[]) member
+    WHERE root = coalesce(pg_partition_root(member), member) ORDER BY transaction)::text;
+END $$;
+
+-- Returns the number of the last departure before them.
+CREATE FUNCTION cleave.allow_departures() RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  SET CONSTRAINTS cleave.carried DEFERRED;
+  PERFORM set_config('cleave.departing', 'on', true);
+  RETURN cleave.counter('cleave.departed');
+END $$;
+
+-- Says whether any row has departed since.
+CREATE FUNCTION cleave.end_departures(since bigint) RETURNS boolean
+RETURN set_config('cleave.departing', 'off', true) = 'off' AND cleave.counter('cleave.departed') > since;
+
+CREATE FUNCTION cleave.delete_row(member regclass, place tid, OUT printed text) LANGUAGE plpgsql AS $$
+BEGIN
+  EXECUTE format($sql$DELETE FROM ONLY %s r WHERE ctid = $1 RETURNING format('%%s', ROW(r.*))$sql$, member)
+  INTO printed USING place;
+END $$;
+
+-- This is slower, as it makes the session plan all its statements again.
+CREATE FUNCTION cleave.delete_row_quietly(member regclass, place tid) RETURNS text
+LANGUAGE plpgsql SET session_replication_role = replica SET cleave.mover = on AS $$
+BEGIN
+  RETURN cleave.delete_row(member, place);
+END $$;
+
+CREATE PROCEDURE cleave.refuse_insistent(member regclass, name name) LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM cleave.refuse(
+    format('a row of table %s cannot go to another node, as that would set off "%s"', member, name),
+    'Use plain ENABLE for it, and not ENABLE ALWAYS or ENABLE REPLICA.');
+END $$;
+
+-- What a guard does with a row that the node does not own. It runs before the row's foreign keys are checked, and
+-- PostgreSQL does not check a row that is gone. Actions ON UPDATE still follow, and their rows depart in turn.
+CREATE FUNCTION cleave.depart(member regclass, place tid, new_position bytea) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
+SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary = 'C'
+SET timezone = 'UTC' SET bytea_output = hex AS $$
+DECLARE
+  on_delete record;
+  printed text;
+BEGIN
+  IF current_setting('cleave.departing', true) IS DISTINCT FROM 'on' THEN
+    PERFORM cleave.reject_row(member);
+  END IF;
+  SELECT count(*) > 0 AS fires, min(tgname) FILTER (WHERE tgenabled IN ('A', 'R')) AS insistent INTO on_delete
+  FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+  WHERE tgrelid = member AND tgtype & 8 <> 0 AND pronamespace <> 'cleave'::regnamespace;
+  IF on_delete.insistent IS NOT NULL THEN
+    CALL cleave.refuse_insistent(member, on_delete.insistent);
+  END IF;
+  printed := CASE WHEN on_delete.fires OR EXISTS (SELECT FROM cleave.transit)
+    THEN cleave.delete_row_quietly(member, place) ELSE cleave.delete_row(member, place) END;
+  -- A row that has been changed again departs in its last version.
+  IF printed IS NOT NULL THEN
+    INSERT INTO cleave.departure VALUES (pg_current_xact_id(),
+      set_config('cleave.departed', (cleave.counter('cleave.departed') + 1)::text, true)::bigint, member, new_position, printed);
+  END IF;
+END $$;
+
+-- Removes the next batch of rows, and returns it in order.
+CREATE FUNCTION cleave.take_departures(after bigint)
+RETURNS TABLE (number bigint, keyspace int, "position" text, label text, packed text, more boolean)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+SET enable_seqscan = off SET jit = off SET enable_bitmapscan = off AS $$
+#variable_conflict use_column
+DECLARE
+  max_rows CONSTANT int := 10000;
+  max_bytes CONSTANT int := 2 * 1024 * 1024;
+  max_row_bytes CONSTANT int := 16 * 1024 * 1024;
+  me CONSTANT xid8 := pg_current_xact_id();
+  batch record;
+BEGIN
+  CALL cleave.require_router_call('take departures');
+  SELECT max(number) AS upto, max(size) AS largest, array_agg(DISTINCT relation) AS tables INTO batch
+  FROM (
+    SELECT number, relation, size, sum(size) OVER (ORDER BY number ROWS UNBOUNDED PRECEDING) - size AS before
+    FROM cleave.departure, octet_length(printed) size
+    WHERE transaction = me AND number > after ORDER BY number LIMIT max_rows) next
+  WHERE before < max_bytes;
+  IF batch.largest > max_row_bytes THEN
+    PERFORM cleave.fail('program_limit_exceeded', 'a row that goes to another node is larger than 16 MB as text',
+      'Delete it and insert it again, in one transaction.');
+  END IF;
+  WITH roots AS (SELECT coalesce(pg_partition_root(member), member) AS root FROM unnest(batch.tables) member),
+  replaced AS (
+    DELETE FROM cleave.carrier WHERE (root, transaction) IN (
+      SELECT root, transaction FROM cleave.carrier JOIN roots USING (root) WHERE transaction <> me
+      FOR UPDATE OF carrier SKIP LOCKED))
+  INSERT INTO cleave.carrier SELECT root, me FROM roots ON CONFLICT DO NOTHING;
+  RETURN QUERY
+  WITH taken AS (
+    DELETE FROM cleave.departure WHERE transaction = me AND number > after AND number <= batch.upto RETURNING *),
+  described AS MATERIALIZED (
+    SELECT relation, k.id, cleave.label(relation) AS label
+    FROM cleave.distribution d JOIN cleave.keyspace k ON k.name = d.keyspace WHERE relation = ANY (batch.tables))
+  SELECT number, id, encode(position, 'hex'), label, cleave.pack(printed), batch.upto < cleave.counter('cleave.departed')
+  FROM taken LEFT JOIN described USING (relation) ORDER BY number;
+END $$;
