@@ -18,10 +18,13 @@ import org.jspecify.annotations.Nullable;
 record Answers(Parameters given, Map<Question, List<Answer>> answers) implements Parameters {
     private static final int MAX_QUESTIONS = 200;
 
-    /** Asks a node, and plans with what it says. Without questions it just plans. */
+    /**
+     * Asks a node, and plans with what it says. A statement that changes a setting may change its own values as it runs, so
+     * nothing is asked about it.
+     */
     static Plan ask(List<Question> all, Analysis analysis, Bindings bindings, Function<Bindings, Plan> then) {
         List<Question> questions = all.stream().distinct().limit(MAX_QUESTIONS).toList();
-        if (questions.isEmpty()) {
+        if (questions.isEmpty() || !analysis.footprint.settings.isEmpty()) {
             return then.apply(bindings);
         }
         Splice text = analysis.statement.edit(analysis, bindings);

@@ -2,7 +2,6 @@ package dev.cleave.plan;
 
 import dev.cleave.partition.KeyValue;
 import dev.cleave.partition.Values;
-import java.io.ByteArrayOutputStream;
 import org.jspecify.annotations.Nullable;
 
 /** How a column of a key, on the left, relates to a value. */
@@ -13,9 +12,7 @@ enum Comparison {
     LESS,
     AT_MOST,
     GREATER,
-    AT_LEAST,
-    /** With the backslash as its escape. */
-    LIKE;
+    AT_LEAST;
 
     /** Null for any other operator. */
     static @Nullable Comparison of(String operator) {
@@ -25,17 +22,12 @@ enum Comparison {
             case "<=" -> AT_MOST;
             case ">" -> GREATER;
             case ">=" -> AT_LEAST;
-            case "LIKE", "~~" -> LIKE;
             default -> null;
         };
     }
 
     boolean isEquality() {
         return this == EQUAL || this == SAME;
-    }
-
-    boolean isInequality() {
-        return !isEquality() && this != LIKE;
     }
 
     /** With the sides swapped. */
@@ -62,7 +54,6 @@ enum Comparison {
             case EQUAL, SAME -> Values.of(value);
             case LESS, AT_MOST -> Values.below(value, this == AT_MOST);
             case GREATER, AT_LEAST -> Values.above(value, this == AT_LEAST);
-            case LIKE -> value instanceof KeyValue.Bytes pattern ? matching(pattern.value()) : Values.any();
         };
     }
 
@@ -78,17 +69,5 @@ enum Comparison {
             case GREATER, AT_LEAST -> Values.above(least, true);
             default -> Values.above(least, true).and(Values.below(greatest, true));
         };
-    }
-
-    /** Under any deterministic collation LIKE compares characters by their bytes, whatever their order. */
-    private static Values matching(byte[] pattern) {
-        ByteArrayOutputStream start = new ByteArrayOutputStream();
-        for (int i = 0; i < pattern.length; i++) {
-            if (pattern[i] == '%' || pattern[i] == '_' || (pattern[i] == '\\' && ++i == pattern.length)) {
-                return new Values.Prefixed(new KeyValue.Bytes(start.toByteArray()));
-            }
-            start.write(pattern[i]);
-        }
-        return Values.of(new KeyValue.Bytes(start.toByteArray()));
     }
 }

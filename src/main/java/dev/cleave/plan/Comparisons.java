@@ -36,10 +36,30 @@ final class Comparisons {
         Expr other = uncollated(right);
         boolean byBytes = !one.span().equals(left.span()) || !other.span().equals(right.span());
         Field key = analysis.valueOf(one);
-        if (!key.restricts().isEmpty() || comparison == Comparison.LIKE) {
+        if (!key.restricts().isEmpty()) {
             return pins(key, comparison, byBytes, analysis.valueOf(other).constant(), askable ? other : null);
         }
         return pins(analysis.valueOf(other), comparison.mirrored(), byBytes, key.constant(), askable ? one : null);
+    }
+
+    List<Pinned> like(Expr text, LikePattern pattern, Expr value) {
+        Field key = analysis.valueOf(uncollated(text));
+        Expr written = uncollated(value);
+        Expr constant = analysis.valueOf(written).constant();
+        List<Pinned> pins = new ArrayList<>(1);
+        for (KeyColumn column : context.hasOwnOrder(key.type()) ? List.<KeyColumn>of() : key.restricts()) {
+            Sharding sharding = column.scan().sharding;
+            if (sharding.family(column.index()) != KeyType.TEXT
+                    || !Pruning.usesPrefix(sharding.keyspace().function(), column.index())) {
+                continue;
+            }
+            KeyReader.Constant read = read(column, constant);
+            Question question = questionAbout(written, read, key);
+            if (read != KeyReader.Constant.UNREADABLE || question != null) {
+                pins.add(new Pinned(column.scan(), new Pin.Like(column.index(), pattern, read, question)));
+            }
+        }
+        return pins;
     }
 
     List<Pinned> equal(Field left, Field right) {
@@ -124,17 +144,25 @@ final class Comparisons {
             if (!canPrune(column, comparison, byBytes)) {
                 continue;
             }
-            KeyReader.Constant value = constant == null
-                    ? KeyReader.Constant.UNREADABLE
-                    : readerOf(column).value(constant);
-            Question question = written == null || retyped.contains(written.span()) || value instanceof KeyReader.Known
-                    ? null
-                    : Question.about(written, false, key.type(), binder);
+            KeyReader.Constant value = read(column, constant);
+            Question question = questionAbout(written, value, key);
             if (value != KeyReader.Constant.UNREADABLE || question != null) {
                 pins.add(new Pinned(column.scan(), new Pin.Compare(column.index(), comparison, value, question)));
             }
         }
         return pins;
+    }
+
+    private KeyReader.Constant read(KeyColumn column, @Nullable Expr constant) {
+        return constant == null
+                ? KeyReader.Constant.UNREADABLE
+                : readerOf(column).value(constant);
+    }
+
+    private @Nullable Question questionAbout(@Nullable Expr written, KeyReader.Constant read, Field key) {
+        return written == null || read instanceof KeyReader.Known || retyped.contains(written.span())
+                ? null
+                : Question.about(written, false, key.type(), binder);
     }
 
     private boolean isBuiltIn(Comparison comparison, int type) {
@@ -149,11 +177,7 @@ final class Comparisons {
     }
 
     private static boolean canPrune(KeyColumn column, Comparison comparison, boolean byBytes) {
-        Sharding sharding = column.scan().sharding;
-        PartitionFunction function = sharding.keyspace().function();
-        if (comparison == Comparison.LIKE) {
-            return sharding.family(column.index()) == KeyType.TEXT && Pruning.usesPrefix(function, column.index());
-        }
+        PartitionFunction function = column.scan().sharding.keyspace().function();
         return comparison.isEquality()
                 || ((column.ordered() || byBytes) && Pruning.usesOrder(function, column.index()));
     }

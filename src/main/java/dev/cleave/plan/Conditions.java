@@ -85,26 +85,18 @@ final class Conditions {
     }
 
     private List<Pinned> compared(Expr.Operator operator, Extent droppable, boolean certain) {
-        Comparison comparison = Comparison.of(operator.name());
         List<Expr> operands = operator.operands();
-        boolean usualEscape = operator.name().equals("LIKE")
-                && operands.size() == 3
-                && operands.get(2) instanceof Expr.Literal escape
-                && isHarmlessEscape(escape.value(), operands.get(1));
-        if (comparison == null || (operands.size() != 2 && !usualEscape)) {
+        LikePattern pattern = LikePattern.of(operator);
+        if (pattern != null) {
+            return comparisons.like(operands.get(0), pattern, operands.get(1));
+        }
+        Comparison comparison = Comparison.of(operator.name());
+        if (comparison == null) {
             return List.of();
         }
         return comparison == Comparison.EQUAL
                 ? equal(operands.get(0), operands.get(1), droppable, certain)
                 : ordered(operands.get(0), comparison, operands.get(1));
-    }
-
-    /** Whether a pattern means with this escape what it would mean with the backslash. */
-    private static boolean isHarmlessEscape(String escape, Expr pattern) {
-        return escape.equals("\\")
-                || (pattern instanceof Expr.Literal literal
-                        && !literal.value().contains("\\")
-                        && (escape.isEmpty() || !literal.value().contains(escape)));
     }
 
     /** A scan is pinned by alternatives only if each of them pins it. */
@@ -165,7 +157,7 @@ final class Conditions {
         }
         List<Expr> lefts = partsOf(left);
         List<Expr> rights = partsOf(right);
-        if (lefts.size() != rights.size() || !comparison.isInequality()) {
+        if (lefts.size() != rights.size()) {
             return List.of();
         }
         List<Pinned> rest = List.of();

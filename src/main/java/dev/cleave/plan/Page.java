@@ -2,6 +2,7 @@ package dev.cleave.plan;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cleave.model.Type;
 import dev.cleave.partition.KeyType;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
@@ -16,9 +17,9 @@ record Page(long offset, long count) {
     private static final Pattern DIGITS = Pattern.compile("\\d{1,18}");
 
     /** Null if only a node can tell what they are. */
-    static @Nullable Page of(Query.Tail tail, Parameters parameters) {
-        long offset = read(tail.offset().item(), parameters, 0);
-        long count = read(tail.limit().item(), parameters, ALL);
+    static @Nullable Page of(Query.Tail tail, Parameters parameters, Context context) {
+        long offset = read(tail.offset().item(), parameters, context, 0);
+        long count = read(tail.limit().item(), parameters, context, ALL);
         return offset < 0 || count < 0 || tail.withTies() ? null : new Page(offset, count);
     }
 
@@ -45,11 +46,21 @@ record Page(long offset, long count) {
     }
 
     /** Negative if in doubt. */
-    private static long read(@Nullable Expr value, Parameters parameters, long ifNull) {
+    private static long read(@Nullable Expr value, Parameters parameters, Context context, long ifNull) {
         if (value == null) {
             return ifNull;
         } else if (value instanceof Expr.Literal literal) {
-            return literal.kind() == Expr.Literal.Kind.NULL ? ifNull : number(literal.value());
+            return switch (literal.kind()) {
+                case NULL -> ifNull;
+                case INTEGER, STRING -> number(literal.value());
+                default -> -1;
+            };
+        } else if (value instanceof Expr.Cast cast && !cast.type().array()) {
+            Type target = context.type(cast.type().name().parts());
+            KeyType type = target == null ? null : KeyType.ofOid(target.oid());
+            long number = read(cast.operand(), parameters, context, ifNull);
+            boolean fits = type != null && type.isInteger() && type.readText(Long.toString(number)) != null;
+            return fits ? number : -1;
         } else if (value instanceof Expr.Parameter parameter) {
             int index = parameter.number() - 1;
             byte[] bytes = parameters.value(index);

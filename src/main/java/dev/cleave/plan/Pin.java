@@ -42,7 +42,32 @@ sealed interface Pin {
             if (value != null) {
                 return KeySet.where(column, comparison.with(value));
             }
-            return question == null ? KeySet.ALL : question.keys(column, comparison, parameters);
+            return question == null
+                    ? KeySet.ALL
+                    : question.keys(column, answer -> answer.values(comparison), parameters);
+        }
+
+        @Override
+        public Stream<Question> questions(Parameters parameters) {
+            return Stream.ofNullable(constant.read(parameters) == null ? question : null);
+        }
+    }
+
+    /** The column is LIKE a value. */
+    record Like(
+            int column,
+            LikePattern pattern,
+            KeyReader.Constant constant,
+            @Nullable Question question) implements Pin {
+        @Override
+        public KeySet keys(Parameters parameters) {
+            KeyValue value = constant.read(parameters);
+            if (value != null) {
+                return KeySet.where(column, pattern.matches(value));
+            }
+            return question == null
+                    ? KeySet.ALL
+                    : question.keys(column, answer -> pattern.matches(answer.least()), parameters);
         }
 
         @Override
@@ -62,7 +87,9 @@ sealed interface Pin {
             if (values != null) {
                 return KeySet.where(column, new Values.Among(values));
             }
-            return question == null ? KeySet.ALL : question.keys(column, Comparison.EQUAL, parameters);
+            return question == null
+                    ? KeySet.ALL
+                    : question.keys(column, answer -> answer.values(Comparison.EQUAL), parameters);
         }
 
         @Override

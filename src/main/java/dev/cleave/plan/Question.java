@@ -6,12 +6,14 @@ import dev.cleave.model.Routine;
 import dev.cleave.model.Schema;
 import dev.cleave.partition.KeySet;
 import dev.cleave.partition.KeyType;
+import dev.cleave.partition.Values;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Span;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Syntax;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -70,13 +72,13 @@ final class Question {
                 && (literal.kind() == Expr.Literal.Kind.STRING || literal.kind() == Expr.Literal.Kind.BYTE_STRING);
     }
 
-    /** The keys for which the comparison may hold; all, so long as there is no answer. */
-    KeySet keys(int column, Comparison comparison, Parameters parameters) {
+    /** The keys whose column has a value that an answer allows; all, so long as there is no answer. */
+    KeySet keys(int column, Function<Answer, Values> allowed, Parameters parameters) {
         List<Answer> answers = Answers.to(this, parameters);
         return answers.isEmpty()
                 ? KeySet.ALL
                 : KeySet.union(answers.stream()
-                        .map(answer -> KeySet.where(column, answer.values(comparison)))
+                        .map(answer -> KeySet.where(column, allowed.apply(answer)))
                         .toList());
     }
 

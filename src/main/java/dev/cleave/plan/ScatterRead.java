@@ -65,7 +65,7 @@ final class ScatterRead {
                 && select.distinct().isPresent()
                 && select.distinct().items().isEmpty();
         Scan anchor = distinctAgain ? analysis.anchor(block.outputDrivers) : keepingApart;
-        Page page = Page.of(select.tail(), bindings.parameters());
+        Page page = Page.of(select.tail(), bindings.parameters(), analysis.context);
         if (anchor == null || page == null || order.stream().anyMatch(key -> key.using() != null)) {
             return null;
         }

@@ -1,6 +1,7 @@
 package dev.cleave.plan;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
@@ -100,11 +101,26 @@ class KeyedAnswersTest {
     }
 
     @Test
+    void aSettingIsNotReadBeforeTheStatementChangesIt() {
+        assertThatThrownBy(() -> cluster.run("SET app.word = 'a'", """
+                        SELECT set_config('app.word', 'postgres', true),
+                          (SELECT n FROM words WHERE word = current_setting('app.word'))"""))
+                .hasMessageContaining("a statement that changes a setting");
+    }
+
+    @Test
     void explainShowsTheNodesThatTheAnswerLeaves() {
         assertThat(cluster.run("EXPLAIN SELECT * FROM logs WHERE at > now() + interval '1 year'"))
                 .startsWith("Cleave: 1 of 3 nodes");
         assertThat(cluster.run("EXPLAIN SELECT * FROM logs WHERE at > '2026-02-10'"))
                 .startsWith("Cleave: 2 of 3 nodes");
+    }
+
+    @Test
+    void aLimitWithACastStopsEarly() {
+        assertThat(cluster.run("EXPLAIN SELECT * FROM logs ORDER BY at LIMIT 5::INTEGER OFFSET ('2'::int8)"))
+                .anyMatch(line -> line.contains("Limit 5 offset 2"))
+                .anyMatch(line -> line.contains("Visit in key order"));
     }
 
     @Test

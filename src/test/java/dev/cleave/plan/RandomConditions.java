@@ -101,7 +101,8 @@ final class RandomConditions {
                 key
                         + any(List.of(" LIKE ", " LIKE ", " LIKE ", " ILIKE "))
                         + spelled("text", any(PATTERNS))
-                        + any(List.of("", "", "", " ESCAPE '!'", " ESCAPE '\\'", " ESCAPE ''"));
+                        + any(List.of(
+                                "", "", "", " ESCAPE '!'", " ESCAPE '\\'", " ESCAPE ''", " ESCAPE 'a'", " ESCAPE '%'"));
             default -> key + " " + any(OPERATORS) + " " + value(column);
         };
     }

@@ -71,3 +71,9 @@ SELECT n FROM stays WHERE 'Feb 10 2026 23:00' BETWEEN day AND at;
 SELECT n FROM stays WHERE 'Feb 10 2026 23:00' BETWEEN at AND day;
 SELECT n FROM logs WHERE '2026-02-10 12:00' BETWEEN at AND at::date + 9;
 SELECT n FROM logs WHERE ('2026-02-10 12:00', 0) BETWEEN (at, n) AND (at::date + 9, n);
+
+-- Drivers write casts on LIMIT and OFFSET.
+SELECT at FROM logs ORDER BY at DESC LIMIT 5::integer OFFSET ('2'::int8);
+SELECT at FROM logs ORDER BY at LIMIT NULL::int8 OFFSET NULL::int;
+SELECT at FROM logs ORDER BY at LIMIT B'101'::int;
+SELECT at FROM logs ORDER BY at LIMIT 70000::smallint;
