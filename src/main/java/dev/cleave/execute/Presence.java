@@ -50,6 +50,8 @@ final class Presence {
     /** The claims that last until the transaction ends, without their epochs so that equal ones collapse. */
     private final Set<Claim> lasting = ConcurrentHashMap.newKeySet();
 
+    private final HiddenRows hiddenRows = new HiddenRows();
+
     private volatile @Nullable Claim running;
     private volatile long snapshotEpoch = NONE;
     private long claimedIn;
@@ -87,11 +89,17 @@ final class Presence {
             lasting.add(new Claim(0, tables, node, writes, claim.snapshot()));
             claimedIn = transaction.number();
         }
-        if (claim.snapshot() && snapshotEpoch == NONE) {
-            snapshotEpoch = seen.epoch();
+        if (claim.snapshot()) {
+            snapshotEpoch = Math.min(snapshotEpoch, seen.epoch());
+            hiddenRows.requireSame(seen, tables);
         }
         transaction.routeBy(seen.epoch());
         return true;
+    }
+
+    /** The same for an event loop. Where {@link #admit} would throw, this leaves the statement to a worker. */
+    boolean tryAdmit(Cluster seen, Set<Integer> tables, String node, boolean writes) {
+        return hiddenRows.areSame(seen, tables) && admit(seen, tables, node, writes);
     }
 
     /** After a refusal: waits until there is another epoch to plan under. */
@@ -119,6 +127,7 @@ final class Presence {
         if (!lasting.isEmpty() && (claimedIn != transaction.number() || transaction.firstNode() == null)) {
             lasting.clear();
             snapshotEpoch = NONE;
+            hiddenRows.forget();
         }
     }
 

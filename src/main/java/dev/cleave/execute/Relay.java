@@ -65,7 +65,7 @@ public final class Relay {
             return false;
         }
         Cluster seen = context.view().basisOf(epoch);
-        if (!context.presence().admit(seen, effects.tables(), node, effects.has(Effect.WRITES))) {
+        if (!context.presence().tryAdmit(seen, effects.tables(), node, effects.has(Effect.WRITES))) {
             return false;
         }
         if (request.last() && transaction.isUntouched()) {

@@ -130,6 +130,24 @@ class DropTest {
         }
     }
 
+    @ParameterizedTest
+    @CsvSource({"REPEATABLE READ,event", "SERIALIZABLE,note"})
+    void aSnapshotThatHasReadTheKeyspaceFailsAndMissesNoRow(String isolation, String table) {
+        String begin = "BEGIN ISOLATION LEVEL " + isolation;
+        String read = "SELECT day FROM %s WHERE day = 7".formatted(table);
+        try (Wire reader = cluster.connect()) {
+            assertThat(reader.rows(begin + "; SELECT day FROM event WHERE day = 7"))
+                    .containsExactly("7");
+            drop();
+            assertThat(reader.value("SELECT min(id) FROM kind")).isEqualTo("1");
+            assertThat(errorOf(() -> reader.rows(read)).state()).isEqualTo("40001");
+            reader.rows("ROLLBACK; " + begin);
+            assertThat(reader.rows(read)).isEmpty();
+            assertThat(reader.rows(read)).isEmpty();
+            reader.rows("COMMIT");
+        }
+    }
+
     @Test
     void anOpenWriterIsWaitedForAndItsRowsGoToo() {
         try (Wire writer = cluster.connect()) {
