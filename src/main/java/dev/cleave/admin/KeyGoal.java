@@ -31,7 +31,10 @@ sealed interface KeyGoal extends Goal {
         Keyspace keyspace = survey.keyspace(request.keyspace());
         Position key = request.position();
         Group group = Group.at(key, keyspace.function().scheme());
-        Interval alone = requireNonNull(Interval.startingWith(key).overlap(group.interval()));
+        // NULL sorts last, so a key that ends in it reaches exactly to the next value, bucket or group.
+        Position stem = request.stem();
+        Position end = stem.equals(group.prefix()) ? group.interval().upper() : stem.next();
+        Interval alone = requireNonNull(new Interval(key, end).overlap(group.interval()));
         return switch (request.routine()) {
             case "isolate_key" -> new Isolate(keyspace.name(), alone, requireNonNull(request.target()));
             case "release_key" -> new Release(keyspace.name(), alone, group);

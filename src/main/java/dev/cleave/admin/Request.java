@@ -57,12 +57,14 @@ sealed interface Request {
     /**
      * A call that concerns the key at a position.
      *
+     * @param stem the position without the NULLs that end an ordered key
      * @param target null for {@code release_key}
      */
     record Key(
             String routine,
             String keyspace,
             Position position,
+            Position stem,
             @Nullable String target) {}
 
     /**

@@ -1,5 +1,13 @@
 -- The calls that place one key. They run with the caller's rights, as the key's cast may be a user's function.
 
+-- A position without the NULLs at the end of an ordered key, which take one byte each.
+CREATE FUNCTION cleave.stem(k cleave.keyspace, bytes bytea) RETURNS bytea STABLE
+RETURN (
+  SELECT substr(bytes, 1, length(bytes) - (count(*) - coalesce(max(n) FILTER (WHERE value IS NOT NULL), 0))::int)
+  FROM unnest(CASE WHEN cleave.is_ordered(k)
+    THEN cleave.values_at(k.key_types[cleave.first_inside(k):], cleave.inner_position(k, bytes)) END)
+    WITH ORDINALITY key (value, n));
+
 CREATE PROCEDURE cleave.request_for_key(routine text, keyspace text, bytes bytea, node text, wait boolean, max_rate text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -9,7 +17,8 @@ BEGIN
   END IF;
   CALL cleave.request_moves(
     jsonb_build_object('key',
-      jsonb_build_object('routine', routine, 'keyspace', keyspace, 'position', encode(bytes, 'hex'), 'target', node)),
+      jsonb_build_object('routine', routine, 'keyspace', keyspace, 'position', encode(bytes, 'hex'),
+        'stem', encode(cleave.stem(cleave.keyspace_named(keyspace), bytes), 'hex'), 'target', node)),
     wait, max_rate, 1);
 END $$;
 

@@ -12,6 +12,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Where the calls put the partitions of each scheme. */
@@ -111,6 +112,29 @@ class PlacingTest {
         assertThat(nodeOf("10")).isEqualTo("n2");
         assertThat(cluster.run("SELECT * FROM cleave.moves")).isEmpty();
         cluster.setUp("INSERT INTO items VALUES ('DE', 10), ('DE', NULL)");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '`',
+            textBlock = """
+            'bigint', 'range', salt => 2                                          | id          | NULL::bigint | 3
+            'text, bigint', 'range'                                               | country, id | '{DE,NULL}'  | 3
+            'text, bigint', 'list', groups => '{"eu": ["DE"]}', inside => 'range' | country, id | '{DE,NULL}'  | 2
+            """)
+    void aKeyThatEndsInNullIsIsolatedWithNothingBeyondIt(String keyspace, String columns, String key, String count) {
+        declare(keyspace, columns, 0);
+        cluster.setUp("INSERT INTO items VALUES ('DE', NULL), ('DE', 1)");
+        call("alter_node('home', zone => 'eu')");
+        call("alter_node('n2', zone => 'eu')");
+        List<String> before = cluster.run(PARTITIONS);
+        call("isolate_key('item', " + key + ", 'n2')");
+        assertThat(rowsOnEachNode()).containsExactly(1L, 1L, 0L);
+        assertThat(cluster.run("SELECT count(*), count(*) FILTER (WHERE pinned) FROM cleave.partitions WHERE keyspace = 'item'"))
+                .containsExactly(count + "|1");
+        call("release_key('item', " + key + ")");
+        assertThat(cluster.run(PARTITIONS)).isEqualTo(before);
     }
 
     @Test
