@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the {@link Cluster} that a connection to home sees. Any role may, inside its transaction too. */
+/** Reads the {@link Cluster} that a connection to home sees. That takes an administrator, but for {@link #readAsClient}. */
 public final class ClusterReader {
     private record StoredTable(int oid, @Nullable String keyspace, List<String> key) {
         Distribution toDistribution() {
@@ -36,6 +36,15 @@ public final class ClusterReader {
 
     public static Cluster read(NodeSql home) {
         return clusterOf(map(home), SchemaReader.read(home));
+    }
+
+    /** On a connection of any role, inside its transaction too. */
+    public static Cluster readAsClient(NodeSql home, Secret secret) {
+        List<byte[]> sealed = home.rows("SELECT map, nonce FROM cleave.sealed_map()").get(0).stream()
+                .map(Packed::bytes)
+                .toList();
+        StoredMap map = Packed.read(secret.cipher(sealed.get(0), sealed.get(1)), new TypeReference<>() {});
+        return clusterOf(map, SchemaReader.read(home));
     }
 
     /** The latest epoch if it has the schema of an earlier one, which takes one quick query. */

@@ -29,6 +29,7 @@ public final class Installer {
             "catalog/fence",
             "move/election",
             "capture/router-call",
+            "capture/seal",
             "move/armed-guard",
             "capture/guard",
             "move/steps",

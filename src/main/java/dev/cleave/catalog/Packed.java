@@ -30,8 +30,16 @@ public final class Packed {
     private Packed() {}
 
     public static <T> T read(@Nullable String packed, TypeReference<T> type) {
+        return read(bytes(packed), type);
+    }
+
+    static byte[] bytes(@Nullable String packed) {
+        return Base64.getMimeDecoder().decode(requireNonNull(packed));
+    }
+
+    static <T> T read(byte[] json, TypeReference<T> type) {
         try {
-            return JSON.readValue(Base64.getMimeDecoder().decode(requireNonNull(packed)), type);
+            return JSON.readValue(json, type);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -2,6 +2,7 @@ package dev.cleave.catalog;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.nio.ByteBuffer;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.security.SecureRandom;
@@ -29,16 +30,30 @@ public final class Secret {
 
     /** Equal to {@code cleave.sign}. It nests two keyed hashes as HMAC does, which a bare PostgreSQL does not offer. */
     public String sign(String message) {
-        return HexFormat.of().formatHex(keyedHash(keyedHash(message.getBytes(UTF_8))));
+        return HexFormat.of().formatHex(keyedHash("SHA-256", keyedHash("SHA-256", message.getBytes(UTF_8))));
+    }
+
+    /** Equal to {@code cleave.cipher}. */
+    byte[] cipher(byte[] bytes, byte[] nonce) {
+        byte[] result = bytes.clone();
+        ByteBuffer seed = ByteBuffer.allocate(nonce.length + Integer.BYTES).put(nonce);
+        for (int done = 0, block = 0; done < result.length; block++) {
+            byte[] stream =
+                    keyedHash("SHA-512", seed.putInt(nonce.length, block).array());
+            for (int i = 0; i < stream.length && done < result.length; i++) {
+                result[done++] ^= stream[i];
+            }
+        }
+        return result;
     }
 
     String text() {
         return text;
     }
 
-    private byte[] keyedHash(byte[] message) {
+    private byte[] keyedHash(String algorithm, byte[] message) {
         try {
-            MessageDigest digest = MessageDigest.getInstance("SHA-256");
+            MessageDigest digest = MessageDigest.getInstance(algorithm);
             digest.update(text.getBytes(UTF_8));
             return digest.digest(message);
         } catch (NoSuchAlgorithmException e) {

@@ -49,7 +49,9 @@ final class SchemaView {
         Epoch epoch = known();
         if (epoch == null) {
             ownBasis = services.epochs().current();
-            epoch = new Epoch(onOwnConnection(Cluster.HOME, ClusterReader::read));
+            epoch = new Epoch(onOwnConnection(
+                    Cluster.HOME,
+                    home -> ClusterReader.readAsClient(home, services.catalog().secret())));
             own = epoch;
             ownValidIn = changedAnyIn == transaction.number() ? changedAnyIn : NEVER;
         }

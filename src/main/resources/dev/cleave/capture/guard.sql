@@ -43,7 +43,7 @@ BEGIN%s
   END IF;
   RETURN NULL;
 END$body$, CASE WHEN in_transit <> '' THEN 'DECLARE was pg_catalog.text[];' END, in_transit,
-  new_position, cleave.within_source(new_position, positions));
+  new_position, cleave.sealed_within_source(new_position, positions));
 
 -- Only a superuser may write the log of a move. A guard is its definer's even when it is not armed, because a running
 -- statement picks up a function's new body but not its new rights.

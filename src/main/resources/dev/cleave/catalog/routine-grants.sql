@@ -38,7 +38,7 @@ TO PUBLIC;
 -- These run as a superuser, but tell no secret and only keep the node in line with its facts.
 GRANT EXECUTE ON ROUTINE
   cleave.register, cleave.drop_strays, cleave.least_epoch,
-  cleave.map, cleave.other_nodes, cleave.reject_row, cleave.begin_change, cleave.reconcile, cleave.end_change,
+  cleave.sealed_map, cleave.other_nodes, cleave.reject_row, cleave.begin_change, cleave.reconcile, cleave.end_change,
   cleave.sequences_changed, cleave.next_identity, cleave.challenge, cleave.enter, cleave.leave, cleave.close_door
 TO PUBLIC;
 
@@ -70,7 +70,7 @@ TO cleave_admin;
 
 -- Reading keys, and showing positions.
 GRANT EXECUTE ON ROUTINE
-  cleave.keyspace_named, cleave.key_values, cleave.printed, cleave.ordered_key, cleave.require_short_bound,
+  cleave.map, cleave.keyspace_named, cleave.key_values, cleave.printed, cleave.ordered_key, cleave.require_short_bound,
   cleave.position_of, cleave.owner_of, cleave.number_at, cleave.number_text, cleave.values_at, cleave.position_before,
   cleave.inner_position, cleave.first_inside, cleave.is_ordered, cleave.zone_at, cleave.describe_interval,
   cleave.key_text(text, bytea), cleave.key_text(cleave.keyspace, bytea), cleave.interval(bytea, bytea),

@@ -127,8 +127,10 @@ DECLARE
 BEGIN
   FOR t IN
     SELECT leg, role,
-      format($if$TG_OP OPERATOR(pg_catalog.<>) 'INSERT' AND %s$if$, cleave.within_source(old_position, positions)) AS was_in,
-      format($if$TG_OP OPERATOR(pg_catalog.<>) 'DELETE' AND %s$if$, cleave.within_source(new_position, positions)) AS is_in,
+      format($if$TG_OP OPERATOR(pg_catalog.<>) 'INSERT' AND %s$if$,
+        cleave.sealed_within_source(old_position, positions)) AS was_in,
+      format($if$TG_OP OPERATOR(pg_catalog.<>) 'DELETE' AND %s$if$,
+        cleave.sealed_within_source(new_position, positions)) AS is_in,
       format('PERFORM cleave.log_change(%s, %L, TG_RELID', leg, cleave.closed_sequence(space)) AS log
     FROM cleave.transit WHERE keyspace = space AND role <> 'arrived'
     ORDER BY role = 'leaving', leg

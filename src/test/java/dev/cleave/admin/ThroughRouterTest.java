@@ -69,6 +69,35 @@ class ThroughRouterTest {
     }
 
     @Test
+    void theKeysThatAreBoundsShowOnlyToAdministrators() {
+        try (Wire app = as("app", Map.of());
+                Wire operator = as("operator", Map.of())) {
+            cluster.run("CREATE TABLE patients (name text)", "GRANT INSERT ON patients TO app");
+            operator.rows("CALL cleave.create_keyspace('name', 'text', 'range')");
+            operator.rows("CALL cleave.shard_table('patients', 'name', 'name')");
+            operator.rows("CALL cleave.isolate_key('name', 'Alice', 'n2')");
+            assertThat(operator.rows("SELECT lower_bound FROM cleave.partitions WHERE pinned"))
+                    .containsExactly("Alice");
+            assertThat(operator.rows("SELECT 1 FROM cleave.rebalance_plan WHERE lower_bound = 'Alice'"))
+                    .isEmpty();
+
+            assertThat(errorOf(() -> app.rows("SELECT cleave.map()")).state()).isEqualTo("42501");
+            assertThat(errorOf(() -> app.rows("SELECT cleave.unsealed('', '')")).state())
+                    .isEqualTo("42501");
+            assertThat(app.rows("SELECT prosrc FROM pg_proc JOIN pg_trigger ON tgfoid = pg_proc.oid"
+                            + " WHERE tgrelid = 'patients'::regclass"))
+                    .singleElement()
+                    .asString()
+                    .doesNotContain("Alice", "416c696365");
+            app.rows("INSERT INTO patients VALUES ('Alice'), ('Bob')");
+            assertThat(errorOf(() -> cluster.node("home").run("INSERT INTO patients VALUES ('Alice')")))
+                    .hasMessageContaining("does not own this row");
+        } finally {
+            cluster.run("DROP TABLE patients", "CALL cleave.drop_keyspace('name')");
+        }
+    }
+
+    @Test
     void anOrdinaryRoleMigratesAndWritesWhatAnOperatorDeclares() {
         try (Wire app = as("app", Map.of());
                 Wire operator = as("operator", Map.of())) {

@@ -84,11 +84,12 @@ class CatalogTest {
     @Test
     void anyRoleCanReadTheClusterAndANewerFormatIsRefused() {
         try (Server home = Servers.start()) {
-            Catalog.open(home.url()).close();
             home.run("CREATE ROLE app LOGIN PASSWORD 'a'");
-            try (AdminConnection app = AdminConnection.open(home.url().withLogin("app", "a"))) {
+            try (Catalog catalog = Catalog.open(home.url());
+                    AdminConnection app = AdminConnection.open(home.url().withLogin("app", "a"))) {
                 app.run("BEGIN READ ONLY");
-                assertThat(ClusterReader.read(app).nodes()).containsExactly(Cluster.HOME);
+                assertThat(ClusterReader.readAsClient(app, catalog.secret()).nodes())
+                        .containsExactly(Cluster.HOME);
             }
             home.run("UPDATE cleave.cluster SET format = format + 1");
             assertThat(errorOf(() -> Catalog.open(home.url())).getMessage()).contains("has format 2");
