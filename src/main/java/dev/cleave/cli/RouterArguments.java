@@ -2,6 +2,7 @@ package dev.cleave.cli;
 
 import static dev.cleave.cli.UsageError.require;
 
+import dev.cleave.execute.ship.ShippingLimits;
 import dev.cleave.router.RouterOptions;
 import java.net.InetSocketAddress;
 import java.util.Objects;
@@ -78,8 +79,21 @@ final class RouterArguments {
     @Option(
             names = "--max-gather-bytes",
             paramLabel = "SIZE",
-            description = "Most data that one statement may collect in the router (default: ${DEFAULT-VALUE}).")
-    Units.Size maxGatherBytes = new Units.Size(DEFAULTS.maxGatherBytes());
+            description = "Most data that one statement may gather or broadcast (default: ${DEFAULT-VALUE}).")
+    Units.Size maxGatherBytes = new Units.Size(DEFAULTS.shipping().gathered());
+
+    @Option(
+            names = "--spool-after",
+            paramLabel = "SIZE",
+            description =
+                    "Shipped data that one statement keeps in memory; the rest goes to disk (default: ${DEFAULT-VALUE}).")
+    Units.Size spoolAfter = new Units.Size(DEFAULTS.shipping().inMemory());
+
+    @Option(
+            names = "--max-spool-bytes",
+            paramLabel = "SIZE",
+            description = "Most shipped data that all statements keep on disk (default: ${DEFAULT-VALUE}).")
+    Units.Size maxSpoolBytes = new Units.Size(DEFAULTS.shipping().spooled());
 
     @Option(names = "--log-level", paramLabel = "LEVEL", description = "error, warn, info or debug (default: warn).")
     LogLevel logLevel = LogLevel.WARN;
@@ -103,7 +117,7 @@ final class RouterArguments {
                 poolTimeout.duration(),
                 clientStallTimeout.duration(),
                 (int) maxMessageBytes.bytes(),
-                maxGatherBytes.bytes());
+                new ShippingLimits(maxGatherBytes.bytes(), spoolAfter.bytes(), maxSpoolBytes.bytes()));
     }
 
     private void requireLoopback(String option, InetSocketAddress address) {

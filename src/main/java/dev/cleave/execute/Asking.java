@@ -2,6 +2,7 @@ package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.execute.rows.Rows;
+import dev.cleave.execute.ship.Shipments;
 import dev.cleave.model.Cluster;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.plan.Plan;
@@ -16,13 +17,14 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a {@link Plan.Ask} in the client's session, with the client's parameters. */
-record Asking(Context context, Shape shape, Portal portal) {
+record Asking(Context context, Shape shape, Watch watch) {
     private static final String SAVEPOINT = "SAVEPOINT cleave_ask";
 
     /** The classes of errors that are not about the values: a lost connection, a cancel, a lack of resources. */
     private static final Set<String> INTERRUPTIONS = Set.of("08", "25", "40", "53", "57", "58");
 
-    List<List<@Nullable String>> answers(Plan.Ask ask, Function<Rows, List<List<@Nullable String>>> read) {
+    List<List<@Nullable String>> answers(
+            Plan.Ask ask, Shipments shipped, Function<Rows, List<List<@Nullable String>>> read) {
         Transaction transaction = context.transaction();
         context.session().connections().checkCancel();
         String first = Objects.requireNonNullElse(transaction.firstNode(), Cluster.HOME);
@@ -35,8 +37,8 @@ record Asking(Context context, Shape shape, Portal portal) {
         }
         List<List<@Nullable String>> rows = List.of();
         try {
-            rows = read.apply(new NodeRows(connection, oids, NodeRows.Paging.NONE, UnaryOperator.identity())
-                    .start(ask.sql(), shape.parameterTypes(), portal.values, Formats.TEXT));
+            rows = read.apply(new NodeRows(connection, oids, NodeRows.Paging.NONE, watch, UnaryOperator.identity())
+                    .start(ask.sql(), shipped.loadFor(new Plan.Task(connection.node(), ask.sql())), Formats.TEXT));
         } catch (SqlError error) {
             if (!connection.isOpen() || INTERRUPTIONS.contains(error.state().substring(0, 2))) {
                 throw error.with(SqlError.POSITION, null);

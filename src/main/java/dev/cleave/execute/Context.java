@@ -1,5 +1,6 @@
 package dev.cleave.execute;
 
+import dev.cleave.execute.ship.Spool;
 import dev.cleave.model.Cluster;
 import dev.cleave.session.Client;
 import dev.cleave.session.Session;
@@ -18,7 +19,8 @@ record Context(
         Presence presence,
         PreparedStatements statements,
         Cursors cursors,
-        Describer describer) {
+        Describer describer,
+        Spool spool) {
 
     static Context of(Services services, Session session, Transaction transaction) {
         SchemaView view = new SchemaView(services, session, transaction);
@@ -26,7 +28,16 @@ record Context(
         PreparedStatements statements = new PreparedStatements();
         Cursors cursors = new Cursors(transaction);
         Describer describer = new Describer(view, statements, cursors);
-        return new Context(services, session, transaction, view, presence, statements, cursors, describer);
+        return new Context(
+                services,
+                session,
+                transaction,
+                view,
+                presence,
+                statements,
+                cursors,
+                describer,
+                new Spool(services.depot()));
     }
 
     Client client() {

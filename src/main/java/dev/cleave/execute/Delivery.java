@@ -21,6 +21,7 @@ final class Delivery {
     private final Session session;
     private final Transaction transaction;
     private final Client client;
+    private final StatementTimeout timeout;
 
     Delivery(Context context, Dispatch dispatch) {
         this.context = context;
@@ -28,14 +29,17 @@ final class Delivery {
         session = context.session();
         transaction = context.transaction();
         client = context.client();
+        timeout = new StatementTimeout(session);
     }
 
     void start(Portal portal) {
         if (!portal.isStarted() && RoutedStatements.useOf(context.resolve(portal.prepared)) == Use.READ) {
             portal.paged = true;
             portal.failed = true;
-            portal.rows = dispatch.open(portal, new Request(Request.Form.EXECUTE, 1, false));
-            portal.rows.suspend();
+            work(portal, () -> {
+                portal.rows = dispatch.open(portal, new Request(Request.Form.EXECUTE, 1, false));
+                portal.rows.suspend();
+            });
             portal.failed = false;
         }
     }
@@ -62,12 +66,28 @@ final class Delivery {
             return;
         }
         portal.failed = true;
-        if (portal.rows == null) {
-            portal.paged = request.limit() > 0;
-            portal.rows = open(portal, request);
-        }
-        deliver(portal, portal.rows, request);
+        work(portal, () -> {
+            if (portal.rows == null) {
+                portal.paged = request.limit() > 0;
+                portal.rows = open(portal, request);
+            }
+            deliver(portal, portal.rows, request);
+        });
         portal.failed = false;
+    }
+
+    /** Rows that have ended or are suspended have started all their tasks, and so need no shipped rows any more. */
+    private void work(Portal portal, Runnable untilEndedOrSuspended) {
+        Statement statement = portal.prepared.statement();
+        if (!dispatch.isImmediate(statement) && !TransactionCommands.isWayOut(statement)) {
+            timeout.start();
+        }
+        try {
+            untilEndedOrSuspended.run();
+        } finally {
+            timeout.stop();
+            context.spool().clear();
+        }
     }
 
     /** A transaction's first statement is planned again if its epoch turns out too old. */
@@ -100,6 +120,7 @@ final class Delivery {
 
     void routeAgain() {
         context.presence().rest();
+        context.spool().clear();
         transaction.dismissNodes();
         session.connections().clearCancel();
         context.view().catchUp();
@@ -114,6 +135,8 @@ final class Delivery {
             if (row == null) {
                 portal.tag = columns == null ? rows.tag() : Tags.withCount(rows.tag(), sent);
                 portal.rows = null;
+                // As in PostgreSQL, the commit does not count.
+                timeout.stop();
                 if (request.last() && !transaction.inBlock()) {
                     // So that no client hears of a success that the commit then takes back.
                     dispatch.commit();

@@ -20,7 +20,6 @@ final class Dispatch {
     private final TransactionCommands control;
     private final RoutedStatements routed;
     private final SqlPrepare sqlPrepare;
-    private final Explainer explainer;
 
     Dispatch(Context context) {
         this.context = context;
@@ -30,7 +29,6 @@ final class Dispatch {
         control = new TransactionCommands(context, consequences, settings);
         routed = new RoutedStatements(context, consequences);
         sqlPrepare = new SqlPrepare(context, routed);
-        explainer = new Explainer(context, routed);
     }
 
     boolean isImmediate(Statement statement) {
@@ -88,11 +86,11 @@ final class Dispatch {
 
     private Rows explain(Statement.Explain explain, Portal portal) {
         if (explain.inner() instanceof Statement.Execute execute) {
-            return explainer.open(explain, sqlPrepare.bind(execute, portal));
+            return new Explainer(context, routed, explain, sqlPrepare.bind(execute, portal)).open();
         }
         Description whole = context.describer().describe(context.resolve(portal.prepared));
-        return explainer.open(
-                explain, portal.standingFor(context.prepare(explain.inner(), whole.parameters()), portal.values));
+        Portal inner = portal.standingFor(context.prepare(explain.inner(), whole.parameters()), portal.values);
+        return new Explainer(context, routed, explain, inner).open();
     }
 
     private Rows close(Statement.Close close, Portal portal) {

@@ -1,128 +1,143 @@
 package dev.cleave.execute;
 
-import dev.cleave.error.SqlError;
-import dev.cleave.execute.rows.Prefixed;
+import dev.cleave.execute.explain.Documents;
+import dev.cleave.execute.explain.NodePlan;
+import dev.cleave.execute.explain.Outline;
+import dev.cleave.execute.explain.Report;
+import dev.cleave.execute.explain.Step;
+import dev.cleave.execute.explain.Trace;
+import dev.cleave.execute.rows.Listed;
 import dev.cleave.execute.rows.Rows;
+import dev.cleave.execute.ship.Shipments;
 import dev.cleave.model.Cluster;
-import dev.cleave.plan.Effects;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
 import dev.cleave.sql.Statement;
+import dev.cleave.sql.Statements;
 import dev.cleave.transaction.Use;
 import dev.cleave.wire.DataRow;
+import dev.cleave.wire.Encoding;
 import dev.cleave.wire.Formats;
 import java.util.ArrayList;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
-/** EXPLAIN: Cleave's steps, and then PostgreSQL's plan for the first task. Other formats than text show only that. */
+/** One EXPLAIN: Cleave's steps, and then PostgreSQL's plan for the tasks that tell the most. */
 final class Explainer {
     private final Context context;
     private final RoutedStatements routed;
-
-    Explainer(Context context, RoutedStatements routed) {
-        this.context = context;
-        this.routed = routed;
-    }
+    private final Statement.Explain explain;
+    private final Formats results;
+    private final Encoding encoding;
+    private final Shape shape;
+    private final Portal inner;
+    private final Shipments nothingShipped;
 
     /** @param portal of the statement that is explained */
-    Rows open(Statement.Explain explain, Portal portal) {
-        Shape shape = routed.settle(portal);
-        Portal forPlanning = new Portal(portal.prepared, portal.values, Formats.TEXT, portal.transaction);
-        Effects effects = shape.routing().effects();
-        Plan plan = routed.plan(shape, forPlanning);
-        if (explain.analyze() || effects.drawnSequences().isEmpty()) {
-            plan = new PlanRun(context, shape, forPlanning, RoutedStatements.useOf(shape)).evaluate(plan);
-        }
-        if (explain.analyze() && !(plan instanceof Task)) {
-            throw SqlError.refusal(
-                    "EXPLAIN ANALYZE of a statement that runs in several tasks is not supported",
-                    "Leave out ANALYZE, or name one key.");
-        }
-        Outline outline = new Outline(shape);
-        outline.add(plan, "  ");
-        Task first = outline.tasks.get(0);
-        Task explained = new Task(first.node(), explain.prefix() + ' ' + first.sql());
-        Rows rows = explain.analyze()
-                ? routed.run(shape, portal, explained)
-                : new PlanRun(context, shape, portal, Use.CONTROL).open(explained);
-        if (!explain.textFormat()) {
-            return rows;
-        }
-        return new Prefixed(
-                outline.lines().stream()
-                        .map(line -> DataRow.of(context.client().encoding().encodeLoosely(line)))
-                        .toList(),
-                rows);
+    Explainer(Context context, RoutedStatements routed, Statement.Explain explain, Portal portal) {
+        this.context = context;
+        this.routed = routed;
+        this.explain = explain;
+        results = portal.results;
+        encoding = context.client().encoding();
+        shape = routed.settle(portal, explain.analyze());
+        inner = new Portal(portal.prepared, portal.values, Formats.TEXT, portal.transaction);
+        nothingShipped = new Shipments(shape.parameterTypes(), portal.values);
     }
 
-    /** A plan in words. */
-    private static final class Outline {
-        private static final int LONGEST_SQL = 400;
-
-        private final Shape shape;
-        private final List<Task> tasks = new ArrayList<>();
-        private final Set<String> nodes = new LinkedHashSet<>();
-        private final List<String> steps = new ArrayList<>();
-
-        Outline(Shape shape) {
-            this.shape = shape;
-        }
-
-        List<String> lines() {
-            List<String> lines = new ArrayList<>(steps);
-            int all = shape.epoch().cluster().nodes().size();
-            lines.add(0, "Cleave: " + nodes.size() + " of " + all + " nodes");
-            if (tasks.size() > 1) {
-                lines.add("Plan of the first task, on " + tasks.get(0).node() + ":");
-            }
-            return lines;
-        }
-
-        void add(Plan plan, String indent) {
-            if (plan instanceof Task task) {
-                step(indent + (tasks.isEmpty() ? "Run" : "Finish"), List.of(task));
-            } else if (plan instanceof Plan.Scatter scatter) {
-                step(indent + "Scatter", scatter.tasks());
-            } else if (plan instanceof Plan.Interleave interleave) {
-                step(indent + "Split the rows", interleave.tasks());
-            } else if (plan instanceof Plan.Merge merge) {
-                step(
-                        indent
-                                + (merge.visits() == null
-                                        ? "Merge sorted rows"
-                                        : "Visit in key order until the limit is reached,"),
-                        merge.tasks());
-            } else if (plan instanceof Plan.Limit limit) {
-                String count = limit.count() == Long.MAX_VALUE ? "all" : Long.toString(limit.count());
-                steps.add(indent + "Limit " + count + " offset " + limit.offset());
-                add(limit.input(), indent + "  ");
-            } else if (plan instanceof Plan.Finish finish) {
-                steps.add(indent + "Gather");
-                finish.inputs().forEach(input -> add(input, indent + "  "));
-                add(finish.last(), indent);
-            } else if (plan instanceof Plan.Deal deal) {
-                steps.add(indent + "Repartition by keyspace " + deal.keyspace().name());
-                add(deal.rows(), indent + "  ");
-            } else if (plan instanceof Plan.Ask ask) {
-                step(indent + "Ask", List.of(new Task(Cluster.HOME, ask.sql())));
-            } else if (plan instanceof Plan.Evaluate evaluate) {
-                steps.add(indent + "Compute the keys, and go on wherever they lie");
-                add(evaluate.values(), indent + "  ");
-                nodes.addAll(shape.epoch().cluster().nodes());
-            }
-        }
-
-        private void step(String what, List<Task> parts) {
-            tasks.addAll(parts);
-            parts.forEach(task -> nodes.add(task.node()));
-            String where = parts.stream().map(Task::node).distinct().collect(Collectors.joining(", "));
-            String sql = parts.get(0).sql().strip().replaceAll("\\s+", " ");
-            boolean rewritten = !parts.get(0).sql().contains(shape.statement().text());
-            String shown = sql.length() > LONGEST_SQL ? sql.substring(0, LONGEST_SQL) + " ..." : sql;
-            steps.add(what + " on " + where + (rewritten ? ": " + shown : ""));
-        }
+    Rows open() {
+        Plan plan = routed.plan(shape, inner);
+        return explain.analyze() ? analyze(plan) : describe(plan);
     }
+
+    private Rows describe(Plan plan) {
+        PlanRun probes = new PlanRun(context, shape, inner, Use.READ);
+        Outline outline = new Outline(each -> mayRun(each) ? probes.follow(each) : null, each -> false);
+        Report report = report(outline, plan, null);
+        Task first = Step.tasksOf(report.steps()).stream()
+                .filter(task -> nothingShipped.suffice(task) && NodePlan.canExplain(task))
+                .findFirst()
+                .orElseGet(this::asWritten);
+        return output(report, List.of(new Section("first", planOf(first, nothingShipped))));
+    }
+
+    private Rows analyze(Plan plan) {
+        Trace trace = new Trace(explain.prefix(), encoding);
+        inner.trace = trace;
+        routed.run(shape, inner, plan).drain();
+        inner.trace = null;
+        Report report = report(new Outline(trace::sequelOf, each -> !each.harmless()), plan, trace);
+        NodePlan last = trace.last();
+        Task slowest = report.ranTasks().stream()
+                .filter(Explainer::isQuery)
+                .findFirst()
+                .orElseGet(() -> last == null ? asWritten() : last.task());
+        List<Section> sections = new ArrayList<>();
+        if (last == null || (explain.isText() && !last.task().equals(slowest))) {
+            Shipments shipped = Objects.requireNonNullElse(trace.shipmentsOf(slowest), nothingShipped);
+            sections.add(new Section("slowest", planOf(slowest, shipped)));
+        }
+        if (last != null) {
+            sections.add(new Section("last", last));
+        }
+        return output(report, sections);
+    }
+
+    /** Whether the task can be planned again after it has run, which one that creates a table cannot. */
+    private static boolean isQuery(Task task) {
+        return Statements.parse(task.sql(), true).stream().allMatch(Statement.Dml.class::isInstance);
+    }
+
+    /** Whether planning may go on past the evaluation, though nothing is to be changed or locked. */
+    private boolean mayRun(Plan.Evaluate evaluate) {
+        boolean onlyReads = RoutedStatements.useOf(shape) == Use.READ
+                && shape.routing().effects().drawnSequences().isEmpty();
+        List<Step> steps = new Outline(each -> null, each -> true).steps(evaluate.values());
+        return (evaluate.harmless() || onlyReads)
+                && Step.tasksOf(steps).stream().allMatch(nothingShipped::suffice);
+    }
+
+    private Task asWritten() {
+        return new Task(Cluster.HOME, shape.text());
+    }
+
+    private Report report(Outline outline, Plan plan, @Nullable Trace trace) {
+        List<Step> steps = outline.steps(plan);
+        int allNodes = shape.epoch().cluster().nodes().size();
+        return new Report(shape.statement().text(), steps, allNodes, outline.isOpen(), explain.verbose(), trace);
+    }
+
+    private NodePlan planOf(Task task, Shipments shipped) {
+        Task explained = new Task(task.node(), explain.prefixWithoutRunning() + ' ' + task.sql());
+        Rows answer = new Tasks(context, shape, inner, Use.CONTROL).start(explained, shipped, Output.TEXT);
+        return NodePlan.read(task, answer, encoding);
+    }
+
+    private Rows output(Report report, List<Section> sections) {
+        NodePlan first = sections.get(0).plan();
+        List<String> rows = new ArrayList<>();
+        if (explain.isText()) {
+            rows.addAll(report.lines());
+            for (Section section : sections) {
+                if (Step.tasksOf(report.steps()).size() > 1) {
+                    rows.add("Plan of the %s task, on %s:"
+                            .formatted(section.which(), section.plan().task().node()));
+                }
+                rows.addAll(section.plan().rows());
+            }
+        } else {
+            first.rows()
+                    .forEach(document -> rows.add(Documents.extend(document, explain.format(), report.properties())));
+        }
+        // Text, JSON and XML are the same bytes in binary.
+        return new Listed(
+                first.columns().in(results),
+                rows.stream()
+                        .map(row -> DataRow.of(encoding.encodeLoosely(row)))
+                        .iterator(),
+                "EXPLAIN");
+    }
+
+    private record Section(String which, NodePlan plan) {}
 }

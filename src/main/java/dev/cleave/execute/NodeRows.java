@@ -1,21 +1,27 @@
 package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
+import dev.cleave.execute.explain.Figures;
 import dev.cleave.execute.rows.Rows;
+import dev.cleave.execute.ship.Shipments.Load;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.wire.Backend;
 import dev.cleave.wire.Formats;
 import dev.cleave.wire.Frontend.Target;
-import dev.cleave.wire.Requests;
 import dev.cleave.wire.RowDescription;
-import dev.cleave.wire.Values;
+import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.concurrent.Semaphore;
+import java.util.function.Consumer;
 import java.util.function.IntSupplier;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The rows of one statement on one node. */
 final class NodeRows implements Rows {
+    private static final String SAVEPOINT = "SAVEPOINT cleave_limit";
+    private static final int MESSAGES_A_TURN = 1024;
+
     /** A portal on the node, and how many rows to ask of it at a time; 0 is all. */
     record Paging(String portal, IntSupplier size) {
         static final Paging NONE = new Paging("", () -> 0);
@@ -24,6 +30,7 @@ final class NodeRows implements Rows {
     private final NodeConnection connection;
     private final OidMap oids;
     private final Paging paging;
+    private final Watch watch;
     private final UnaryOperator<SqlError> explain;
     private final ArrayDeque<byte[]> arrived = new ArrayDeque<>();
     private @Nullable RowDescription columns;
@@ -33,23 +40,43 @@ final class NodeRows implements Rows {
     private boolean holdsOids;
     private boolean reading;
     private boolean suspended = true;
+    private boolean stoppable;
+    private boolean inSavepoint;
+
+    private long startedAt;
+    private long nanos;
+    private long rows;
+    private long bytes;
+    private long shippedBytes;
 
     /** Goes on with a portal that the node has suspended, unless {@link #start} is called first. */
-    NodeRows(NodeConnection connection, OidMap oids, Paging paging, UnaryOperator<SqlError> explain) {
+    NodeRows(NodeConnection connection, OidMap oids, Paging paging, Watch watch, UnaryOperator<SqlError> explain) {
         this.connection = connection;
         this.oids = oids;
         this.paging = paging;
+        this.watch = watch;
         this.explain = explain;
     }
 
-    /** Sends the statement, and does not wait for it. */
-    NodeRows start(String sql, int[] types, Values values, Formats results) {
+    /** Lets {@link #abandon} cancel a read that is yet to start. A savepoint keeps that from failing a transaction. */
+    void makeStoppable(boolean inTransaction) {
+        stoppable = true;
+        inSavepoint = inTransaction;
+    }
+
+    /** Sends the statement, and does not wait for its answer. */
+    NodeRows start(String sql, Load load, Formats results) {
         byte[] text = connection.encoding().encode(sql);
-        int[] typesOnNode = oids.onNode(types);
-        Requests request = connection.request();
-        request.parse("", text, typesOnNode);
-        request.bind(paging.portal(), "", values, results);
+        int[] typesOnNode = oids.onNode(load.types());
+        startedAt = System.nanoTime();
+        shippedBytes = load.shippedBytes();
+        if (inSavepoint) {
+            connection.defer(SAVEPOINT);
+        }
+        connection.request().parse("", text, typesOnNode);
+        connection.bind(paging.portal(), load.values(), load.arrays(), results, watch::check);
         fetch();
+        watch.add(this);
         return this;
     }
 
@@ -89,12 +116,65 @@ final class NodeRows implements Rows {
         }
     }
 
-    private void fetch() {
-        Requests request = connection.request();
-        if (!described) {
-            request.describe(Target.PORTAL, paging.portal());
+    @Override
+    public void abandon(long since) {
+        // With its description the statement has begun, and the cancel can hit nothing that went before it.
+        columns();
+        if (stoppable && reading) {
+            reading = false;
+            watch.connections().stop(connection, since);
+            nanos = System.nanoTime() - startedAt;
+            if (inSavepoint) {
+                connection.run("ROLLBACK TO " + SAVEPOINT + "; RELEASE " + SAVEPOINT);
+            }
         }
-        request.execute(paging.portal(), paging.size().getAsInt());
+        while (reading) {
+            advance();
+            arrived.clear();
+        }
+        close();
+        arrived.clear();
+        tag = tag.isEmpty() ? "SELECT " + rows : tag;
+    }
+
+    /** Hands over some of the rows that need no waiting, and says whether anything had come. */
+    boolean takeArrived(Consumer<byte[]> sink) {
+        int taken = 0;
+        while (taken < MESSAGES_A_TURN && reading && receive(Duration.ZERO)) {
+            taken++;
+        }
+        for (byte[] row = arrived.poll(); row != null; row = arrived.poll()) {
+            sink.accept(row);
+        }
+        return taken > 0;
+    }
+
+    boolean isOver() {
+        return !reading && !suspended;
+    }
+
+    /** Whether an error has come that is yet to be read. */
+    boolean hasFailed() {
+        return reading && connection.hasFailed();
+    }
+
+    /** Has the bell rung whenever something arrives. */
+    void ring(@Nullable Semaphore bell) {
+        connection.ring(bell);
+    }
+
+    Figures figures() {
+        return new Figures(rows, bytes, shippedBytes, nanos);
+    }
+
+    private void fetch() {
+        if (!described) {
+            connection.request().describe(Target.PORTAL, paging.portal());
+            if (stoppable) {
+                connection.request().message('H');
+            }
+        }
+        connection.request().execute(paging.portal(), paging.size().getAsInt());
         connection.sync();
         reading = true;
         suspended = false;
@@ -103,10 +183,8 @@ final class NodeRows implements Rows {
     /** Takes one step, or says that there is none left. */
     private boolean advance() {
         if (reading) {
-            try {
-                read(connection.receive());
-            } catch (SqlError failure) {
-                throw explain.apply(failure);
+            if (!receive(Watch.PERIOD) || rows % MESSAGES_A_TURN == MESSAGES_A_TURN - 1) {
+                watch.check();
             }
         } else if (suspended) {
             fetch();
@@ -114,6 +192,18 @@ final class NodeRows implements Rows {
             return false;
         }
         return true;
+    }
+
+    private boolean receive(Duration patience) {
+        try {
+            Backend message = connection.receive(patience);
+            if (message != null) {
+                read(message);
+            }
+            return message != null;
+        } catch (SqlError failure) {
+            throw explain.apply(failure);
+        }
     }
 
     private void read(Backend message) {
@@ -130,6 +220,8 @@ final class NodeRows implements Rows {
                     oids.rowOnHome(message.body(), columns);
                 }
                 arrived.add(message.body());
+                rows++;
+                bytes += message.body().length;
             }
             case Backend.PORTAL_SUSPENDED -> suspended = true;
             case Backend.COMMAND_COMPLETE -> {
@@ -139,13 +231,18 @@ final class NodeRows implements Rows {
                 }
             }
             case Backend.ERROR -> error = message.error(connection.encoding());
-            case Backend.READY -> {
-                reading = false;
-                if (error != null) {
-                    throw error;
-                }
-            }
+            case Backend.READY -> ready();
             default -> {}
+        }
+    }
+
+    private void ready() {
+        reading = false;
+        nanos = connection.answeredAt() - startedAt;
+        if (error != null) {
+            throw error;
+        } else if (inSavepoint) {
+            connection.defer("RELEASE " + SAVEPOINT);
         }
     }
 }

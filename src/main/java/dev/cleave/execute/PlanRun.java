@@ -1,16 +1,17 @@
 package dev.cleave.execute;
 
-import dev.cleave.error.SqlError;
+import dev.cleave.execute.explain.Trace;
 import dev.cleave.execute.rows.Concatenated;
+import dev.cleave.execute.rows.Followed;
 import dev.cleave.execute.rows.Limited;
 import dev.cleave.execute.rows.Merged;
 import dev.cleave.execute.rows.Postponed;
 import dev.cleave.execute.rows.Rows;
-import dev.cleave.model.Cluster;
-import dev.cleave.node.NodeConnection;
+import dev.cleave.execute.ship.Shipment;
+import dev.cleave.execute.ship.Shipments;
+import dev.cleave.model.Keyspace;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
-import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
 import dev.cleave.wire.DataRow;
 import dev.cleave.wire.Formats;
@@ -18,183 +19,225 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One execution of one plan: turns its steps into statements on nodes and operators over their rows. */
 final class PlanRun {
-    /** Where rows go: to the client, or into a later step. */
-    private record Output(Formats formats, int columns, boolean paged) {
-        static final Output BINARY = new Output(Formats.BINARY, 0, false);
-        static final Output TEXT = new Output(Formats.TEXT, 0, false);
-    }
-
     private final Context context;
     private final Shape shape;
     private final Portal portal;
-    private final int[] types;
     private final Use use;
-    private final List<String> visited = new ArrayList<>();
+    private final Tasks tasks;
+    private final Shipments nothingShipped;
 
     PlanRun(Context context, Shape shape, Portal portal, Use use) {
         this.context = context;
         this.shape = shape;
         this.portal = portal;
         this.use = use;
-        types = shape.parameterTypes();
+        tasks = new Tasks(context, shape, portal, use);
+        nothingShipped = new Shipments(shape.parameterTypes(), portal.values);
     }
 
     /** The nodes that it has used so far, in order. */
     List<String> visited() {
-        return visited;
+        return tasks.visited();
     }
 
     Rows open(Plan plan) {
         Description description = shape.description();
         int columns = description == null ? 0 : description.columns().size();
-        return open(plan, Shipments.NONE, new Output(portal.results, columns, portal.paged));
+        return open(plan, nothingShipped, new Output(portal.results, columns, portal.paged, false, true));
     }
 
     /** Runs the plan's leading evaluations, and returns what is then left to do. */
     Plan evaluate(Plan plan) {
-        return evaluate(plan, Shipments.NONE);
-    }
-
-    private Plan evaluate(Plan plan, Shipments shipped) {
         Plan rest = plan;
         while (rest instanceof Plan.Evaluate evaluate) {
-            rest = evaluate.then()
-                    .apply(
-                            evaluate.values() instanceof Plan.Ask ask
-                                    ? new Asking(context, shape, portal).answers(ask, this::texts)
-                                    : texts(open(evaluate.values(), shipped, Output.TEXT)));
+            rest = follow(evaluate);
         }
         return rest;
     }
 
-    private List<List<@Nullable String>> texts(Rows rows) {
-        List<List<@Nullable String>> values = new ArrayList<>();
-        try (Gathering gathering = new Gathering(context.services().gatherBudget())) {
-            gathering.read(
-                    rows, row -> values.add(DataRow.texts(row, context.client().encoding())));
-        }
-        return values;
+    /** Runs one evaluation that uses no shipped rows. */
+    Plan follow(Plan.Evaluate evaluate) {
+        return follow(evaluate, nothingShipped);
     }
 
     private Rows open(Plan plan, Shipments shipped, Output output) {
+        Trace trace = portal.trace;
         if (plan instanceof Task task) {
-            return start(task, shipped, output);
+            return trace != null && output.last()
+                    ? trace.runLast(task, explained -> tasks.start(explained, shipped, output))
+                    : tasks.start(task, shipped, output);
         } else if (plan instanceof Plan.Scatter scatter) {
-            return new Concatenated(
-                    output.paged() ? startAll(scatter.tasks(), shipped, output) : stream(scatter, shipped, output),
-                    List.of());
+            return scatter(scatter, shipped, output);
         } else if (plan instanceof Plan.Interleave interleave) {
             return new Concatenated(startAll(interleave.tasks(), shipped, output), interleave.taskOfRow());
         } else if (plan instanceof Plan.Merge merge) {
-            Formats formats = output.equals(Output.BINARY)
-                    ? Formats.BINARY
-                    : output.formats()
-                            .thenBinary(
-                                    widthOf(merge, shipped, output),
-                                    merge.keys().size());
-            Output withKeys = new Output(formats, 0, output.paged());
-            loadOids(merge.tasks());
-            return new Merged(merge, task -> start(task, shipped, withKeys));
+            return merge(merge, shipped, output);
         } else if (plan instanceof Plan.Limit limit) {
-            return new Limited(open(limit.input(), shipped, output), limit.offset(), limit.count());
+            return new Limited(open(limit.input(), shipped, output.underLimit()), limit.offset(), limit.count());
         } else if (plan instanceof Plan.Finish finish) {
-            return finish(finish, shipped, output);
+            return open(finish.last(), ship(finish.inputs(), shipped), output);
+        } else if (plan instanceof Plan.Carry carry) {
+            Runnable end = context.services()
+                    .departures()
+                    .begin(
+                            context.transaction(),
+                            shape.epoch().cluster(),
+                            carry.nodes(),
+                            carry.watched(),
+                            carry.moves());
+            return new Followed(open(carry.write(), shipped, output), end);
+        } else if (plan instanceof Plan.Evaluate evaluate) {
+            return open(follow(evaluate, shipped), shipped, output);
         }
-        return open(evaluate((Plan.Evaluate) plan, shipped), shipped, output);
+        throw new IllegalArgumentException("out of place in a plan: " + plan);
     }
 
     /** Starts reads at once. A write, or a second task for a node, waits until the rows before it have been read. */
-    private List<Rows> stream(Plan.Scatter scatter, Shipments shipped, Output output) {
-        loadOids(scatter.tasks());
+    private Rows scatter(Plan.Scatter scatter, Shipments shipped, Output output) {
+        if (output.paged() && use != Use.READ) {
+            return new Concatenated(startAll(scatter.tasks(), shipped, output), List.of());
+        } else if (portal.trace != null && output.last() && use == Use.READ) {
+            // Read in turn, the later nodes would seem to be the slower ones.
+            Intake intake = new Intake(tasks.watch());
+            Rows rows = enqueue(scatter.tasks(), shipped, output, intake, () -> row -> {});
+            intake.finish();
+            return rows;
+        }
+        tasks.loadOids(scatter.tasks());
         Set<String> busy = new HashSet<>();
         List<Rows> parts = new ArrayList<>();
         for (Task task : scatter.tasks()) {
-            Rows rows = new Postponed(() -> start(task, shipped, output));
-            parts.add(use == Use.READ && busy.add(task.node()) ? start(task, shipped, output) : rows);
+            Supplier<Rows> start = () -> tasks.start(task, shipped, output);
+            parts.add(use == Use.READ && busy.add(task.node()) ? start.get() : new Postponed(start));
         }
-        return parts;
+        return new Concatenated(parts, List.of());
     }
 
     /** Starts each task when the one before has left its rows, or its first page of them, in the router. */
-    private List<Rows> startAll(List<Task> tasks, Shipments shipped, Output output) {
+    private List<Rows> startAll(List<Task> all, Shipments shipped, Output output) {
         List<Rows> parts = new ArrayList<>();
-        for (Task task : tasks) {
-            Rows rows = start(task, shipped, output);
+        for (Task task : all) {
+            Rows rows = tasks.start(task, shipped, output);
             rows.suspend();
             parts.add(rows);
         }
         return parts;
     }
 
-    private Rows finish(Plan.Finish finish, Shipments outer, Output output) {
-        Gathering gathering = new Gathering(context.services().gatherBudget());
-        try {
-            Shipments shipped = outer;
-            for (Plan input : finish.inputs()) {
-                Plan.Deal deal = input instanceof Plan.Deal dealt ? dealt : null;
-                Rows rows = open(deal == null ? input : deal.rows(), shipped, Output.BINARY);
-                shipped = shipped.and(Shipment.of(
-                        rows,
-                        deal == null ? null : deal.keyspace(),
-                        shape.epoch().cluster().schema(),
-                        gathering));
-            }
-            return open(finish.last(), shipped, output);
-        } finally {
-            gathering.close();
-        }
-    }
-
-    /** Before any of the tasks starts, since it may need their connections. */
-    private void loadOids(List<Task> tasks) {
-        tasks.forEach(task -> context.view().oids(shape.epoch(), task.node()));
+    private Rows merge(Plan.Merge merge, Shipments shipped, Output output) {
+        Formats formats = output.formats().equals(Formats.BINARY)
+                ? Formats.BINARY
+                : output.formats()
+                        .thenBinary(
+                                widthOf(merge, shipped, output), merge.keys().size());
+        tasks.loadOids(merge.tasks());
+        return new Merged(merge, task -> tasks.start(task, shipped, output.in(formats)));
     }
 
     /** The number of a merge's columns before its sort keys. */
     private int widthOf(Plan.Merge merge, Shipments shipped, Output output) {
-        if (!output.equals(Output.TEXT)) {
+        if (output.columns() >= 0) {
             return output.columns();
         }
-        Description first =
-                context.describer().describe(shape.epoch(), merge.tasks().get(0).sql(), shipped.typesAfter(types));
-        return first.columns().size() - merge.keys().size();
+        Task first = merge.tasks().get(0);
+        Description description = context.describer()
+                .describe(shape.epoch(), first.sql(), shipped.loadFor(first).types());
+        return description.columns().size() - merge.keys().size();
     }
 
-    private Rows start(Task task, Shipments shipped, Output output) {
-        context.session().connections().checkCancel();
-        OidMap oids = context.view().oids(shape.epoch(), task.node());
-        NodeConnection connection = context.transaction().join(task.node(), use);
-        visited.add(task.node());
-        if (use == Use.BLIND_WRITE && !task.node().equals(Cluster.HOME)) {
-            // DDL gives the same notices on every node.
-            connection.serve(connection.encoding(), notice -> {});
+    /** Runs the inputs. Successive reads of one step each overlap, unless one needs the rows of another. */
+    private Shipments ship(List<Plan> inputs, Shipments outer) {
+        Shipments shipped = outer;
+        for (int next = 0; next < inputs.size(); ) {
+            List<Plan> rest = inputs.subList(next, inputs.size());
+            List<Shipment> more = shipTogether(rest, shipped);
+            more = more.isEmpty() ? List.of(shipAlone(rest.get(0), shipped)) : more;
+            shipped = shipped.and(more);
+            next += more.size();
         }
-        NodeRows.Paging paging = output.paged()
-                ? new NodeRows.Paging(context.cursors().newPortalName(), portal::pageSize)
-                : NodeRows.Paging.NONE;
-        return new NodeRows(connection, oids, paging, error -> explain(error, task, connection))
-                .start(
-                        task.sql(),
-                        shipped.typesAfter(types),
-                        portal.values.thenBinary(shipped.arraysFor(task, portal.values.count())),
-                        output.formats());
+        return shipped;
     }
 
-    private SqlError explain(SqlError error, Task task, NodeConnection connection) {
-        if (use != Use.READ
-                && use != Use.CONTROL
-                && !connection.isOpen()
-                && context.transaction().isAutocommit()) {
-            return Transaction.unknownOutcome(task.node(), error);
+    /** As many of the first inputs as can overlap. */
+    private List<Shipment> shipTogether(List<Plan> inputs, Shipments shipped) {
+        Intake intake = new Intake(tasks.watch());
+        List<Shipment> shipments = new ArrayList<>();
+        List<Rows> sources = new ArrayList<>();
+        for (Plan input : inputs) {
+            List<Task> reads = readsOf(input);
+            if (reads.isEmpty() || !reads.stream().allMatch(shipped::suffice)) {
+                break;
+            }
+            Shipment shipment = shipmentOf(input);
+            shipments.add(shipment);
+            sources.add(enqueue(reads, shipped, Output.BINARY, intake, shipment::newSource));
         }
-        // A position in rewritten text would mislead.
-        return task.sql().equals(shape.text())
-                        || task.sql().equals(shape.statement().text())
-                ? error
-                : error.with(SqlError.POSITION, null);
+        intake.finish();
+        for (int i = 0; i < shipments.size(); i++) {
+            shipments.get(i).seal(sources.get(i).columns());
+        }
+        return shipments;
+    }
+
+    private Shipment shipAlone(Plan input, Shipments shipped) {
+        Shipment shipment = shipmentOf(input);
+        Rows rows = open(input instanceof Plan.Deal deal ? deal.rows() : input, shipped, Output.BINARY);
+        rows.forEach(shipment.newSource());
+        shipment.seal(rows.columns());
+        return shipment;
+    }
+
+    private Shipment shipmentOf(Plan input) {
+        Keyspace keyspace = input instanceof Plan.Deal deal ? deal.keyspace() : null;
+        return new Shipment(context.spool(), shape.epoch().cluster(), keyspace);
+    }
+
+    /** The tasks of an input that is one step and only reads; otherwise none. */
+    private List<Task> readsOf(Plan input) {
+        if (use != Use.READ) {
+            return List.of();
+        } else if (input instanceof Plan.Deal deal) {
+            return readsOf(deal.rows());
+        }
+        return input instanceof Task task
+                ? List.of(task)
+                : input instanceof Plan.Scatter scatter ? scatter.tasks() : List.of();
+    }
+
+    private Rows enqueue(
+            List<Task> reads, Shipments shipped, Output output, Intake intake, Supplier<Consumer<byte[]>> sinks) {
+        tasks.loadOids(reads);
+        return new Concatenated(
+                reads.stream()
+                        .map(task -> intake.add(task.node(), () -> tasks.start(task, shipped, output), sinks.get()))
+                        .toList(),
+                List.of());
+    }
+
+    private Plan follow(Plan.Evaluate evaluate, Shipments shipped) {
+        Plan next = evaluate.then()
+                .apply(
+                        evaluate.values() instanceof Plan.Ask ask
+                                ? new Asking(context, shape, tasks.watch()).answers(ask, shipped, this::texts)
+                                : texts(open(evaluate.values(), shipped, Output.TEXT)));
+        if (portal.trace != null) {
+            portal.trace.followed(evaluate, next);
+        }
+        return next;
+    }
+
+    private List<List<@Nullable String>> texts(Rows rows) {
+        List<List<@Nullable String>> values = new ArrayList<>();
+        rows.forEach(row -> {
+            context.spool().holdForPlanning(row.length);
+            values.add(DataRow.texts(row, context.client().encoding()));
+        });
+        return values;
     }
 }

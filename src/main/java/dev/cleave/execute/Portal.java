@@ -3,6 +3,7 @@ package dev.cleave.execute;
 import com.google.errorprone.annotations.FormatMethod;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
+import dev.cleave.execute.explain.Trace;
 import dev.cleave.execute.rows.Rows;
 import dev.cleave.wire.Formats;
 import dev.cleave.wire.Values;
@@ -33,6 +34,10 @@ public final class Portal {
     boolean failed;
 
     boolean relayedAny;
+
+    /** Set while EXPLAIN ANALYZE runs it, which wants figures and no rows. */
+    @Nullable
+    Trace trace;
 
     /** The tag with which it ended. */
     @Nullable

@@ -219,7 +219,8 @@ public final class Relay {
                 }
             } else if (type == Backend.PORTAL_SUSPENDED && connection != null && !portalName.isEmpty()) {
                 NodeRows.Paging paging = new NodeRows.Paging(portalName, portal::pageSize);
-                portal.rows = new NodeRows(connection, oids, paging, UnaryOperator.identity());
+                portal.rows = new NodeRows(
+                        connection, oids, paging, new Watch(session.connections(), true), UnaryOperator.identity());
             }
         }
 

@@ -80,13 +80,18 @@ final class RoutedStatements {
 
     /** The statement's shape at an epoch that is new enough for it, and that lets it run. */
     Shape settle(Portal portal) {
+        return settle(portal, true);
+    }
+
+    /** Likewise; a statement that is only planned takes no lock. */
+    Shape settle(Portal portal, boolean runs) {
         Prepared prepared = portal.prepared;
         Shape first = context.resolve(prepared);
         if (first.routing().effects().has(Effect.NAMES_UNKNOWN_OBJECT)) {
             context.view().catchUp();
             first = context.resolve(prepared);
         }
-        if (isBehindAfterLocking(first)) {
+        if (runs && isBehindAfterLocking(first)) {
             context.view().catchUp();
         }
         return context.admitted(seen -> {

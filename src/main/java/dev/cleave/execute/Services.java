@@ -1,9 +1,11 @@
 package dev.cleave.execute;
 
+import dev.cleave.capture.Departures;
 import dev.cleave.capture.Replication;
 import dev.cleave.capture.SchemaChange;
 import dev.cleave.capture.Sequences;
 import dev.cleave.catalog.Catalog;
+import dev.cleave.execute.ship.Depot;
 
 /** What all clients of one router share. */
 public record Services(
@@ -14,4 +16,5 @@ public record Services(
         Replication replication,
         Sequences sequences,
         Routines routines,
-        GatherBudget gatherBudget) {}
+        Departures departures,
+        Depot depot) {}

@@ -6,6 +6,7 @@ import dev.cleave.wire.Encoding;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import java.time.Duration;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +31,8 @@ final class Answers implements Listener {
     private boolean simpleQuery;
     private volatile @Nullable SqlError loss;
     private volatile char status = 'I';
+    private volatile boolean failed;
+    private volatile long answeredAt;
 
     Answers(String node, Channel channel, Runnable onError, Runnable onChangedSetting) {
         this.node = node;
@@ -43,7 +46,20 @@ final class Answers implements Listener {
     void expect(int deferred, boolean simpleQuery) {
         this.toDrop = deferred;
         this.simpleQuery = simpleQuery;
+        failed = false;
         openExchanges.incrementAndGet();
+    }
+
+    boolean haveFailed() {
+        return failed || isLost();
+    }
+
+    long answeredAt() {
+        return answeredAt;
+    }
+
+    void ring(@Nullable Semaphore bell) {
+        mailbox.ring(bell);
     }
 
     boolean isLost() {
@@ -91,6 +107,25 @@ final class Answers implements Listener {
         }
     }
 
+    /** Null if none came in that time. A notice has been passed on already. */
+    @Nullable
+    Backend next(Duration patience) {
+        Backend message = mailbox.poll();
+        if (message == null) {
+            if (!mailbox.await(patience)) {
+                return null;
+            }
+            message = mailbox.poll();
+        }
+        taken(message);
+        if (message == null) {
+            throw loss();
+        } else if (message.type() == Backend.NOTICE) {
+            notices.accept(message);
+        }
+        return message;
+    }
+
     boolean drain(Duration time) {
         long deadline = System.nanoTime() + time.toNanos();
         while (areOwed()) {
@@ -125,6 +160,9 @@ final class Answers implements Listener {
             }
             listener.message(type, in, index, length);
         } else if (type != Backend.PARAMETER_STATUS && areOwed()) {
+            if (type == Backend.READY) {
+                answeredAt = System.nanoTime();
+            }
             mailbox.add(Listener.copy(type, in, index, length));
         }
     }
@@ -152,6 +190,7 @@ final class Answers implements Listener {
 
     private void failed(SqlError error) {
         onError.run();
+        failed = true;
         if (!"ERROR".equals(error.field(SqlError.SEVERITY_IN_ENGLISH))) {
             loss = error;
             channel.close();

@@ -3,6 +3,7 @@ package dev.cleave.node;
 import io.netty.channel.Channel;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.concurrent.Semaphore;
 import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +22,7 @@ public final class Mailbox<T> {
     private boolean paused;
     private boolean closed;
     private boolean awaited;
+    private @Nullable Semaphore bell;
 
     public Mailbox(Channel channel, ToIntFunction<T> weight) {
         this.channel = channel;
@@ -41,6 +43,14 @@ public final class Mailbox<T> {
         if (awaited) {
             notifyAll();
         }
+        if (bell != null) {
+            bell.release();
+        }
+    }
+
+    /** Has each delivery release a permit, for a reader who waits for several mailboxes. */
+    synchronized void ring(@Nullable Semaphore bell) {
+        this.bell = bell;
     }
 
     public synchronized void close() {

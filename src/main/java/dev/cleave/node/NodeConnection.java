@@ -6,6 +6,7 @@ import dev.cleave.wire.DataRow;
 import dev.cleave.wire.Encoding;
 import dev.cleave.wire.Formats;
 import dev.cleave.wire.Frontend.Target;
+import dev.cleave.wire.LongValue;
 import dev.cleave.wire.Requests;
 import dev.cleave.wire.Values;
 import io.netty.channel.Channel;
@@ -14,6 +15,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +39,7 @@ public final class NodeConnection implements NodeSql {
     private Handshake.Greeting greeting = new Handshake.Greeting(Map.of(), 0, 0);
     private long leastEpoch;
     private int deferredWritten;
+    private boolean opened;
     private volatile @Nullable Settings settings;
     private volatile boolean cancelled;
 
@@ -142,6 +145,27 @@ public final class NodeConnection implements NodeSql {
         return statements.prepare(out, identity, sql, types);
     }
 
+    /**
+     * Within a request: binds the unnamed statement, and sends long values as fast as the node takes them.
+     *
+     * @param check throws if the statement is to stop, which ends the exchange
+     */
+    public void bind(String portal, Values values, List<@Nullable LongValue> more, Formats results, Runnable check) {
+        Upload upload = new Upload(this, check);
+        try {
+            out.bind(portal, values, more, results, upload::sendIfFull);
+        } catch (RuntimeException | Error halfway) {
+            out.take().release();
+            channel.close();
+            throw halfway;
+        }
+        SqlError stop = upload.stop();
+        if (stop != null) {
+            sync();
+            throw stop;
+        }
+    }
+
     public void sync() {
         out.message('S');
         startExchange(false);
@@ -168,11 +192,16 @@ public final class NodeConnection implements NodeSql {
 
     /** Sends what was written, and waits if the node is far behind in reading. */
     public void flush() {
+        flush(() -> {});
+    }
+
+    void flush(Runnable whileWaiting) {
         ChannelFuture written = channel.writeAndFlush(out.take());
         if (!channel.isWritable()) {
             // A node that cannot be rid of its notices stops reading.
             while (!written.awaitUninterruptibly(20)) {
                 hasAnswer();
+                whileWaiting.run();
             }
         }
     }
@@ -185,6 +214,26 @@ public final class NodeConnection implements NodeSql {
     /** Waits for the next message that is not a notice. An error is a message; a lost connection throws. */
     public Backend receive() {
         return answers.next();
+    }
+
+    /** Likewise, but null after that time, and a notice is returned too. */
+    public @Nullable Backend receive(Duration patience) {
+        return answers.next(patience);
+    }
+
+    /** Whether the latest exchange has had an error, read or not, or the connection is lost. */
+    public boolean hasFailed() {
+        return answers.haveFailed();
+    }
+
+    /** The {@link System#nanoTime} at which the latest exchange that a worker reads came to its end. */
+    public long answeredAt() {
+        return answers.answeredAt();
+    }
+
+    /** Has a permit released whenever answers arrive. */
+    public void ring(@Nullable Semaphore bell) {
+        answers.ring(bell);
     }
 
     /** Reads to the end of the exchange, and throws its error if it had one. */
@@ -273,9 +322,18 @@ public final class NodeConnection implements NodeSql {
         request.cancel(greeting.process(), greeting.secret());
     }
 
+    /** Before the first bytes of an exchange are sent. */
+    void openExchange(boolean simpleQuery) {
+        if (!opened) {
+            opened = true;
+            answers.expect(deferredWritten, simpleQuery);
+            deferredWritten = 0;
+        }
+    }
+
     private void startExchange(boolean simpleQuery) {
-        answers.expect(deferredWritten, simpleQuery);
-        deferredWritten = 0;
+        openExchange(simpleQuery);
+        opened = false;
         send();
     }
 }

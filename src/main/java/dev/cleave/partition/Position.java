@@ -20,6 +20,11 @@ public final class Position implements Comparable<Position> {
         this.bytes = bytes;
     }
 
+    /** From the {@code bytea} that a node computed. Takes the array over. */
+    public static Position of(byte[] bytes) {
+        return new Position(bytes);
+    }
+
     /** Eight bytes that sort as the signed number does. */
     public static Position ofToken(long token) {
         return new Position(

@@ -1,6 +1,7 @@
 package dev.cleave.router;
 
 import dev.cleave.admin.Administration;
+import dev.cleave.capture.Departures;
 import dev.cleave.capture.Replication;
 import dev.cleave.capture.SchemaChange;
 import dev.cleave.capture.Sequences;
@@ -8,9 +9,9 @@ import dev.cleave.catalog.Catalog;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.execute.Epochs;
-import dev.cleave.execute.GatherBudget;
 import dev.cleave.execute.Services;
 import dev.cleave.execute.Traffic;
+import dev.cleave.execute.ship.Depot;
 import dev.cleave.node.Dialer;
 import dev.cleave.node.Pools;
 import dev.cleave.node.Transport;
@@ -60,7 +61,8 @@ public final class Router implements AutoCloseable {
                 new Replication(catalog),
                 new Sequences(catalog),
                 administration,
-                new GatherBudget(options.maxGatherBytes()));
+                new Departures(catalog),
+                new Depot(options.shipping()));
         Workers workers = new Workers();
         Shared shared = new Shared(options, services, workers, new Logins(catalog), new Clients(options.maxClients()));
 

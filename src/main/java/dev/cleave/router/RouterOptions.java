@@ -1,5 +1,6 @@
 package dev.cleave.router;
 
+import dev.cleave.execute.ship.ShippingLimits;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 
@@ -10,7 +11,6 @@ import java.time.Duration;
  * @param poolTimeout how long a statement waits for a connection
  * @param clientStallTimeout how long a client may leave its answers unread
  * @param maxMessageBytes the largest statement, set of parameters, or row
- * @param maxGatherBytes the most that one statement may collect in the router
  */
 public record RouterOptions(
         InetSocketAddress listen,
@@ -19,10 +19,10 @@ public record RouterOptions(
         Duration poolTimeout,
         Duration clientStallTimeout,
         int maxMessageBytes,
-        long maxGatherBytes) {
+        ShippingLimits shipping) {
 
     public static RouterOptions defaults(InetSocketAddress listen) {
         return new RouterOptions(
-                listen, 5_000, 30, Duration.ofSeconds(30), Duration.ofSeconds(60), 64 << 20, 256L << 20);
+                listen, 5_000, 30, Duration.ofSeconds(30), Duration.ofSeconds(60), 64 << 20, ShippingLimits.DEFAULTS);
     }
 }

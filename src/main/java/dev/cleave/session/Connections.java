@@ -7,6 +7,7 @@ import dev.cleave.node.NodeConnection;
 import dev.cleave.node.Pool;
 import dev.cleave.node.Pools;
 import dev.cleave.node.Settings;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -18,6 +19,13 @@ import org.jspecify.annotations.Nullable;
 
 /** The node connections that one client holds. Its lists change only on the event loop. */
 public final class Connections {
+    /** Most statements that are no longer wanted end by themselves sooner than a cancel request would end them. */
+    private static final Duration GRACE = Duration.ofMillis(50);
+
+    private static final Duration GLANCE = Duration.ofMillis(2);
+    private static final Duration REPEAT = Duration.ofMillis(200);
+    private static final Duration PATIENCE = Duration.ofSeconds(5);
+
     private final Pools pools;
     private final Credentials credentials;
     private final List<NodeConnection> held = new ArrayList<>();
@@ -153,9 +161,23 @@ public final class Connections {
         return reason != null && error.state().equals(SqlState.QUERY_CANCELED) ? reason : error;
     }
 
-    /** Stops what one connection runs, and waits until its node has heard. */
-    public void interrupt(NodeConnection connection) {
-        await(() -> pools.dialer().cancel(connection));
+    /**
+     * Ends what one connection runs, and drops its answers. A connection that will not stop is closed.
+     *
+     * @param since the {@link System#nanoTime} from which they were not wanted
+     */
+    public void stop(NodeConnection connection, long since) {
+        long start = System.nanoTime();
+        Duration wait = GRACE.minusNanos(start - since);
+        // A node ignores a cancel request that comes before the statement has begun, so it is repeated.
+        while (!connection.drain(wait.compareTo(GLANCE) > 0 ? wait : GLANCE)) {
+            if (System.nanoTime() - start > PATIENCE.toNanos()) {
+                connection.close();
+                return;
+            }
+            await(() -> pools.dialer().cancel(connection));
+            wait = REPEAT;
+        }
     }
 
     /** Forgets a cancel request that came when there was nothing to cancel. */

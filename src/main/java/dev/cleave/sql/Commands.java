@@ -1,6 +1,7 @@
 package dev.cleave.sql;
 
 import dev.cleave.sql.Statement.Option;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -78,20 +79,20 @@ final class Commands {
 
     private static Statement explain(Tokens in) {
         in.next();
-        boolean analyze = in.acceptAny("analyze", "analyse");
-        boolean textFormat = true;
-        if (!in.accept("verbose") && in.at("(") && !in.peek(1).is("(") && !in.atSubquery()) {
+        List<Option> options = new ArrayList<>();
+        if (in.acceptAny("analyze", "analyse")) {
+            options.add(new Option("analyze", List.of(), false));
+        }
+        if (in.accept("verbose")) {
+            options.add(new Option("verbose", List.of(), false));
+        } else if (in.at("(") && !in.peek(1).is("(") && !in.atSubquery()) {
             for (Option option : in.parenthesizedList(CopyCommand::option)) {
-                if (option.name().equals("analyze") || option.name().equals("analyse")) {
-                    analyze = option.isOn();
-                } else if (option.name().equals("format")) {
-                    textFormat = option.values().equals(List.of("text"));
-                }
+                options.add(option.name().equals("analyse") ? new Option("analyze", option.values(), false) : option);
             }
         }
         in.require(!in.at("explain") && !in.at("prepare"));
         String text = in.text();
-        return new Statement.Explain(text, text.substring(0, in.start()), analyze, textFormat, statement(in.rest()));
+        return new Statement.Explain(text, text.substring(0, in.start()), options, statement(in.rest()));
     }
 
     private static Statement prepare(Tokens in) {

@@ -1,6 +1,9 @@
 package dev.cleave.sql;
 
+import static java.util.stream.Collectors.joining;
+
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One statement. Isolation levels are spelled as SHOW prints them. */
@@ -11,8 +14,49 @@ public sealed interface Statement {
     record Dml(String text, Query tree) implements Statement {}
 
     /** EXPLAIN. The prefix is all that comes before the inner statement's text. */
-    record Explain(String text, String prefix, boolean analyze, boolean textFormat, Statement inner)
-            implements Statement {}
+    record Explain(String text, String prefix, List<Option> options, Statement inner) implements Statement {
+        private static final List<String> OF_A_RUN = List.of("analyze", "timing", "wal", "serialize");
+
+        public boolean analyze() {
+            return last("analyze").filter(Option::isOn).isPresent();
+        }
+
+        public boolean verbose() {
+            return last("verbose").filter(Option::isOn).isPresent();
+        }
+
+        public String format() {
+            return last("format")
+                    .map(option -> String.join(",", option.values()))
+                    .orElse("text");
+        }
+
+        public boolean isText() {
+            return format().equals("text");
+        }
+
+        /** A prefix with the same options, except for those that run the statement. */
+        public String prefixWithoutRunning() {
+            return !analyze()
+                    ? prefix
+                    : options.stream()
+                            .filter(option -> !OF_A_RUN.contains(option.name()))
+                            .map(option -> ", " + Quote.identifier(option.name()) + " "
+                                    + option.values().stream()
+                                            .map(Explain::value)
+                                            .collect(joining()))
+                            .collect(joining("", "EXPLAIN (ANALYZE off", ")"));
+        }
+
+        /** A Boolean may be 0 or 1, but not in quotes. */
+        private static String value(String text) {
+            return text.matches("[01]") ? text : Quote.literal(text);
+        }
+
+        private Optional<Option> last(String name) {
+            return options.stream().filter(option -> option.name().equals(name)).reduce((earlier, later) -> later);
+        }
+    }
 
     /** The tag is "BEGIN" or "START TRANSACTION". */
     record Begin(String text, @Nullable String isolation, boolean hasModes, String tag) implements Statement {}

@@ -3,7 +3,6 @@ package dev.cleave.transaction;
 import dev.cleave.error.SqlError;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.session.Connections;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
@@ -11,11 +10,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The nodes that a transaction has touched, in the order in which they joined. */
 final class Participants {
-    /** Most statements that are no longer wanted end by themselves sooner than a cancel request would end them. */
-    private static final Duration GRACE = Duration.ofMillis(50);
-
-    private static final Duration PATIENCE = Duration.ofSeconds(5);
-
     private final Connections connections;
     private final List<Participant> members = new ArrayList<>();
 
@@ -78,7 +72,7 @@ final class Participants {
         Exchanges.run(members, member -> sql).orThrow();
     }
 
-    /** Ends whatever is still running after an error. A connection that will not stop is closed. */
+    /** Ends whatever is still running after an error. */
     void quiesce() {
         List<Participant> busy = where(member -> member.connection.isBusy());
         for (Participant member : busy) {
@@ -86,14 +80,8 @@ final class Participants {
             member.connection.copy().copyFail("the statement failed");
             member.connection.send();
         }
-        for (Participant member : busy) {
-            if (!member.connection.drain(GRACE)) {
-                connections.interrupt(member.connection);
-                if (!member.connection.drain(PATIENCE)) {
-                    member.connection.close();
-                }
-            }
-        }
+        long since = System.nanoTime();
+        busy.forEach(member -> connections.stop(member.connection, since));
     }
 
     /**

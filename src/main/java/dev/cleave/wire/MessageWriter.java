@@ -59,7 +59,12 @@ public abstract sealed class MessageWriter permits Requests, Responses {
     }
 
     void end() {
-        buffer().setInt(lengthAt, buffer().writerIndex() - lengthAt);
+        endAfter(0);
+    }
+
+    /** Settles the length of a message that has so many bytes still to come. */
+    void endAfter(int bytes) {
+        buffer().setInt(lengthAt, buffer().writerIndex() - lengthAt + bytes);
     }
 
     void string(byte[] bytes) {

@@ -4,7 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
+import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Writes messages to a node. */
 public final class Requests extends MessageWriter {
@@ -49,21 +51,33 @@ public final class Requests extends MessageWriter {
     }
 
     public void bind(String portal, String statement, Values values, Formats results) {
-        ByteBuf out = begin('B');
-        name(portal);
-        name(statement);
-        formats(values.formats());
-        out.writeShort(values.count());
-        for (int i = 0; i < values.count(); i++) {
-            byte[] value = values.get(i);
-            if (value == null) {
-                out.writeInt(-1);
-            } else {
-                out.writeInt(value.length).writeBytes(value);
+        beginBind(portal, statement, values, values.formats(), 0);
+        formats(results);
+        end();
+    }
+
+    /**
+     * A Bind of the unnamed statement, with long values after the others.
+     *
+     * @param afterPiece may {@link #take} what has been written so far
+     */
+    public void bind(
+            String portal, Values values, List<@Nullable LongValue> more, Formats results, Runnable afterPiece) {
+        beginBind(portal, "", values, values.formats().thenBinary(values.count(), more.size()), more.size());
+        long bytes = more.stream()
+                .mapToLong(value -> 4 + (value == null ? 0 : value.length()))
+                .sum();
+        endAfter(Math.toIntExact(bytes + 2 + 2L * results.size()));
+        for (LongValue value : more) {
+            buffer().writeInt(value == null ? -1 : (int) value.length());
+            if (value != null) {
+                value.pieces().accept(piece -> {
+                    buffer().writeBytes(piece);
+                    afterPiece.run();
+                });
             }
         }
         formats(results);
-        end();
     }
 
     public void describe(Frontend.Target target, String name) {
@@ -85,6 +99,22 @@ public final class Requests extends MessageWriter {
         begin('f');
         name(reason);
         end();
+    }
+
+    private void beginBind(String portal, String statement, Values values, Formats formats, int more) {
+        ByteBuf out = begin('B');
+        name(portal);
+        name(statement);
+        formats(formats);
+        out.writeShort(values.count() + more);
+        for (int i = 0; i < values.count(); i++) {
+            byte[] value = values.get(i);
+            if (value == null) {
+                out.writeInt(-1);
+            } else {
+                out.writeInt(value.length).writeBytes(value);
+            }
+        }
     }
 
     private void targeted(char type, Frontend.Target target, String name) {

@@ -25,7 +25,8 @@ public record Values(Formats formats, byte[] @Nullable [] bytes) {
         return new Values(formats.thenBinary(bytes.length, more.size()), all);
     }
 
-    int weight() {
+    /** No less than what they take in a message. */
+    public int weight() {
         int weight = 8 * bytes.length;
         for (byte[] value : bytes) {
             weight += value == null ? 0 : value.length;

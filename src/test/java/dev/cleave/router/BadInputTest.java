@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.cleave.execute.ship.ShippingLimits;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.TestRouter;
 import dev.cleave.testing.Wire;
@@ -26,7 +27,13 @@ class BadInputTest {
 
     /** One connection a node, so that a leaked one stops the next test. */
     private static final TestRouter TIGHT = CLUSTER.newRouter(defaults -> new RouterOptions(
-            defaults.listen(), 20, 1, Duration.ofSeconds(3), Duration.ofSeconds(1), 1 << 20, 1 << 20));
+            defaults.listen(),
+            20,
+            1,
+            Duration.ofSeconds(3),
+            Duration.ofSeconds(1),
+            1 << 20,
+            new ShippingLimits(1 << 20, 1 << 20, 1 << 20)));
 
     @AfterEach
     void othersCarryOn() {

@@ -57,7 +57,7 @@ class StatementsTest {
     void givesAnInnerStatementItsOwnText() {
         var explain = (Statement.Explain) Trees.statement(" explain (analyze off, format json) (select 1)");
         assertThat(explain.prefix()).isEqualTo("explain (analyze off, format json) ");
-        assertThat(explain.analyze() || explain.textFormat()).isFalse();
+        assertThat(explain.analyze() || explain.isText()).isFalse();
         assertThat(explain.inner()).isEqualTo(Trees.statement("(select 1)"));
         var prepare = (Statement.Prepare) Trees.statement("prepare p (numeric(3, 1), int[]) as select $1");
         assertThat(prepare.typeTexts()).containsExactly("numeric(3, 1)", "int[]");

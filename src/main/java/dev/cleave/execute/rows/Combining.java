@@ -29,6 +29,11 @@ abstract class Combining implements Rows {
     }
 
     @Override
+    public void abandon(long since) {
+        inputs.forEach(input -> input.abandon(since));
+    }
+
+    @Override
     public void close() {
         inputs.forEach(Rows::close);
     }

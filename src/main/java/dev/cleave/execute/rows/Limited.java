@@ -2,7 +2,7 @@ package dev.cleave.execute.rows;
 
 import org.jspecify.annotations.Nullable;
 
-/** OFFSET and LIMIT. Each node has had the limit too, so few rows are left over. */
+/** OFFSET and LIMIT. Once the limit is met, the nodes that are still at work are stopped. */
 public final class Limited extends Wrapping {
     private final Rows input;
     private long toSkip;
@@ -25,7 +25,7 @@ public final class Limited extends Wrapping {
             toSkip = input.next() == null ? 0 : toSkip - 1;
         }
         if (toReturn == 0) {
-            input.drain();
+            abandon(System.nanoTime());
             return null;
         }
         toReturn--;
@@ -35,8 +35,15 @@ public final class Limited extends Wrapping {
     @Override
     public void suspend() {
         if (toReturn == 0 && toSkip == 0) {
-            input.drain();
+            abandon(System.nanoTime());
         }
         input.suspend();
+    }
+
+    @Override
+    public void abandon(long since) {
+        // The first input still has to tell the columns.
+        input.columns();
+        input.abandon(since);
     }
 }

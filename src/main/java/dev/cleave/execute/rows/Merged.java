@@ -74,9 +74,9 @@ public final class Merged extends Combining {
 
     /** Starts nothing more. */
     @Override
-    public void drain() {
+    public void abandon(long since) {
         waiting = tasks.size();
-        inputs.forEach(Rows::drain);
+        super.abandon(since);
     }
 
     private void advance() {

@@ -19,4 +19,12 @@ public final class Postponed extends Wrapping {
         }
         return input;
     }
+
+    @Override
+    public void abandon(long since) {
+        if (input == null) {
+            input = new Command("SELECT 0");
+        }
+        input.abandon(since);
+    }
 }

@@ -1,6 +1,7 @@
 package dev.cleave.execute.rows;
 
 import dev.cleave.wire.RowDescription;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The result of a statement, pulled row by row by a worker. Any method may wait for a node and throw its error. */
@@ -20,6 +21,21 @@ public interface Rows {
 
     /** Gives up suspended rows. It does not wait. */
     default void close() {}
+
+    /**
+     * Gives up the rest of the rows, and frees the connections.
+     *
+     * @param since the {@link System#nanoTime} from which they were not wanted
+     */
+    default void abandon(long since) {
+        drain();
+    }
+
+    default void forEach(Consumer<byte[]> sink) {
+        for (byte[] row = next(); row != null; row = next()) {
+            sink.accept(row);
+        }
+    }
 
     default void drain() {
         while (next() != null) {
