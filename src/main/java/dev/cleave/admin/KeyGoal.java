@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cleave.admin.Survey.Change;
 import dev.cleave.balance.Group;
+import dev.cleave.balance.Member;
 import dev.cleave.balance.Rebalancer;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
@@ -69,17 +70,28 @@ sealed interface KeyGoal extends Goal {
         }
     }
 
-    /** The key goes back to the partition that it was taken out of, wherever that now lies. */
+    /**
+     * The key goes back to the partition that it was taken out of, wherever that now lies. Of the first columns of a key,
+     * some parts may have been released or dropped already.
+     */
     record Release(String keyspace, Interval positions, Group group) implements KeyGoal {
         @Override
         public List<Change> changes(Survey survey) {
-            Placement placement = survey.keyspace(keyspace).placement();
-            List<Partition> own = placement.overlapping(positions);
+            Keyspace space = survey.keyspace(keyspace);
+            List<Partition> own = space.placement().overlapping(positions).stream()
+                    .filter(Partition::pinned)
+                    .toList();
             requireIsolated(own);
-            String surrounding = ownerAround(placement.partitions(), own);
-            boolean admitted =
-                    survey.nodes().stream().anyMatch(node -> node.name().equals(surrounding) && group.admits(node));
-            return admitted ? survey.toGive(keyspace, positions, surrounding) : List.of();
+            List<String> admitted =
+                    survey.nodes().stream().filter(group::admits).map(Member::name).toList();
+            Placement wanted = space.placement();
+            for (Partition part : own) {
+                String surrounding = ownerAround(space.placement().partitions(), part);
+                if (admitted.contains(surrounding)) {
+                    wanted = wanted.with(part.interval(), surrounding);
+                }
+            }
+            return survey.change(space, wanted);
         }
 
         @Override
@@ -88,9 +100,8 @@ sealed interface KeyGoal extends Goal {
         }
 
         private void requireIsolated(List<Partition> own) {
-            if (!own.stream()
-                    .allMatch(each -> each.pinned()
-                            && each.interval().equals(each.interval().overlap(positions)))) {
+            if (own.isEmpty()
+                    || !own.stream().allMatch(each -> each.interval().equals(each.interval().overlap(positions)))) {
                 throw new SqlError(
                                 SqlState.NOT_IN_PREREQUISITE_STATE,
                                 "cleave: that key is not isolated in keyspace \"%s\"".formatted(keyspace))
@@ -99,19 +110,19 @@ sealed interface KeyGoal extends Goal {
         }
 
         /** The owner of the nearest neighbour that is neither pinned nor behind a cut, or else the key's own. */
-        private static String ownerAround(List<Partition> all, List<Partition> own) {
-            int first = all.indexOf(own.get(0));
+        private static String ownerAround(List<Partition> all, Partition own) {
+            int first = all.indexOf(own);
             for (int i = first; i > 0 && !all.get(i).cut(); i--) {
                 if (!all.get(i - 1).pinned()) {
                     return all.get(i - 1).node();
                 }
             }
-            for (int i = first + own.size(); i < all.size() && !all.get(i).cut(); i++) {
+            for (int i = first + 1; i < all.size() && !all.get(i).cut(); i++) {
                 if (!all.get(i).pinned()) {
                     return all.get(i).node();
                 }
             }
-            return own.get(0).node();
+            return own.node();
         }
     }
 

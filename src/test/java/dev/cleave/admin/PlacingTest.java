@@ -138,6 +138,19 @@ class PlacingTest {
     }
 
     @Test
+    void firstColumnsAreReleasedThoughAPartOfThemAlreadyIs() {
+        declare("'text, bigint', 'range'", "country, id", 10);
+        List<String> before = cluster.run(PARTITIONS);
+        call("isolate_key('item', '{DE}', 'n2')");
+        assertRefused("release_key('item', '{DE,4}')", "55000", "that key is not isolated");
+        call("isolate_key('item', '{DE,4}', 'n3')");
+        assertThat(rowsOnEachNode()).containsExactly(5L, 4L, 1L);
+        call("release_key('item', '{DE,4}')");
+        call("release_key('item', '{DE}')");
+        assertThat(cluster.run(PARTITIONS)).isEqualTo(before);
+    }
+
+    @Test
     void theGroupsOfAListStayInTheirZones() {
         declare(LIST, "country, id", 2000);
         call("alter_node('n2', zone => 'eu')");
