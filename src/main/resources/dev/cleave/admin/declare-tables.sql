@@ -184,6 +184,7 @@ BEGIN
         coalesce('sharded by ' || cleave.quote_names(old.key) || ' in keyspace "' || old.keyspace || '"', 'replicated')),
       'To change that, call cleave.reshard_table.');
   END IF;
+  CALL cleave.require_zones_kept(old, new);
 
   IF cleave.in_block() THEN
     CALL cleave.declare_shape(old, new);

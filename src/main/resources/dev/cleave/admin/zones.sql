@@ -1,4 +1,4 @@
--- What keeps a change to a node from leaving the groups of a list without a place in their zone.
+-- What keeps the groups of a list in their zones when a node or a table changes.
 
 -- The change is named as in "node n2 cannot be drained".
 CREATE PROCEDURE cleave.require_another_in_zone(name text, change text) LANGUAGE plpgsql AS $$
@@ -39,5 +39,25 @@ BEGIN
       format('node "%s" cannot change its zone: it %s partitions of keyspace "%s" that must stay in zone "%s"',
         name, held.verb, held.keyspace, held.zone),
       'Call cleave.drain_node first. Then give the node its new zone and a weight.');
+  END IF;
+END $$;
+
+-- A reshape takes rows to the present owners of their new partitions, and a new list lies on home whatever its zone.
+CREATE PROCEDURE cleave.require_zones_kept(old cleave.shape, new cleave.shape) LANGUAGE plpgsql AS $$
+DECLARE
+  astray record;
+BEGIN
+  SELECT p.node, wanted AS zone INTO astray
+  FROM cleave.keyspace k JOIN cleave.partition p ON p.keyspace = k.name JOIN cleave.node n ON n.name = p.node,
+    cleave.zone_at(k, lower(p.positions)) wanted
+  WHERE k.name = new.keyspace AND k.scheme = 'list' AND n.zone IS DISTINCT FROM wanted
+    AND EXISTS (SELECT FROM cleave.keyspace WHERE name = old.keyspace AND scheme = 'list')
+    AND NOT cleave.lies_on_home(old.kind, old.keyspace)
+  ORDER BY p.positions;
+  IF FOUND THEN
+    PERFORM cleave.fail('object_not_in_prerequisite_state',
+      format('rows of table %s would leave their zone, as keyspace "%s" has partitions of zone "%s" on node "%s"',
+        new.relation, new.keyspace, astray.zone, astray.node),
+      'Call cleave.rebalance first, which takes each group to its zone.');
   END IF;
 END $$;

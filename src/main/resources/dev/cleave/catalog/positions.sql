@@ -75,7 +75,7 @@ LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE COST 1 SET search_path = pg_catalog, pg
 BEGIN
   RAISE check_violation USING
     MESSAGE = format('cleave: the value %s is in no group of keyspace "%s"', quote_nullable(value), keyspace),
-    HINT = 'See the groups in cleave.keyspaces. To add a value, create another keyspace and call cleave.reshard_table.';
+    HINT = 'See the groups in cleave.keyspaces. To add a value, create another keyspace, rebalance, and call cleave.reshard_table.';
 END $$;
 
 -- The first of the key's columns that is hashed or ordered. A list's key of one column serves twice.

@@ -186,6 +186,23 @@ class KeyspacesTest {
     }
 
     @Test
+    void aValueIsAddedToAListWithoutTakingRowsOutOfTheirZone() {
+        String reshard = "CALL cleave.reshard_table('guests', 'region, id', 'wider')";
+        cluster.ddl("CREATE TABLE guests (region text, id int)");
+        cluster.node(HOME).run("INSERT INTO guests VALUES ('DE', 1), ('US', 2)");
+        cluster.call("CALL cleave.shard_table('guests', 'region, id', 'geo')");
+        cluster.call("""
+                CALL cleave.create_keyspace('wider', 'text, bigint', 'list', groups => '{"eu": ["DE", "IT"], "us": ["US"]}')""");
+        assertThat(failure(reshard)).startsWith("55000").contains("partitions of zone \"eu\" on node \"home\"");
+        cluster.call("CALL cleave.move_partition('wider', '{DE,1}', 'n2')");
+        assertThat(failure(reshard)).startsWith("55000");
+        cluster.call("CALL cleave.rebalance()");
+        cluster.call(reshard);
+        assertThat(cluster.everywhere("SELECT string_agg(region, ' ') FROM guests"))
+                .containsExactly("US", "DE");
+    }
+
+    @Test
     void verifyFindsRowsAndPartitionsOutsideTheirZone() {
         String verify = "SELECT problem, node, object FROM cleave.verify()";
         assertThat(cluster.query(verify)).isEmpty();
