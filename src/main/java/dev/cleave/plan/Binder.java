@@ -23,24 +23,28 @@ final class Binder {
     final FromBinder from;
     final Conditions conditions;
 
+    /** The scans whose rows a subquery or view sorts. */
+    final List<Scan> sorted;
+
     private int depth;
 
     Binder(Analysis analysis, Fragment fragment) {
-        this(analysis, fragment, analysis.site, 0);
+        this(analysis, fragment, analysis.site, 0, new ArrayList<>());
     }
 
-    private Binder(Analysis analysis, Fragment fragment, Site site, int depth) {
+    private Binder(Analysis analysis, Fragment fragment, Site site, int depth, List<Scan> sorted) {
         this.analysis = analysis;
         this.fragment = fragment;
         this.site = site;
         this.depth = depth;
+        this.sorted = sorted;
         this.expressions = new ExpressionBinder(this);
         this.from = new FromBinder(this);
         this.conditions = new Conditions(this);
     }
 
     Binder forView(Relation view, Fragment body) {
-        return new Binder(analysis, body, site.in(Footprint.the("view", view.name())), depth);
+        return new Binder(analysis, body, site.in(Footprint.the("view", view.name())), depth, sorted);
     }
 
     void statement(Query tree, Frame outer) {

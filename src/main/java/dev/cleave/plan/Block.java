@@ -5,9 +5,13 @@ import static java.util.Objects.requireNonNull;
 import dev.cleave.model.Column;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
+import dev.cleave.sql.Span;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -15,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One SELECT, or the clauses of one write: the unit that has its own grouping. */
 final class Block {
+    /** An expression in GROUP BY, and what it means once positions and aliases are looked up. */
+    record Group(Expr written, Expr value) {}
+
     final @Nullable Block parent;
     final int depth;
     /** Whether it is the outermost query of its statement, so that each of its rows is computed exactly once. */
@@ -24,16 +31,34 @@ final class Block {
     /** Whether it refers to the columns of an enclosing query. */
     boolean correlated;
 
+    /** Whether its rows come from a subquery or view with an ORDER BY, which clients count on although SQL does not. */
+    boolean sortedInput;
+
     boolean returnsSets;
     boolean aggregated;
     final List<Expr.Call> aggregates = new ArrayList<>();
     final List<Query.Window> windows = new ArrayList<>();
 
-    /** The expressions of GROUP BY, with positions and aliases looked up. */
-    final List<Expr> groups = new ArrayList<>();
-    /** False if GROUP BY has more to it than {@link #groups} says. */
-    boolean plainGrouping = true;
+    /** Whether an aggregate of its rows stands in a subquery. */
+    boolean lendsAggregate;
 
+    /** The columns that refer to its FROM, from its own clauses or from their subqueries. */
+    final Set<Expr.Column> columns = Collections.newSetFromMap(new IdentityHashMap<>(4));
+    /** Whether its FROM has columns that the planner does not know. */
+    boolean open;
+    /** What each star in its select list stands for. */
+    final Map<Query.Item, Rows> stars = new IdentityHashMap<>(2);
+    /** Where its subqueries of spread tables are. */
+    final List<Span> spreadSubqueries = new ArrayList<>();
+
+    /** All the expressions in GROUP BY, also those in grouping sets. */
+    final List<Group> groups = new ArrayList<>();
+
+    boolean hasGroupingSets;
+    /** Whether some item of GROUP BY is missing from {@link #groups}, because its meaning is in doubt. */
+    boolean unclearGrouping;
+
+    /** What is known of the expressions by which every one of its groups is formed. */
     final List<Field> groupFields = new ArrayList<>();
     /** What is known of each key of its ORDER BY. */
     final List<Field> sortFields = new ArrayList<>();
@@ -55,6 +80,12 @@ final class Block {
         this.parent = parent;
         this.depth = parent == null ? 0 : parent.depth + 1;
         this.outermost = outermost;
+    }
+
+    /** How many result columns an item of its select list makes, given that its stars are understood. */
+    int widthOf(Query.Item item) {
+        Rows star = stars.get(item);
+        return star == null ? 1 : star.fields().size();
     }
 
     void read(Field field) {

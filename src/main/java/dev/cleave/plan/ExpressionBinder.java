@@ -185,6 +185,7 @@ final class ExpressionBinder {
         inputs.add(field);
         blocksRead.add(resolved.block());
         resolved.block().read(field);
+        resolved.block().columns.add(column);
         for (Block inner = frame.block(); inner != null && inner != resolved.block(); inner = inner.parent) {
             inner.correlated = true;
         }
@@ -208,7 +209,11 @@ final class ExpressionBinder {
     }
 
     private void subquery(Expr.Subquery subquery, Frame frame) {
+        int scans = analysis.scans.size();
         Rows rows = binder.query(subquery.query(), frame);
+        if (analysis.scans.size() > scans) {
+            frame.block().spreadSubqueries.add(subquery.span());
+        }
         subqueries.put(subquery.query(), rows);
         inputs.add(Field.OPAQUE);
         if (subquery.kind() == Expr.Subquery.Kind.SCALAR
@@ -273,6 +278,9 @@ final class ExpressionBinder {
         blocksRead.subList(start, blocksRead.size()).stream()
                 .filter(block -> block.depth <= here.depth)
                 .max(Comparator.comparingInt(block -> block.depth))
-                .ifPresent(owner -> owner.aggregated = true);
+                .ifPresent(owner -> {
+                    owner.aggregated = true;
+                    owner.lendsAggregate |= owner != here;
+                });
     }
 }

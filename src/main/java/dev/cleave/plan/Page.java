@@ -8,19 +8,49 @@ import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
 import java.math.BigInteger;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The values of a query's OFFSET and LIMIT. */
-record Page(long offset, long count) {
+record Page(long offset, long count, boolean withTies) {
     private static final long ALL = Long.MAX_VALUE;
     private static final Pattern DIGITS = Pattern.compile("\\d{1,18}");
 
     /** Null if only a node can tell what they are. */
-    static @Nullable Page of(Query.Tail tail, Parameters parameters, Context context) {
+    private static @Nullable Page of(Query.Tail tail, Parameters parameters, Context context) {
         long offset = read(tail.offset().item(), parameters, context, 0);
         long count = read(tail.limit().item(), parameters, context, ALL);
-        return offset < 0 || count < 0 || tail.withTies() ? null : new Page(offset, count);
+        return offset < 0 || count < 0 ? null : new Page(offset, count, tail.withTies() && count != ALL);
+    }
+
+    /** Goes on once the values are known. The node is asked for those that are computed. */
+    static Plan of(Query.Select select, Analysis analysis, Bindings bindings, String node, Function<Page, Plan> then) {
+        Query.Tail tail = select.tail();
+        Page page = of(tail, bindings.parameters(), analysis.context);
+        if (page != null) {
+            return then.apply(page);
+        }
+        Splice text = analysis.edit(bindings);
+        Query.With with = select.with();
+        // The subquery raises PostgreSQL's own errors for negative values.
+        String sql = (with == null ? "" : text.apply(with.span()) + " ")
+                + "SELECT page.*, (SELECT 1 OFFSET page.skipped LIMIT page.taken) FROM (SELECT %s, %s OFFSET 0) AS page (skipped, taken)"
+                        .formatted(
+                                asInteger(tail.offset().item(), text),
+                                asInteger(tail.limit().item(), text));
+        boolean harmless = analysis.footprint.effects().flags().stream().allMatch(Effect.READS_CLOCK::equals);
+        return new Plan.Evaluate(
+                new Plan.Task(node, sql),
+                rows -> {
+                    String offset = rows.get(0).get(0);
+                    String count = rows.get(0).get(1);
+                    return then.apply(new Page(
+                            offset == null ? 0 : Long.parseLong(offset),
+                            count == null ? ALL : Long.parseLong(count),
+                            tail.withTies() && count != null));
+                },
+                harmless);
     }
 
     /** Makes a node return every row that the page may need of it. */
@@ -29,20 +59,31 @@ record Page(long offset, long count) {
             sql.replace(tail.offset().span(), " ");
         }
         if (tail.limit().isPresent()) {
-            sql.replace(tail.limit().span(), count > ALL - offset ? " " : " LIMIT " + (offset + count) + " ");
+            sql.replace(tail.limit().span(), new Page(0, end(), withTies).sql() + " ");
         }
+    }
+
+    /** How many rows there are up to its end, without ties. */
+    long end() {
+        return count > ALL - offset ? ALL : offset + count;
     }
 
     boolean isLimited() {
         return count != ALL;
     }
 
+    /** For a page without ties. */
     Plan cut(Plan rows) {
         return offset == 0 && count == ALL ? rows : new Plan.Limit(rows, offset, count);
     }
 
     String sql() {
-        return (count == ALL ? "" : " LIMIT " + count) + (offset == 0 ? "" : " OFFSET " + offset);
+        String limit = withTies ? " FETCH FIRST " + count + " ROWS WITH TIES" : " LIMIT " + count;
+        return (count == ALL ? "" : limit) + (offset == 0 ? "" : " OFFSET " + offset);
+    }
+
+    private static String asInteger(@Nullable Expr value, Splice text) {
+        return "CAST(" + (value == null ? "NULL" : text.apply(value.span())) + " AS pg_catalog.int8)";
     }
 
     /** Negative if in doubt. */

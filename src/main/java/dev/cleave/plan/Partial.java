@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.cleave.model.Cluster;
-import dev.cleave.model.Schema;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -17,11 +16,18 @@ import org.jspecify.annotations.Nullable;
  * A query that each node runs over its own rows, with columns that a later step knows as {@code p.c1}, {@code p.c2} and
  * so on.
  *
- * @param types of the columns; 0 where the planner cannot tell
+ * @param declared the types of the columns; 0 where the planner cannot tell
  */
-record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, List<Integer> types) {
+record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, List<Integer> declared) {
+    static final String NAME = "p";
+
     static String column(int index) {
-        return "p.c" + (index + 1);
+        return NAME + ".c" + (index + 1);
+    }
+
+    /** The type of a column once it is known, and for a domain the type that it restricts. */
+    int type(int index) {
+        return analysis.context.schema().baseTypeOf(declared.get(index));
     }
 
     /** The query as an item of FROM. */
@@ -31,18 +37,17 @@ record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, Li
 
     /** Goes on once all the types are known. Home is asked if need be: the planner does not infer types. */
     Plan withTypes(Function<Partial, Plan> then) {
-        Schema schema = analysis.context.schema();
-        if (!types.contains(0)) {
-            return then.apply(typed(types.stream().map(schema::baseTypeOf).toList()));
+        if (!declared.contains(0)) {
+            return then.apply(this);
         }
         String probe = "SELECT %s FROM (SELECT) AS one LEFT JOIN %s ON true"
                 .formatted(
                         eachColumn(i -> "pg_catalog.pg_typeof(" + column(i) + ")::pg_catalog.oid"),
                         table(withoutRows()));
-        return new Plan.Evaluate(
+        return Plan.Evaluate.probe(
                 new Plan.Task(Cluster.HOME, probe),
                 rows -> then.apply(typed(rows.get(0).stream()
-                        .map(oid -> schema.baseTypeOf(Integer.parseUnsignedInt(requireNonNull(oid))))
+                        .map(oid -> Integer.parseUnsignedInt(requireNonNull(oid)))
                         .toList())));
     }
 
@@ -54,7 +59,7 @@ record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, Li
     @Nullable
     Plan finish(UnaryOperator<String> last) {
         List<Cargo> cargo = new ArrayList<>();
-        for (int type : types) {
+        for (int type : declared) {
             Cargo way = Cargo.of(type, analysis.context);
             if (way == null) {
                 return null;
@@ -87,6 +92,6 @@ record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, Li
     }
 
     private String eachColumn(IntFunction<String> sqlOfColumn) {
-        return IntStream.range(0, types.size()).mapToObj(sqlOfColumn).collect(joining(", "));
+        return IntStream.range(0, declared.size()).mapToObj(sqlOfColumn).collect(joining(", "));
     }
 }

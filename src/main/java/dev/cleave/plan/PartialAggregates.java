@@ -1,225 +1,248 @@
 package dev.cleave.plan;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.cleave.sql.Clause;
+import dev.cleave.model.Routine;
+import dev.cleave.model.Schema;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
-import dev.cleave.sql.Quote;
-import dev.cleave.sql.Span;
-import dev.cleave.sql.Splice;
 import dev.cleave.sql.Syntax;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Plans a grouped SELECT in two steps. Each node groups its own rows; home then runs the client's query over those
- * groups, with each aggregate replaced by one that combines them.
+ * Plans a grouped SELECT in two steps. Each node groups its own rows by all that any grouping set has, and by the arguments
+ * of DISTINCT aggregates. One node then runs the client's query over those groups, with each other aggregate replaced by
+ * one that combines them.
  */
 final class PartialAggregates {
-    /** A place in the query, and the column of the nodes' result that it reads. Without a combiner it is a group key. */
-    private record Use(Expr place, int column, @Nullable Combiner combiner) {}
-
+    private final TwoSteps steps;
     private final Analysis analysis;
-    private final Query.Select select;
     private final Block block;
-    private final Bindings bindings;
-    private final Splice text;
 
-    private final List<String> columns = new ArrayList<>();
-    private final List<Integer> types = new ArrayList<>();
+    /** The columns of GROUP BY's expressions, and the first parts of aggregates, by their fingerprints. */
     private final Map<String, Integer> groups = new HashMap<>();
-    private final Map<String, Integer> aggregates = new HashMap<>();
-    private final IdentityHashMap<Field, Integer> fieldNumbers = new IdentityHashMap<>();
-    private final List<Use> uses = new ArrayList<>();
-    private int groupColumns;
 
-    PartialAggregates(Analysis analysis, Query.Select select, Block block, Bindings bindings) {
-        this.analysis = analysis;
-        this.select = select;
-        this.block = block;
-        this.bindings = bindings;
-        this.text = analysis.edit(bindings);
+    private final Map<String, Integer> aggregates = new HashMap<>();
+    /** The columns by which the nodes group. */
+    private final Set<Integer> keys = new LinkedHashSet<>();
+
+    private final List<Syntax> parts;
+    /** Whether the nodes can count the distinct values themselves, as no two of them have the same. */
+    private boolean distinctApart;
+
+    PartialAggregates(TwoSteps steps) {
+        this.steps = steps;
+        this.analysis = steps.analysis;
+        this.block = steps.block;
+        this.parts = steps.laterParts();
     }
 
+    /** @param otherwise is asked if the types of the columns turn out not to allow it */
     @Nullable
-    Plan plan() {
-        Scan anchor = analysis.anchor(block.inputDrivers);
-        List<Query.Item> items = select.items().items();
-        boolean fits = block.aggregated
-                && block.plainGrouping
-                && !block.returnsSets
-                && items.size() == bindings.columns().size()
-                && items.stream().map(Query.Item::value).noneMatch(ExpressionBinder::expands);
-        if (anchor == null || !fits || !addGroups() || !findUses() || columns.isEmpty()) {
+    Plan plan(Supplier<Plan> otherwise) {
+        Scan anchor = steps.anchor();
+        if (anchor == null || !block.aggregated || block.lendsAggregate || !addGroups()) {
             return null;
         }
-        Query.With with = select.with();
-        String sql = (with == null ? "" : text.apply(with.span()) + " ") + "SELECT " + String.join(", ", columns) + " "
-                + text.apply(select.from().span()) + " "
-                + text.apply(select.where().span())
-                + groupBy(i -> String.valueOf(i + 1));
-        return new Partial(analysis, bindings, anchor, sql, types).withTypes(typed -> {
-            Plan plan = finish(typed);
-            return plan != null ? plan : Gather.plan(analysis, bindings);
-        });
+        distinctApart = !block.hasGroupingSets
+                && block.aggregates.stream().filter(Expr.Call::distinct).allMatch(call -> isApart(call, anchor));
+        if (!parts.stream().allMatch(this::findUses)
+                || !steps.select.items().items().stream().allMatch(this::findStar)) {
+            return null;
+        }
+        if (steps.width() == 0) {
+            steps.add("pg_catalog.count(*)", Aggregate.INT8);
+        }
+        String groupBy = keys.stream().map(key -> String.valueOf(key + 1)).collect(joining(", "));
+        return steps.plan(anchor, keys.isEmpty() ? "" : " GROUP BY " + groupBy, otherwise);
     }
 
     private boolean addGroups() {
-        for (Expr group : block.groups) {
-            // A column of the nodes' result is one value, and its collation no longer overrides others.
-            if (ExpressionBinder.expands(group)
-                    || (group instanceof Expr.Other other && other.form() == Expr.Other.Form.COLLATE)) {
+        for (Block.Group group : block.groups) {
+            Expr value = group.value();
+            boolean unclearInSet = block.hasGroupingSets && (isConstant(value) || hasGroupInside(value));
+            if (ExpressionBinder.expands(value) || unclearInSet || has(value, this::returnsSet)) {
                 return false;
             }
-            groups.putIfAbsent(fingerprint(group), columns.size());
-            columns.add(text.apply(group.span()));
-            types.add(analysis.valueOf(group).type());
+            int column = steps.add(value);
+            groups.put(steps.fingerprints.of(value), column);
+            keys.add(column);
+            steps.read(group.written(), column);
         }
         for (Field field : block.dependentFields()) {
-            if (!Cargo.canGroup(field.type(), analysis.context.schema())) {
+            int column = steps.addDependent(field);
+            if (column < 0) {
                 return false;
             }
-            groups.putIfAbsent(number(field), columns.size());
-            columns.add(requireNonNull(field.reference()).qualified(field));
-            types.add(field.type());
+            groups.put(steps.fingerprints.of(field), column);
+            keys.add(column);
+            steps.groupAlsoBy(column);
         }
-        groupColumns = columns.size();
         return true;
     }
 
-    private boolean findUses() {
-        List<Syntax> parts = new ArrayList<>(select.items().items());
-        parts.addAll(select.having().items());
-        parts.addAll(select.windows().items());
-        Stream.concat(
-                        select.distinct().items().stream(),
-                        select.tail().orderBy().items().stream().map(Query.SortItem::value))
-                .filter(key -> OutputColumns.indexOf(key, bindings.columns()) < 0)
-                .forEach(parts::add);
-        parts.addAll(select.tail().limit().items());
-        parts.addAll(select.tail().offset().items());
-        return parts.stream().allMatch(this::findUses);
+    /** With both {@code a} and {@code a + 1} in sets, it matters whether an expression is recognised as the latter. */
+    private boolean hasGroupInside(Expr value) {
+        List<String> all = block.groups.stream()
+                .map(group -> steps.fingerprints.of(group.value()))
+                .toList();
+        return value.children().stream()
+                .anyMatch(child ->
+                        has(child, node -> node instanceof Expr inner && all.contains(steps.fingerprints.of(inner))));
+    }
+
+    private boolean isApart(Expr.Call call, Scan anchor) {
+        List<Field> values = call.arguments().stream()
+                .flatMap(argument -> membersOf(argument).stream())
+                .map(analysis::valueOf)
+                .toList();
+        boolean hasKey = Rows.keyAmong(Rows.concat(block.groupFields, values)).test(anchor)
+                || (anchor.sharding.width() == 1
+                        && values.stream().anyMatch(value -> !value.keyOf().isEmpty()));
+        Combiner combiner = Combiner.of(new Aggregate(call, analysis, steps.text));
+        return hasKey && combiner != null && combiner.takesDistinct();
+    }
+
+    private boolean findStar(Query.Item item) {
+        Rows star = block.stars.get(item);
+        if (star == null) {
+            return true;
+        }
+        List<Integer> columns = star.fields().stream()
+                .map(field -> groups.getOrDefault(steps.fingerprints.of(field), -1))
+                .toList();
+        steps.read(item, columns);
+        return !columns.contains(-1);
     }
 
     /** False if the part reads anything but group keys and aggregates that can be combined. */
     private boolean findUses(Syntax part) {
-        if (part instanceof Expr.Call call && block.aggregates.contains(call)) {
-            return addAggregate(call);
-        } else if (part instanceof Expr.Call call && tellsDomainsApart(call)) {
-            return false;
+        if (part instanceof Expr.Call call && block.aggregates.contains(call) && !isGrouping(call)) {
+            return call.distinct() && !distinctApart ? addDistinct(call) : addAggregate(call);
         }
-        boolean constant = part instanceof Expr.Literal || part instanceof Expr.Parameter;
-        Integer group =
-                part instanceof Expr value && !constant && groupColumns > 0 ? groups.get(fingerprint(value)) : null;
-        if (group != null) {
-            uses.add(new Use((Expr) part, group, null));
-            return true;
+        if (part instanceof Expr value && !isConstant(value) && !groups.isEmpty()) {
+            Integer group = groups.get(steps.fingerprints.of(value));
+            if (group != null) {
+                steps.read(value, group);
+                return keepsCollation(value);
+            }
         }
-        return !(part instanceof Expr.Column || part instanceof Expr.Subquery)
+        if (part instanceof Expr.Subquery subquery) {
+            return steps.keep(subquery, this::findUses);
+        }
+        return !(part instanceof Expr.Column)
+                && !TwoSteps.namesColumns(part)
                 && part.children().stream().allMatch(this::findUses);
     }
 
-    /** Values travel as their base types, which may select another function. */
-    private boolean tellsDomainsApart(Expr.Call call) {
-        Context context = analysis.context;
-        return (call.name().last().equals("pg_typeof")
-                        || !context.routines(call.name().parts()).isEmpty())
-                && call.arguments().stream()
-                        .map(argument -> analysis.valueOf(argument).type())
-                        .anyMatch(type -> context.schema().baseTypeOf(type) != type);
-    }
-
     private boolean addAggregate(Expr.Call call) {
-        Combiner combiner = Combiner.of(call, analysis.context);
-        if (combiner == null) {
+        Aggregate aggregate = new Aggregate(call, analysis, steps.text);
+        Combiner combiner = Combiner.of(aggregate);
+        if (combiner == null
+                || (combiner != Combiner.COUNT && !keepsCollation(call))
+                || (block.sortedInput && combiner.showsOrder())) {
             return false;
         }
-        List<Expr.Call> varying = new ArrayList<>();
-        call.walk(node -> {
-            if (node instanceof Expr.Call inner && FillValues.varies(inner, analysis.context)) {
-                varying.add(inner);
-            }
-        });
-        int first = varying.isEmpty()
-                ? aggregates.computeIfAbsent(fingerprint(call), key -> columns.size())
-                : columns.size();
-        if (first == columns.size()) {
-            String arguments =
-                    text.apply(new Span(call.name().span().end(), call.span().end()));
-            int argument = call.arguments().isEmpty()
-                    ? 0
-                    : analysis.valueOf(call.arguments().get(0)).type();
-            for (String part : combiner.parts(call.name().last())) {
-                columns.add("pg_catalog." + part + arguments);
-                types.add(Combiner.typeOf(part, analysis.context.schema().baseTypeOf(argument)));
-            }
+        List<Aggregate.Part> pieces = combiner.parts(aggregate);
+        // A volatile argument is evaluated once for each row and call, and not once for each part.
+        boolean varies = has(call, this::isVolatile);
+        if (varies && pieces.size() > 1) {
+            return false;
         }
-        uses.add(new Use(call, first, combiner));
+        int first =
+                varies ? steps.width() : aggregates.computeIfAbsent(steps.fingerprints.of(call), key -> steps.width());
+        if (first == steps.width()) {
+            pieces.forEach(piece -> steps.add(piece.sql(), piece.type()));
+        }
+        steps.replace(call.span(), partial -> combiner.combine(aggregate, first, partial.type(first)));
         return true;
     }
 
-    private @Nullable Plan finish(Partial partial) {
-        Splice last = text.copy();
-        for (Use use : uses) {
-            String sql = use.combiner() == null
-                    ? Partial.column(use.column())
-                    : use.combiner()
-                            .combine(
-                                    ((Expr.Call) use.place()).name().last(),
-                                    use.column(),
-                                    partial.types().get(use.column()));
-            if (sql == null) {
-                return null;
-            }
-            last.replace(use.place().span(), " " + sql + " ");
+    /** The nodes drop the duplicates among their own values, and the client's call those that remain. */
+    private boolean addDistinct(Expr.Call call) {
+        List<Expr> values = new ArrayList<>();
+        call.arguments().forEach(argument -> values.addAll(membersOf(argument)));
+        call.orderBy().forEach(key -> values.addAll(membersOf(key.value())));
+        Expr filter = call.filter();
+        if (has(call, node -> isVolatile(node) || isCollate(node))
+                || values.stream().anyMatch(this::isNoValue)) {
+            return false;
         }
-        for (int i = 0; i < bindings.columns().size(); i++) {
-            Query.Item item = select.items().items().get(i);
-            if (item.alias() == null) {
-                last.insert(
-                        item.span().end(),
-                        " AS " + Quote.identifier(bindings.columns().get(i).name()));
+        for (Expr value : values) {
+            if (!isConstant(value)) {
+                readKey(value, filter == null ? steps.add(value) : addFiltered(value, filter));
             }
         }
-        Span input = new Span(
-                select.from().span().start(),
-                Stream.of(select.from(), select.where(), select.groupBy())
-                        .filter(Clause::isPresent)
-                        .mapToInt(clause -> clause.span().end())
-                        .max()
-                        .orElseThrow());
-        return partial.finish(rows -> last.replace(input, " FROM " + rows + groupBy(Partial::column) + " ")
-                .apply());
+        if (filter != null && !isConstant(filter)) {
+            readKey(filter, steps.add(filter));
+        }
+        return true;
     }
 
-    private String groupBy(IntFunction<String> key) {
-        return groupColumns == 0
-                ? ""
-                : IntStream.range(0, groupColumns).mapToObj(key).collect(joining(", ", " GROUP BY ", ""));
+    /** An argument is not evaluated for the rows that FILTER rejects. */
+    private int addFiltered(Expr value, Expr filter) {
+        return steps.add(
+                steps.fingerprints.of(filter) + steps.fingerprints.of(value),
+                "CASE WHEN " + steps.text.apply(filter.span()) + " THEN " + steps.text.apply(value.span()) + " END",
+                analysis.valueOf(value).type());
     }
 
-    /** The same for two expressions that are written alike, however their columns are qualified. */
-    private String fingerprint(Expr value) {
-        Splice form = new Splice(analysis.statement.text);
-        value.walk(node -> {
-            if (node instanceof Expr.Column column && analysis.valueOf(column).name() != null) {
-                form.replace(column.span(), number(analysis.valueOf(column)));
-            }
-        });
-        return form.apply(value.span());
+    private void readKey(Expr place, int column) {
+        keys.add(column);
+        steps.read(place, column);
     }
 
-    /** No statement has a zero character in it. */
-    private String number(Field field) {
-        return "\0" + fieldNumbers.computeIfAbsent(field, key -> fieldNumbers.size()) + "\0";
+    /** Once it is a column, what COLLATE says no longer overrides the collations of other operands. */
+    private boolean keepsCollation(Expr value) {
+        return parts.contains(value) || !has(value, PartialAggregates::isCollate);
+    }
+
+    private boolean isNoValue(Expr argument) {
+        return ExpressionBinder.expands(argument)
+                || (argument instanceof Expr.Other other
+                        && (other.form() == Expr.Other.Form.VARIADIC
+                                || other.form() == Expr.Other.Form.NAMED_ARGUMENT));
+    }
+
+    private boolean isVolatile(Syntax node) {
+        if (!(node instanceof Expr.Call call)) {
+            return false;
+        }
+        Schema.BuiltIn builtIn = analysis.context.builtIn(call.name().parts());
+        return (builtIn != null && builtIn.isVolatile())
+                || analysis.context.routines(call.name().parts()).stream()
+                        .anyMatch(routine -> routine.volatility() == Routine.Volatility.VOLATILE);
+    }
+
+    private boolean returnsSet(Syntax node) {
+        return block.returnsSets && node instanceof Expr.Call;
+    }
+
+    private static List<Expr> membersOf(Expr value) {
+        return value instanceof Expr.Row row ? row.fields() : List.of(value);
+    }
+
+    private static boolean isGrouping(Expr.Call call) {
+        return call.special() && call.name().last().equals("grouping");
+    }
+
+    private static boolean isCollate(Syntax node) {
+        return node instanceof Expr.Other other && other.form() == Expr.Other.Form.COLLATE;
+    }
+
+    private static boolean isConstant(Expr value) {
+        return value instanceof Expr.Literal || value instanceof Expr.Parameter;
+    }
+
+    private static boolean has(Syntax node, Predicate<Syntax> test) {
+        return test.test(node) || node.children().stream().anyMatch(child -> has(child, test));
     }
 }

@@ -8,6 +8,7 @@ import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
 import dev.cleave.partition.KeyType;
 import dev.cleave.partition.Scheme;
+import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
@@ -15,7 +16,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.StringJoiner;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +47,8 @@ final class ScatterRead {
     private final List<Query.SortItem> order;
     /** For each sort key, its column in what the nodes return. */
     private final List<Integer> keyColumns = new ArrayList<>();
+    /** Likewise for the keys of a DISTINCT ON that one node has to repeat. */
+    private final List<Integer> distinctColumns = new ArrayList<>();
 
     ScatterRead(Analysis analysis, Query.Select select, Block block, Bindings bindings) {
         this.analysis = analysis;
@@ -61,41 +64,48 @@ final class ScatterRead {
         Scan keepingApart = analysis.anchor(block.distinctDrivers.stream()
                 .sorted(Comparator.comparingInt(scan -> -rangeColumns(scan)))
                 .toList());
-        boolean distinctAgain = keepingApart == null
-                && select.distinct().isPresent()
-                && select.distinct().items().isEmpty();
+        boolean distinctAgain = keepingApart == null && select.distinct().isPresent();
         Scan anchor = distinctAgain ? analysis.anchor(block.outputDrivers) : keepingApart;
-        Page page = Page.of(select.tail(), bindings.parameters(), analysis.context);
-        if (anchor == null || page == null || order.stream().anyMatch(key -> key.using() != null)) {
+        boolean keepsInnerOrder = block.sortedInput && order.isEmpty() && !block.aggregated;
+        if (anchor == null || keepsInnerOrder || order.stream().anyMatch(key -> key.using() != null)) {
             return null;
         }
+        String node = analysis.finisher(anchor.nodes(analysis.context.cluster(), bindings));
+        return Page.of(select, analysis, bindings, node, page -> plan(anchor, page, distinctAgain));
+    }
+
+    private Plan plan(Scan anchor, Page page, boolean distinctAgain) {
         Splice sql = analysis.edit(bindings);
         page.widen(select.tail(), sql);
         if (order.isEmpty() && !distinctAgain) {
             return analysis.divide(anchor, bindings, sql.apply(), tasks -> page.cut(new Plan.Scatter(tasks)));
         }
-        Partial partial = withSortKeys(anchor, sql);
+        Partial partial = withKeys(anchor, sql, distinctAgain);
         return partial == null
-                ? null
+                ? Gather.plan(analysis, bindings)
                 : partial.withTypes(typed -> {
-                    Plan plan = distinctAgain ? null : merge(typed, page);
+                    Plan plan = distinctAgain || page.withTies() ? null : merge(typed, page);
                     plan = plan != null ? plan : sortOnOneNode(typed, page, distinctAgain);
                     return plan != null ? plan : Gather.plan(analysis, bindings);
                 });
     }
 
-    /** Adds to the select list the sort keys that are not in it. */
-    private @Nullable Partial withSortKeys(Scan anchor, Splice sql) {
+    /** Adds to the select list the keys of ORDER BY and DISTINCT ON that are not in it. */
+    private @Nullable Partial withKeys(Scan anchor, Splice sql, boolean distinctAgain) {
         List<Integer> types = new ArrayList<>();
         bindings.columns().forEach(column -> types.add(column.type()));
         StringBuilder added = new StringBuilder();
-        for (Query.SortItem key : order) {
-            int index = OutputColumns.indexOf(key.value(), bindings.columns());
-            keyColumns.add(index < 0 ? types.size() : index);
+        Function<Expr, Integer> columnOf = key -> {
+            int index = OutputColumns.indexOf(key, bindings.columns());
             if (index < 0) {
-                added.append(", ").append(sql.apply(key.value().span())).append(" AS \"cleave.key\"");
-                types.add(analysis.valueOf(key.value()).type());
+                added.append(", ").append(sql.apply(key.span())).append(" AS \"cleave.key\"");
+                types.add(analysis.valueOf(key).type());
             }
+            return index < 0 ? types.size() - 1 : index;
+        };
+        order.forEach(key -> keyColumns.add(columnOf.apply(key.value())));
+        if (distinctAgain) {
+            select.distinct().items().forEach(key -> distinctColumns.add(columnOf.apply(key)));
         }
         if (bindings.columns().isEmpty()
                 || (!added.isEmpty() && select.items().span().isEmpty())) {
@@ -109,7 +119,7 @@ final class ScatterRead {
         List<Plan.SortKey> keys = new ArrayList<>();
         StringBuilder columns = new StringBuilder(clientColumns());
         for (int i = 0; i < order.size(); i++) {
-            int typeOid = partial.types().get(keyColumns.get(i));
+            int typeOid = partial.type(keyColumns.get(i));
             boolean text = KeyType.ofOid(typeOid) == KeyType.TEXT
                     && block.sortFields.get(i).sortsByBytes();
             Plan.Ordering ordering = text ? Plan.Ordering.BYTES : orderingOf(typeOid);
@@ -140,7 +150,7 @@ final class ScatterRead {
         }
         List<KeyType> types = keyColumns.stream()
                 .limit(columns)
-                .map(column -> requireNonNull(KeyType.ofOid(partial.types().get(column))))
+                .map(column -> requireNonNull(KeyType.ofOid(partial.type(column))))
                 .toList();
         Column first = anchor.sharding.columns().get(firstOfRange(anchor));
         return new Itinerary(anchor.sharding.keyspace(), anchor.positions(bindings.parameters()), types, keys)
@@ -174,7 +184,16 @@ final class ScatterRead {
 
     private @Nullable Plan sortOnOneNode(Partial partial, Page page, boolean distinct) {
         return partial.finish(rows -> "SELECT " + clientColumns() + " FROM "
-                + (distinct ? "(SELECT DISTINCT * FROM " + rows + ") AS p" : rows) + orderBy() + page.sql());
+                + (distinct ? "(" + distinct(rows) + ") AS " + Partial.NAME : rows) + orderBy() + page.sql());
+    }
+
+    private String distinct(String rows) {
+        if (distinctColumns.isEmpty()) {
+            return "SELECT DISTINCT * FROM " + rows;
+        }
+        List<String> keys = distinctColumns.stream().map(Partial::column).toList();
+        return "SELECT DISTINCT ON (%s) * FROM %s ORDER BY %s"
+                .formatted(String.join(", ", keys), rows, String.join(", ", Rows.concat(keys, sortKeys())));
     }
 
     private String clientColumns() {
@@ -185,12 +204,16 @@ final class ScatterRead {
     }
 
     private String orderBy() {
-        StringJoiner keys = new StringJoiner(", ", " ORDER BY ", "").setEmptyValue("");
+        return order.isEmpty() ? "" : " ORDER BY " + String.join(", ", sortKeys());
+    }
+
+    private List<String> sortKeys() {
+        List<String> keys = new ArrayList<>();
         for (int i = 0; i < order.size(); i++) {
             keys.add(Partial.column(keyColumns.get(i))
                     + (order.get(i).descending() ? " DESC" : "")
                     + (order.get(i).nullsFirst() ? " NULLS FIRST" : " NULLS LAST"));
         }
-        return keys.toString();
+        return keys;
     }
 }

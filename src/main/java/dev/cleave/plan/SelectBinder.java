@@ -1,6 +1,5 @@
 package dev.cleave.plan;
 
-import dev.cleave.sql.ColumnNames;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Name;
 import dev.cleave.sql.Query;
@@ -8,7 +7,6 @@ import dev.cleave.sql.Span;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Binds one SELECT, clause by clause in the order in which PostgreSQL evaluates them. */
 final class SelectBinder {
@@ -43,10 +41,20 @@ final class SelectBinder {
         Frame frame = outer.with(input.sources());
         select.where().items().forEach(where -> binder.conditions.apply(where, frame, extent));
         block.inputDrivers = input.rows().drivers();
+        block.sortedInput = block.inputDrivers.stream().anyMatch(binder.sorted::contains);
 
-        groupBy(frame);
+        block.open = frame.isOpen();
+        if (select.groupBy().isPresent()) {
+            binder.fragment.groupings.add(block);
+            new GroupBinder(binder, select, frame).bind();
+        }
         block.afterGrouping = true;
         Rows rows = binder.items(select.items().items(), frame, block.inputDrivers);
+        for (Query.Item item : select.items().items()) {
+            if (item.value() instanceof Expr.Column star && star.star() && block.outermost) {
+                block.stars.put(item, expressions.star(star, frame));
+            }
+        }
         expressions.bindAll(select.having().items(), frame);
         select.windows().items().forEach(window -> expressions.bindParts(window, frame));
         List<Field> distinctOn = new ArrayList<>();
@@ -74,6 +82,9 @@ final class SelectBinder {
             analysis.block = block;
         }
         rows = narrow(rows, extent, distinctOn);
+        if (!block.sortFields.isEmpty()) {
+            binder.sorted.addAll(rows.drivers());
+        }
         return limited ? rows.sealed() : rows;
     }
 
@@ -108,56 +119,6 @@ final class SelectBinder {
             }
         }
         return current.partitionBy().stream().map(analysis::valueOf).toList();
-    }
-
-    private void groupBy(Frame frame) {
-        if (select.groupBy().isPresent()) {
-            binder.fragment.groupings.add(block);
-            select.groupBy().items().forEach(item -> group(item, frame));
-        }
-    }
-
-    private void group(Expr item, Frame frame) {
-        if (item instanceof Expr.Row row
-                && binder.fragment.text.charAt(row.span().start()) == '(') {
-            row.fields().forEach(field -> group(field, frame));
-            return;
-        }
-        Expr value = groupedValue(item, frame);
-        if (value == null || (value instanceof Expr.Other other && other.form() == Expr.Other.Form.GROUPING_SET)) {
-            block.plainGrouping = false;
-            expressions.bind(item, frame);
-            return;
-        }
-        // An item of the select list is bound with that list. Only a plain column is of interest before then.
-        if (value.equals(item) || (value instanceof Expr.Column column && !column.star())) {
-            expressions.bind(value, frame);
-        }
-        block.groups.add(value);
-        block.groupFields.add(analysis.valueOf(value));
-    }
-
-    /** In GROUP BY a name means an input column if there is one. Null if the meaning is in doubt. */
-    private @Nullable Expr groupedValue(Expr item, Frame frame) {
-        List<Query.Item> items = select.items().items();
-        int position = OutputColumns.position(item);
-        if (position > 0) {
-            boolean known = position <= items.size()
-                    && items.subList(0, position).stream()
-                            .map(Query.Item::value)
-                            .noneMatch(ExpressionBinder::expands);
-            return known ? items.get(position - 1).value() : null;
-        }
-        String name = OutputColumns.bareName(item);
-        if (name == null || frame.column(name) != null) {
-            return item;
-        }
-        for (Query.Item output : items) {
-            if (name.equals(ColumnNames.of(output))) {
-                return frame.isOpen() ? null : output.value();
-            }
-        }
-        return item;
     }
 
     /** In ORDER BY and DISTINCT ON a name means an output column if there is one. */

@@ -16,14 +16,7 @@ final class Strategies {
     }
 
     private static Plan read(Analysis analysis, Query tree, Bindings bindings) {
-        Block block = analysis.block;
-        Plan plan = null;
-        if (tree instanceof Query.Select select && block != null) {
-            plan = new ScatterRead(analysis, select, block, bindings).plan();
-            if (plan == null) {
-                plan = new PartialAggregates(analysis, select, block, bindings).plan();
-            }
-        }
+        Plan plan = Pushdown.plan(analysis, tree, bindings);
         return plan != null ? plan : Gather.plan(analysis, bindings);
     }
 

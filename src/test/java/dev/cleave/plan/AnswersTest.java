@@ -38,7 +38,8 @@ class AnswersTest {
     }
 
     static Stream<String> sessions() {
-        return Stream.of(Scripts.text("sessions.sql").split("\n\n", -1));
+        return Stream.of("sessions.sql", "group-sessions.sql")
+                .flatMap(file -> Stream.of(Scripts.text(file).split("\n\n", -1)));
     }
 
     @ParameterizedTest(name = "session {index}")

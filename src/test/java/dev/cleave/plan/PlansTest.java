@@ -45,7 +45,9 @@ class PlansTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"one-node.plans", "reads.plans", "writes.plans", "refusals.plans", "strays.plans"})
+    @ValueSource(
+            strings = {"one-node.plans", "reads.plans", "groups.plans", "writes.plans", "refusals.plans", "strays.plans"
+            })
     void statementsGetTheirRecordedPlans(String file) throws IOException {
         Cluster cluster = file.startsWith("strays")
                 ? paper.withStrays(

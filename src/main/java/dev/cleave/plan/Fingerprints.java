@@ -1,0 +1,45 @@
+package dev.cleave.plan;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.Lexer;
+import dev.cleave.sql.Splice;
+import java.util.IdentityHashMap;
+import java.util.Map;
+
+/** Tells which expressions of a statement are written alike, however they are spaced and their columns qualified. */
+final class Fingerprints {
+    private final Analysis analysis;
+    private final Map<Field, Integer> numbers = new IdentityHashMap<>();
+
+    Fingerprints(Analysis analysis) {
+        this.analysis = analysis;
+    }
+
+    String of(Expr value) {
+        Splice form = new Splice(analysis.statement.text);
+        value.walk(node -> {
+            if (node instanceof Expr.Column column && analysis.valueOf(column).name() != null) {
+                form.replace(column.span(), standIn(analysis.valueOf(column)));
+            }
+        });
+        return ofText(form.apply(value.span()));
+    }
+
+    String of(Field field) {
+        return ofText(standIn(field));
+    }
+
+    /** No valid statement has {@code $0} in it. */
+    private String standIn(Field field) {
+        return " $0 " + numbers.computeIfAbsent(field, key -> numbers.size()) + " ";
+    }
+
+    /** Nor has one a zero character. */
+    private String ofText(String sql) {
+        return Lexer.tokens(sql, analysis.context.standardStrings()).stream()
+                .map(token -> token.kind() + " " + token.value())
+                .collect(joining("\0"));
+    }
+}
