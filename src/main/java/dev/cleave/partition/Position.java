@@ -20,7 +20,7 @@ public final class Position implements Comparable<Position> {
         this.bytes = bytes;
     }
 
-    /** From the {@code bytea} that a node computed. Takes the array over. */
+    /** From the bytea that a node computed. Takes the array over. */
     public static Position of(byte[] bytes) {
         return new Position(bytes);
     }
