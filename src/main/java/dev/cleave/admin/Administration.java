@@ -45,7 +45,11 @@ public final class Administration implements Routines, AutoCloseable {
             "shard_table",
             "reshard_table",
             "unshard_table",
-            "replicate_table");
+            "replicate_table",
+            "route_function",
+            "unroute_function",
+            "mark_local",
+            "unmark_local");
     private static final Set<String> GATHERING_FUNCTIONS = Set.of("verify", "row_counts", "rebalance_plan");
     private static final Set<String> OUTSIDE_TRANSACTION_BLOCKS = Set.of(
             "add_node",

@@ -7,6 +7,7 @@ import dev.cleave.model.Cluster;
 import dev.cleave.model.Distribution;
 import dev.cleave.model.Freeze;
 import dev.cleave.model.Keyspace;
+import dev.cleave.model.Locality;
 import dev.cleave.model.Schema;
 import dev.cleave.node.NodeSql;
 import java.util.List;
@@ -21,6 +22,12 @@ public final class ClusterReader {
         }
     }
 
+    private record StoredRoutine(int oid, @Nullable String keyspace, List<Integer> arguments) {
+        Locality toLocality() {
+            return keyspace == null ? new Locality.Local() : new Locality.Routed(keyspace, arguments);
+        }
+    }
+
     private record StoredMap(
             String id,
             long epoch,
@@ -29,13 +36,14 @@ public final class ClusterReader {
             List<String> nodes,
             List<StoredKeyspace> keyspaces,
             List<StoredTable> tables,
+            List<StoredRoutine> routines,
             Set<Integer> leasedSequences,
             String loginsVersion) {}
 
     private ClusterReader() {}
 
     public static Cluster read(NodeSql home) {
-        return clusterOf(map(home), SchemaReader.read(home));
+        return withSchema(map(home), home);
     }
 
     /** On a connection of any role, inside its transaction too. */
@@ -44,7 +52,7 @@ public final class ClusterReader {
                 .map(Packed::bytes)
                 .toList();
         StoredMap map = Packed.read(secret.cipher(sealed.get(0), sealed.get(1)), new TypeReference<>() {});
-        return clusterOf(map, SchemaReader.read(home));
+        return withSchema(map, home);
     }
 
     /** The latest epoch if it has the schema of an earlier one, which takes one quick query. */
@@ -52,6 +60,13 @@ public final class ClusterReader {
         StoredMap map = map(home);
         boolean sameSchema = map.id().equals(earlier.id()) && map.schemaEpoch() == earlier.schemaEpoch();
         return sameSchema ? clusterOf(map, earlier.schema()) : null;
+    }
+
+    private static Cluster withSchema(StoredMap map, NodeSql home) {
+        return clusterOf(
+                map,
+                SchemaReader.read(
+                        home, map.routines().stream().collect(toMap(StoredRoutine::oid, StoredRoutine::toLocality))));
     }
 
     private static Cluster clusterOf(StoredMap map, Schema schema) {

@@ -57,6 +57,7 @@ public final class Installer {
             "admin/bounds",
             "admin/retention",
             "admin/backlog",
+            "admin/routines",
             "admin/views",
             "admin/inspect",
             "catalog/routine-grants",

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectReader;
+import dev.cleave.model.Locality;
 import dev.cleave.model.Schema;
 import dev.cleave.node.NodeSql;
 import dev.cleave.sql.Quote;
@@ -14,6 +15,7 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.Base64;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,7 +39,7 @@ public final class SchemaReader {
     private SchemaReader() {}
 
     /** Needs no privilege, and leaves the connection's settings as they were. */
-    public static Schema read(NodeSql home) {
+    public static Schema read(NodeSql home, Map<Integer, Locality> localities) {
         List<@Nullable String> before = home.rows(NEUTRAL.stream()
                         .map(setting -> "pg_catalog.current_setting(" + Quote.literal(setting.name()) + ")")
                         .collect(joining(", ", "SELECT ", "")))
@@ -47,7 +49,7 @@ public final class SchemaReader {
             home.run(setLocally(IntStream.range(0, NEUTRAL.size())
                     .mapToObj(i -> new Setting(NEUTRAL.get(i).name(), requireNonNull(before.get(i))))
                     .toList()));
-            return new Schema(JSON.readValue(Base64.getMimeDecoder().decode(requireNonNull(encoded))));
+            return new Schema(JSON.readValue(Base64.getMimeDecoder().decode(requireNonNull(encoded))), localities);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param table for an index, the table that it is on; otherwise 0
  * @param view the query of a view or a materialized view
  * @param checks the check constraints that call a routine or operator that is not built in
+ * @param upkeep the user's routines in its indexes, generated columns, partition key and triggers' conditions
  * @param policies the expressions of the row-level security policies
  * @param cascades the foreign keys that change another table when this one changes
  * @param referenced the tables to which its foreign keys lead; a native partition counts as its root
@@ -31,6 +32,7 @@ public record Relation(
         int table,
         @Nullable View view,
         List<String> checks,
+        List<Integer> upkeep,
         boolean rowSecurity,
         List<String> policies,
         List<Trigger> triggers,

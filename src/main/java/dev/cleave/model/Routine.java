@@ -6,11 +6,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * A function, procedure or aggregate that is not built into PostgreSQL.
  *
- * @param soleArgument the type of its first argument if it needs no other, so that {@code x.f} can call it; otherwise 0
+ * @param arguments those that a call gives, which for a procedure include its outputs
+ * @param results the type that it returns, and those of its outputs
  * @param body its source; empty for compiled code
- * @param defaults the default values of its arguments, as SQL
  * @param searchPath the path that it sets for itself
- * @param supports for an aggregate, its transition and final functions
+ * @param supports for an aggregate, the functions of which it is made
  */
 public record Routine(
         int oid,
@@ -20,13 +20,16 @@ public record Routine(
         String language,
         Volatility volatility,
         boolean returnsSet,
-        int soleArgument,
+        List<Argument> arguments,
+        List<Integer> results,
         String owner,
         boolean securityDefiner,
         String body,
-        @Nullable String defaults,
         @Nullable String searchPath,
         List<Integer> supports) {
+
+    /** @param name empty if it has none */
+    public record Argument(String name, int type, @Nullable String defaultSql, boolean variadic) {}
 
     public enum Kind {
         FUNCTION,
@@ -39,5 +42,12 @@ public record Routine(
         IMMUTABLE,
         STABLE,
         VOLATILE
+    }
+
+    /** The type of its first argument if it needs no other, so that {@code x.f} can call it; otherwise 0. */
+    public int soleArgument() {
+        return !arguments.isEmpty() && arguments.stream().skip(1).allMatch(argument -> argument.defaultSql() != null)
+                ? arguments.get(0).type()
+                : 0;
     }
 }

@@ -17,7 +17,7 @@ public final class Schema {
     public static final String BUILT_IN = "pg_catalog";
     public static final String TEMPORARY = "pg_temp";
     public static final Schema EMPTY =
-            new Schema(new Contents(List.of(), List.of(), List.of(), List.of(), List.of(), List.of()));
+            new Schema(new Contents(List.of(), List.of(), List.of(), List.of(), List.of(), List.of()), Map.of());
 
     public record Contents(
             List<Namespace> namespaces,
@@ -49,8 +49,11 @@ public final class Schema {
     private final Map<String, List<Routine>> routinesByName;
     private final Map<String, BuiltIn> builtIns;
     private final Map<String, List<Integer>> operators;
+    private final Map<Integer, Locality> localities;
 
-    public Schema(Contents contents) {
+    /** The localities go by the OIDs of the routines that have one. */
+    public Schema(Contents contents, Map<Integer, Locality> localities) {
+        this.localities = Map.copyOf(localities);
         namespaces = contents.namespaces().stream().collect(toMap(Namespace::name, n -> n));
         relations = contents.relations().stream().collect(toMap(Relation::oid, r -> r));
         relationsByName =
@@ -116,6 +119,10 @@ public final class Schema {
     /** The user's routines of this name, in any schema. */
     public List<Routine> routinesNamed(String name) {
         return Collections.unmodifiableList(routinesByName.getOrDefault(name, List.of()));
+    }
+
+    public @Nullable Locality localityOf(Routine routine) {
+        return localities.get(routine.oid());
     }
 
     public @Nullable BuiltIn builtIn(String name) {

@@ -14,6 +14,8 @@ import java.util.List;
  * @param ownEquality whether a user's operator {@code =} compares it with a built-in type of its kind, or a domain over one
  * @param ownOrder whether a user's inequality or LIKE operator compares it with a built-in type, or a domain over one
  * @param routines the user's routines that a conversion to it may run: those of casts and of a domain's checks
+ * @param unwritten those that any use of it may run: of implicit casts to or from it, and of its operator classes
+ * @param parts the user's types among the fields of a composite type or the bounds of a range
  */
 public record Type(
         int oid,
@@ -28,7 +30,9 @@ public record Type(
         boolean binary,
         boolean ownEquality,
         boolean ownOrder,
-        List<Integer> routines) {
+        List<Integer> routines,
+        List<Integer> unwritten,
+        List<Integer> parts) {
 
     public enum Kind {
         BASE,

@@ -34,6 +34,10 @@ final class Analysis {
     final List<Scan> scans = new ArrayList<>();
 
     final List<Reference> references = new ArrayList<>();
+    /** Strategies need not know of these, as {@link RoutedCalls} checks what they make. */
+    final List<RoutedCall> calls = new ArrayList<>();
+
+    final List<RoutedCalls.Local> localCalls = new ArrayList<>();
 
     /** The outermost SELECT, if the statement is one. */
     @Nullable
@@ -86,6 +90,8 @@ final class Analysis {
         Statement only = parsed.size() == 1 ? parsed.get(0) : null;
         if (only instanceof Statement.Dml dml) {
             return of(dml.text(), dml.tree(), context);
+        } else if (only instanceof Statement.Call call) {
+            return of(call.text(), call.call(), context);
         } else if (only instanceof Statement.Declare declare) {
             return of(declare.text(), declare.query(), context);
         } else if (only instanceof Statement.CreateAs create) {
@@ -193,7 +199,11 @@ final class Analysis {
 
     /** Grows whenever something is bound that ties an expression to certain nodes. */
     int ties() {
-        return scans.size() + footprint.homeNeeds.size() + footprint.indivisibles.size() + statement.currvals;
+        return scans.size()
+                + calls.size()
+                + footprint.homeNeeds.size()
+                + footprint.indivisibles.size()
+                + statement.currvals;
     }
 
     /** Which calls of {@code currval} can be answered is known only when all the calls of {@code nextval} are. */

@@ -8,7 +8,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Binds a call. The planner does not resolve overloads, so a call entails all that any function of its name does. */
+/** Binds a call. It entails all that any of the {@link Overloads} that it may mean does. */
 final class CallBinder {
     /** Calls that the grammar knows and the catalog does not. */
     private static final Set<String> AGGREGATE_SYNTAX = Set.of("json_arrayagg", "json_objectagg", "grouping");
@@ -36,10 +36,9 @@ final class CallBinder {
         boolean aggregate =
                 builtIn != null ? builtIn.aggregate() : call.special() && AGGREGATE_SYNTAX.contains(function);
         for (Routine routine : routines) {
-            analysis.reach.call(routine, site);
             aggregate |= routine.kind() == Routine.Kind.AGGREGATE;
             frame.block().returnsSets |= routine.returnsSet();
-            if (routine.volatility() == Routine.Volatility.VOLATILE) {
+            if (routine.volatility() == Routine.Volatility.VOLATILE && RoutedCall.keyspaceOf(routine, site) == null) {
                 expressions.changing(frame);
             }
         }
@@ -51,7 +50,7 @@ final class CallBinder {
         }
         if (builtIn == null) {
             // The name of a type before parentheses is a cast.
-            Stream.ofNullable(context.type(name)).forEach(type -> analysis.reach.convertTo(type, site));
+            Stream.ofNullable(context.type(name)).forEach(type -> analysis.reach.types.convertTo(type.oid(), site));
         }
 
         if (call.over() != null) {
@@ -64,6 +63,27 @@ final class CallBinder {
         } else {
             expressions.bindParts(call, frame);
         }
+        for (Routine routine : Overloads.meant(routines, call, analysis)) {
+            RoutedCall routed = RoutedCall.of(routine, call, binder);
+            if (routed != null) {
+                analysis.calls.add(routed);
+            }
+            int localReads = analysis.reach.localReads;
+            analysis.reach.enter(routine, site);
+            if (routed == null && analysis.reach.localReads > localReads) {
+                analysis.localCalls.add(
+                        new RoutedCalls.Local(routine, call.arguments().stream().anyMatch(this::isOfSpreadRow)));
+            }
+        }
+    }
+
+    private boolean isOfSpreadRow(Expr argument) {
+        if (argument instanceof Expr.Other named && named.form() == Expr.Other.Form.NAMED_ARGUMENT) {
+            return isOfSpreadRow(named.parts().get(0));
+        }
+        Field value = analysis.valueOf(argument);
+        return !value.keyOf().isEmpty()
+                || (value.reference() != null && !value.reference().scans.isEmpty());
     }
 
     /** @param unrivalled whether no routine of the user has the same name */

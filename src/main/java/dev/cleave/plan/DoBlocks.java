@@ -55,7 +55,7 @@ final class DoBlocks {
         Reach reach = new Reach();
         List<String> definitions = new ArrayList<>();
         reach.definitions = definitions;
-        Footprint rest = analyse(block, reach, new Site(context, "the statement", false, true, null)).footprint;
+        Footprint rest = analyse(block, reach, new Site(context, "the statement", false, true, null, null)).footprint;
         return rest.obstacle() == null
                 && !rest.needsHome()
                 && rest.indivisibles.isEmpty()

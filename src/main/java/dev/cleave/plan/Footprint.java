@@ -2,6 +2,7 @@ package dev.cleave.plan;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Relation;
+import dev.cleave.model.Routine;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumSet;
@@ -76,6 +77,10 @@ final class Footprint {
                 Set.copyOf(resetSequences),
                 Set.copyOf(cleaveRoutines),
                 anyTable ? Set.of(Effects.ANY_TABLE) : Set.copyOf(tables));
+    }
+
+    static String the(Routine routine) {
+        return the(routine.kind() == Routine.Kind.PROCEDURE ? "procedure" : "function", routine.name());
     }
 
     /** Names a thing in a message, as in {@code the view "revenue"}. */

@@ -64,6 +64,9 @@ final class JoinBinder {
                 Rows.concat(keepsRight ? List.of() : left.drivers(), keepsLeft ? List.of() : right.drivers());
         List<Field> all = Rows.concat(left.fields(), right.fields());
         boolean open = left.open() || right.open();
+        if (join.natural() || !join.using().isEmpty()) {
+            analysis.reach.callOperator("=", binder.site);
+        }
         if (join.natural() && open) {
             all.forEach(Field::use);
             return new Rows(

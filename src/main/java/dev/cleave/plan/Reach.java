@@ -3,6 +3,7 @@ package dev.cleave.plan;
 import static java.util.Objects.requireNonNull;
 
 import dev.cleave.model.Distribution;
+import dev.cleave.model.Locality;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Routine;
 import dev.cleave.model.Schema;
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Follows a statement into the code that the database runs for it (routines, triggers, rules, policies, defaults, checks
  * and cascades) and adds what that entails to its footprint. Such code runs on whichever node the statement does, so it
- * must not touch a spread table.
+ * must not touch a spread table, unless it stays beside one row or an administrator has made a promise for it.
  */
 final class Reach {
     /** Cleave's procedures that write only to home, and so work while a node is down. Their work follows the commit. */
@@ -37,6 +38,10 @@ final class Reach {
             "merge_partitions",
             "drop_partitions_before");
 
+    private static final String WAYS_OUT =
+            "Declare the function with cleave.route_function if it needs only the rows of"
+                    + " one key, or with cleave.mark_local if only those beside it. Or send its statements from the application.";
+
     private static final int MAX_DEPTH = 100;
     private static final Set<String> READABLE_LANGUAGES = Set.of("sql", "plpgsql");
     /** Compiled functions of well-known extensions that run the SQL that they are given. */
@@ -44,7 +49,17 @@ final class Reach {
 
     private static final Pattern SEARCH_PATH = Pattern.compile("(?i)search_path|\\bschema\\s+'");
 
-    private record Visit(Object what, int oid, Object detail, String searchPath, boolean anyPath, boolean onAnyNode) {}
+    private record Visit(
+            Object what,
+            int oid,
+            Object detail,
+            String searchPath,
+            boolean anyPath,
+            boolean onAnyNode,
+            @Nullable Locality promise) {}
+
+    /** What a second visit must add again. */
+    private record Outcome(List<String> homeNeeds, int localReads) {}
 
     final Footprint footprint = new Footprint();
     /** If not null, the code is meant for every node, and its DDL is collected here instead of being refused. */
@@ -53,9 +68,12 @@ final class Reach {
 
     final BuiltIns builtIns = new BuiltIns(this);
     final WriteReach writes = new WriteReach(this);
+    final TypeReach types = new TypeReach(this);
 
-    /** For each thing visited, what of home it needed. */
-    private final Map<Visit, List<String>> visited = new HashMap<>();
+    /** Grows whenever code that is marked local is found to use a spread table. */
+    int localReads;
+
+    private final Map<Visit, Outcome> visited = new HashMap<>();
 
     private final Set<Integer> clockReaders = new HashSet<>();
     private int clockReads;
@@ -64,19 +82,26 @@ final class Reach {
     /** Runs a step unless it has run for this statement, which ends cycles and keeps the work linear. */
     void once(Object what, int oid, Object detail, Site site, Runnable step) {
         Context context = site.context();
-        Visit visit = new Visit(what, oid, detail, context.searchPath(), context.hasAnyPath(), site.onAnyNode());
+        Visit visit = new Visit(
+                what, oid, detail, context.searchPath(), context.hasAnyPath(), site.onAnyNode(), site.promise());
         List<String> needs = footprint.homeNeeds;
-        List<String> earlier = visited.putIfAbsent(visit, List.of());
+        Outcome earlier = visited.putIfAbsent(visit, new Outcome(List.of(), 0));
         if (earlier != null) {
-            needs.addAll(earlier);
+            needs.addAll(earlier.homeNeeds());
+            localReads += earlier.localReads();
             return;
         }
         if (++depth > MAX_DEPTH) {
             dynamicSql(site);
         } else {
             int before = needs.size();
+            int reads = localReads;
             step.run();
-            visited.put(visit, needs.size() > before ? List.of(needs.get(before)) : List.of());
+            visited.put(
+                    visit,
+                    new Outcome(
+                            needs.size() > before ? List.of(needs.get(before)) : List.of(),
+                            localReads > reads ? 1 : 0));
         }
         depth--;
     }
@@ -93,7 +118,19 @@ final class Reach {
         }
     }
 
+    /** A call whose arguments are not known. */
     void call(Routine routine, Site site) {
+        if (RoutedCall.keyspaceOf(routine, site) != null) {
+            footprint.refuse(
+                    site.name() + " calls " + Footprint.the(routine)
+                            + ", which is routed, with a key that Cleave cannot see",
+                    WAYS_OUT);
+        }
+        enter(routine, site);
+    }
+
+    /** A call that will run where it must. */
+    void enter(Routine routine, Site site) {
         footprint.prefersHome = true;
         if (routine.schema().equals(Context.CLEAVE)) {
             footprint.cleaveRoutines.add(routine.name());
@@ -122,9 +159,13 @@ final class Reach {
 
     void body(Routine routine, Site site) {
         routine.supports().forEach(support -> call(support, site));
-        if (routine.defaults() != null) {
-            code(routine.defaults(), site);
+        for (Routine.Argument argument : routine.arguments()) {
+            types.pass(argument.type(), site);
+            if (argument.defaultSql() != null) {
+                code(argument.defaultSql(), site);
+            }
         }
+        routine.results().forEach(type -> types.pass(type, site));
         if (READABLE_LANGUAGES.contains(routine.language())) {
             code(routine.body(), site);
         } else if (routine.body().isEmpty()) {
@@ -143,20 +184,24 @@ final class Reach {
     }
 
     void convertTo(Type type, Site site) {
-        type.routines().forEach(routine -> call(routine, site));
-        Type inner = site.context().schema().type(type.base() != 0 ? type.base() : type.element());
-        if (inner != null) {
-            convertTo(inner, site);
-        }
+        types.convertTo(type.oid(), site);
     }
 
     /** What reading a relation entails, whatever its own rows are. */
     void open(Relation relation, Site site) {
         footprint.touch(relation);
         if (relation.rowSecurity()) {
-            Site policy = site.in("a policy of " + Footprint.the("table", relation.name()));
-            once("policies", relation.oid(), "", site, () -> relation.policies().forEach(sql -> code(sql, policy)));
+            Site policy = site.inPolicyOf(relation);
+            once(
+                    "policies",
+                    relation.oid(),
+                    "",
+                    policy,
+                    () -> relation.policies().stream()
+                            .filter(sql -> !BesideRow.holdsForPolicy(this, policy, relation, sql))
+                            .forEach(sql -> code(sql, policy)));
         }
+        relation.columns().forEach(column -> types.use(column.type(), site));
         if (relation.kind() == Relation.Kind.TABLE) {
             relation.children().forEach(child -> inherit(relation, child, site.context()));
         }
@@ -178,11 +223,21 @@ final class Reach {
     /** A relation that stored code names. */
     void read(Relation relation, Site site) {
         open(relation, site);
-        if (site.context().sharding(relation) != null) {
+        Sharding sharding = site.context().sharding(relation);
+        if (sharding != null && site.hasRowsOf(sharding.keyspace().name())) {
+            if (site.promise() instanceof Locality.Local) {
+                localReads++;
+            }
+        } else if (sharding != null && site.promise() instanceof Locality.Routed routed) {
+            footprint.refuse(
+                    site.name() + " uses " + Footprint.the("sharded table", relation.name()) + ", which is not in "
+                            + Footprint.the("keyspace", routed.keyspace()) + " by which the call is routed",
+                    "Shard the table in that keyspace, or replicate it.");
+        } else if (sharding != null) {
             footprint.refuse(
                     site.name() + " uses " + Footprint.the("sharded table", relation.name())
                             + ", of which each node has only a part",
-                    "Send its statements from the application instead.");
+                    WAYS_OUT);
         } else if (isExpandable(relation)) {
             once(
                     "view",
@@ -214,16 +269,20 @@ final class Reach {
     void dynamicSql(Site site) {
         Context context = site.context();
         footprint.tables.add(Effects.ANY_TABLE);
-        footprint.homeNeeds.add(site.name());
         footprint.add(Effect.WRITES);
+        if (site.promise() instanceof Locality.Local
+                || (site.promise() instanceof Locality.Routed routed && RoutedCall.spread(routed, context) != null)) {
+            return;
+        }
+        footprint.homeNeeds.add(site.name());
         for (int oid : context.cluster().distributions().keySet()) {
             Relation table = context.schema().relation(oid);
             if (table != null && context.isReplicated(table)) {
                 footprint.add(Effect.WRITES_REPLICATED);
-            } else if (table != null && context.sharding(table) != null) {
+            } else if (table != null && context.sharding(table) != null && site.promise() == null) {
                 footprint.refuse(
                         site.name() + " runs SQL that Cleave cannot see, which may need the rows of other nodes",
-                        "Write it as static SQL or PL/pgSQL, or send its statements from the application.");
+                        WAYS_OUT);
             }
         }
     }

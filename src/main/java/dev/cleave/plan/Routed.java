@@ -6,6 +6,7 @@ import dev.cleave.sql.Write;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The routing of an analysed statement: one node if that is enough, or else whatever its strategies find. */
@@ -23,8 +24,10 @@ final class Routed implements Routing {
         this.effects = analysis.footprint.effects();
         this.refused = analysis.footprint.obstacle() != null;
         this.required = analysis.footprint.needsHome() ? Cluster.HOME : null;
-        this.scans = new Locator[analysis.scans.size()];
-        Arrays.setAll(scans, i -> analysis.scans.get(i).locator());
+        this.scans = Stream.concat(
+                        analysis.scans.stream(), analysis.calls.stream().map(RoutedCall::scan))
+                .map(Scan::locator)
+                .toArray(Locator[]::new);
     }
 
     @Override
@@ -58,15 +61,18 @@ final class Routed implements Routing {
         String node = ownerOfAll(bindings.parameters(), bindings.preferred());
         boolean nearDropped = mayReachDropped(bindings.parameters());
         if (node == null || (nearDropped && mayInsertIntoDropped(bindings.parameters()))) {
-            return acrossNodes.apply(bindings);
+            Plan keyFirst = KeyFirst.plan(analysis, bindings);
+            return keyFirst != null
+                    ? keyFirst
+                    : RoutedCalls.confine(acrossNodes.apply(bindings), analysis, bindings.parameters());
         }
         String sql = analysis.edit(bindings).apply();
         if (!nearDropped) {
             return new Plan.Task(node, sql);
         }
         Rights rights = new Rights(analysis.context);
-        return rights.guard(
-                StrayFilter.tasks(analysis, List.of(node), sql, rights).get(0));
+        Plan task = StrayFilter.tasks(analysis, List.of(node), sql, rights).get(0);
+        return rights.guard(RoutedCalls.confine(task, analysis, bindings.parameters()));
     }
 
     /** Such rows must be looked at one by one; see {@link Destination}. */

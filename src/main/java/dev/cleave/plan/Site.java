@@ -1,5 +1,6 @@
 package dev.cleave.plan;
 
+import dev.cleave.model.Locality;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Routine;
 import org.jspecify.annotations.Nullable;
@@ -11,29 +12,42 @@ import org.jspecify.annotations.Nullable;
  * @param isStored false for the client's own text; true for what the database keeps, which no plan can rewrite
  * @param onAnyNode whether it may look at the system catalogs of whichever node runs it, as a trigger may
  * @param row the table of NEW and OLD, in the body of a row trigger
+ * @param promise that of the innermost routine around it that has one
  */
 record Site(
         Context context,
         String name,
         boolean isStored,
         boolean onAnyNode,
-        @Nullable Relation row) {
+        @Nullable Relation row,
+        @Nullable Locality promise) {
     static Site statement(Context context) {
-        return new Site(context, "the statement", false, false, null);
+        return new Site(context, "the statement", false, false, null, null);
     }
 
     /** Stored code that this site uses. */
     Site in(String storedCode) {
-        return new Site(context, storedCode, true, onAnyNode, null);
+        return new Site(context, storedCode, true, onAnyNode, null, promise);
+    }
+
+    /** A routine's promise does not cover the policies of the tables that it uses. */
+    Site inPolicyOf(Relation table) {
+        return new Site(context, "a policy of " + Footprint.the("table", table.name()), true, onAnyNode, null, null);
+    }
+
+    /** Whether an administrator has promised that the code here finds its rows of the keyspace on its own node. */
+    boolean hasRowsOf(String keyspace) {
+        return promise instanceof Locality.Routed routed ? routed.keyspace().equals(keyspace) : promise != null;
     }
 
     Site withAnyPath() {
-        return new Site(context.withAnyPath(), name, isStored, onAnyNode, row);
+        return new Site(context.withAnyPath(), name, isStored, onAnyNode, row, promise);
     }
 
     Site inBodyOf(Routine routine) {
-        String kind = routine.kind() == Routine.Kind.PROCEDURE ? "procedure" : "function";
-        return new Site(context.inside(routine), Footprint.the(kind, routine.name()), true, onAnyNode, null);
+        Locality own = context.schema().localityOf(routine);
+        return new Site(
+                context.inside(routine), Footprint.the(routine), true, onAnyNode, null, own == null ? promise : own);
     }
 
     Site inBodyOf(Relation.Trigger trigger, Routine routine, Relation table) {
@@ -42,6 +56,7 @@ record Site(
                 Footprint.the("trigger", trigger.name()),
                 true,
                 true,
-                trigger.perStatement() || TriggerStatement.maySeeAnotherKey(trigger, table, context) ? null : table);
+                trigger.perStatement() || BesideRow.maySeeAnotherKey(trigger, table, context) ? null : table,
+                context.schema().localityOf(routine));
     }
 }

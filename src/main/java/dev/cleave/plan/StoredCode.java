@@ -15,8 +15,10 @@ import dev.cleave.sql.Statements;
 import dev.cleave.sql.Token;
 import java.util.Collection;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads SQL or PL/pgSQL that the database keeps, word by word and erring on the side of caution: a name counts as a
@@ -27,6 +29,8 @@ final class StoredCode {
     private static final Set<String> BEFORE_A_TABLE =
             Set.of("from", "join", "update", "into", "table", "using", "only", "truncate", "lock", "copy");
     private static final Set<String> BEFORE_A_LIST = Set.of("from", "using", "truncate", "lock");
+
+    private static final Set<String> COMPARISONS = Set.of("case", "using", "natural", "nullif");
 
     private final Reach reach;
     private final Footprint footprint;
@@ -66,6 +70,12 @@ final class StoredCode {
         for (int i = 0; i < words.size(); i++) {
             if (words.get(i).kind() == Token.Kind.OPERATOR) {
                 reach.callOperator(words.get(i).value(), site);
+            } else if (words.isAny(i, COMPARISONS)) {
+                reach.callOperator("=", site);
+            } else if (words.get(i).kind() == Token.Kind.WORD
+                    && context.schema().hasOperators()) {
+                ExpressionBinder.symbolsOf(words.get(i).value().toUpperCase(Locale.ROOT))
+                        .forEach(symbol -> reach.callOperator(symbol, site));
             }
             if (words.get(i).isName() && words.is(i - 1, ".") && !words.is(i + 1, "(")) {
                 field(words.get(i).value(), words.is(i - 2, ")"));
@@ -81,23 +91,36 @@ final class StoredCode {
             }
             List<String> name = words.nameAt(i);
             int next = i + 2 * name.size() - 1;
-            if (words.isAny(i - 1, BEFORE_A_TABLE) || (inList && (words.is(i - 1, ",") || words.is(i - 1, "(")))) {
+            boolean inPlaceOfTable =
+                    words.isAny(i - 1, BEFORE_A_TABLE) || (inList && (words.is(i - 1, ",") || words.is(i - 1, "(")));
+            if (inPlaceOfTable) {
                 table(words, i, name);
             }
             inList |= words.isAny(i, BEFORE_A_LIST);
             if (words.is(next, "(")) {
                 call(words, i, next, name);
-            } else if (words.is(i - 1, "::") || words.is(i - 1, "as")) {
-                Type type = context.type(name);
-                if (type != null) {
-                    reach.convertTo(type, site);
-                }
+            }
+            if (!inPlaceOfTable || context.relation(name) == null) {
+                type(words, next, name);
             }
             // The others are keywords, but "now" is also a common name for a variable.
             if (Substitution.Clock.isReadBy(name.get(name.size() - 1))
                     && (words.is(next, "(") || !words.is(i, "now"))) {
                 reach.readClock();
             }
+        }
+    }
+
+    /** A name counts as a type wherever it is no table: in a cast, a declaration, or {@code t.c%TYPE}. */
+    private void type(Words words, int next, List<String> name) {
+        Relation table =
+                words.is(next, "%") && name.size() > 1 ? context.relation(name.subList(0, name.size() - 1)) : null;
+        Column column = table == null ? null : table.column(name.get(name.size() - 1));
+        Type type = context.type(name);
+        if (column != null) {
+            reach.types.convertTo(column.type(), site);
+        } else if (type != null) {
+            reach.types.convertTo(type.oid(), site);
         }
     }
 
@@ -124,7 +147,7 @@ final class StoredCode {
         }
         for (Relation relation : candidates) {
             if (relation.kind() == Relation.Kind.INDEX
-                    || TriggerStatement.staysBesideRow(reach, site, relation, text, words, at)) {
+                    || (context.sharding(relation) != null && BesideRow.holdsInTrigger(reach, site, text, words, at))) {
                 continue;
             }
             reach.read(relation, site);
@@ -177,18 +200,31 @@ final class StoredCode {
     }
 
     private void call(Words words, int at, int parenthesis, List<String> name) {
-        context.routines(name).forEach(routine -> reach.call(routine, site));
+        List<Routine> routines = overloads(context.routines(name), words, at, parenthesis);
+        if (routines.stream().noneMatch(routine -> RoutedCall.keyspaceOf(routine, site) != null)
+                || !BesideRow.holdsInTrigger(reach, site, text, words, at)) {
+            routines.forEach(routine -> reach.call(routine, site));
+        }
         Schema.BuiltIn builtIn = context.builtIn(name);
         if (builtIn == null) {
             return;
         }
-        List<Expr> arguments = List.of();
-        if (BuiltIns.needsArguments(builtIn.name())) {
-            String call = words.span(at, words.closing(parenthesis) + 1).of(text);
-            if (Statements.parseExpression(call, context.standardStrings()) instanceof Expr.Call parsed) {
-                arguments = parsed.arguments();
-            }
-        }
-        reach.builtIns.call(builtIn.name(), arguments, site);
+        Expr.Call call = BuiltIns.needsArguments(builtIn.name()) ? parse(words, at, parenthesis) : null;
+        reach.builtIns.call(builtIn.name(), call == null ? List.of() : call.arguments(), site);
+    }
+
+    /** The types of variables are not known, but routed code has promised to stay in its keyspace. */
+    private List<Routine> overloads(List<Routine> named, Words words, int at, int parenthesis) {
+        Expr.Call call = named.size() > 1 ? parse(words, at, parenthesis) : null;
+        List<Routine> meant = call == null ? named : Overloads.meant(named, call, new Analysis(reach, site, text));
+        List<Routine> beside = meant.stream()
+                .filter(routine -> RoutedCall.keyspaceOf(routine, site) == null)
+                .toList();
+        return site.promise() == null || beside.isEmpty() ? meant : beside;
+    }
+
+    private Expr.@Nullable Call parse(Words words, int at, int parenthesis) {
+        String call = words.span(at, words.closing(parenthesis) + 1).of(text);
+        return Statements.parseExpression(call, context.standardStrings()) instanceof Expr.Call parsed ? parsed : null;
     }
 }

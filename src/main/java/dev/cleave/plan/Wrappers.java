@@ -29,7 +29,13 @@ final class Wrappers {
     }
 
     static Routing call(Statement.Call call, Context context) {
-        return onHome(Analysis.of(call.text(), call.call(), context));
+        Analysis analysis = Analysis.of(call.text(), call.call(), context);
+        if (analysis.calls.isEmpty()) {
+            return onHome(analysis);
+        }
+        return new Routed(analysis, bindings -> {
+            throw RoutedCalls.misplaced(analysis.calls.get(0), analysis);
+        });
     }
 
     /** Text that the parser could not read. */

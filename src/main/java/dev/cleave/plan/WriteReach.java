@@ -5,7 +5,6 @@ import dev.cleave.model.Relation;
 import dev.cleave.model.Relation.Event;
 import dev.cleave.model.Routine;
 import dev.cleave.model.Schema;
-import dev.cleave.model.Type;
 import java.util.Collections;
 import java.util.List;
 
@@ -37,7 +36,7 @@ final class WriteReach {
                 }
             }
             if (event == Event.INSERT || event == Event.UPDATE) {
-                convert(relation, site);
+                relation.columns().forEach(column -> reach.types.convertTo(column.type(), site));
             }
             changeRows(relation, event, columns, site, false);
         });
@@ -73,17 +72,9 @@ final class WriteReach {
         reach.code(rule.definition().substring("CREATE".length()), site.in(name));
     }
 
-    private void convert(Relation table, Site site) {
-        for (Column column : table.columns()) {
-            Type type = site.context().schema().type(column.type());
-            if (type != null) {
-                reach.convertTo(type, site);
-            }
-        }
-    }
-
     /** @param mayMove whether an UPDATE may move rows between native partitions, by deleting and inserting them */
     private void changeRows(Relation table, Event event, List<String> columns, Site site, boolean mayMove) {
+        table.upkeep().forEach(routine -> reach.call(routine, site.in(Footprint.the("table", table.name()))));
         for (Relation.Trigger trigger : table.triggers()) {
             if (trigger.events().contains(event) || (mayMove && !trigger.perStatement())) {
                 fire(table, trigger, site);

@@ -188,11 +188,16 @@ DECLARE
 BEGIN
   CALL cleave.begin_declaration('drop_keyspace');
   CALL cleave.follow_tables();
+  CALL cleave.follow_routines();
   PERFORM cleave.keyspace_named(name);
   SELECT relation INTO member FROM cleave.distribution WHERE keyspace = name ORDER BY relation;
   IF FOUND THEN
     PERFORM cleave.fail('dependent_objects_still_exist', format('keyspace "%s" holds table %s', name, member),
       'Drop or unshard its tables first.');
+  ELSIF EXISTS (SELECT FROM cleave.locality WHERE keyspace = name) THEN
+    PERFORM cleave.fail('dependent_objects_still_exist',
+      format('keyspace "%s" routes %s', name, (SELECT min(routine::text) FROM cleave.locality WHERE keyspace = name)),
+      'Call cleave.unroute_function first.');
   ELSIF EXISTS (SELECT FROM cleave.open_drop WHERE keyspace = name) THEN
     PERFORM cleave.fail('object_in_use', format('partitions of keyspace "%s" are being dropped', name),
       'Call again when cleave.moves shows that the drop is done.');

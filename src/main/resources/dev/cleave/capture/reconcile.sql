@@ -116,6 +116,7 @@ BEGIN
   CALL cleave.follow_tables();
   CALL cleave.follow_partitions();
   IF cleave.this_node() = 'home' THEN
+    CALL cleave.follow_routines();
     CALL cleave.check_logins();
     CALL cleave.check_constraints(final => false);
   ELSE

@@ -113,6 +113,8 @@ RETURN (
         'key', cleave.column_names(d.relation, d.key_numbers))
       FROM cleave.distribution d
       JOIN pg_class c ON c.oid = d.relation),
+    'routines', ARRAY(
+      SELECT json_build_object('oid', routine::oid::int, 'keyspace', keyspace, 'arguments', arguments) FROM cleave.locality),
     'leasedSequences', ARRAY(SELECT relation::int FROM cleave.sequence WHERE leased),
     'loginsVersion', encode(sha256(convert_to(concat(
       ARRAY(SELECT (oid, rolname) FROM pg_roles ORDER BY oid),

@@ -54,6 +54,24 @@ WITH namespace AS (
   SELECT conrelid, confrelid, coalesce(pg_partition_root(conrelid), conrelid)::int AS child,
     coalesce(pg_partition_root(confrelid), confrelid)::int AS parent
   FROM pg_constraint WHERE contype = 'f'
+), own_code AS (
+  SELECT p.oid FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang JOIN namespace n ON n.oid = p.pronamespace
+  WHERE p.oid >= 16384 AND l.lanname NOT IN ('c', 'internal') AND n.name <> 'cleave'
+), calls AS (
+  SELECT d.classid, d.objid, coalesce(o.oprcode::oid, d.refobjid) AS routine
+  FROM pg_depend d LEFT JOIN pg_operator o ON d.refclassid = 'pg_operator'::regclass AND o.oid = d.refobjid
+  WHERE d.refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass)
+), upkeep AS (
+  SELECT relation, array_agg(DISTINCT routine::int) AS routines
+  FROM calls JOIN (
+    SELECT 'pg_class'::regclass, indexrelid, indrelid, 0::oid FROM pg_index WHERE indrelid >= 16384
+    UNION ALL SELECT 'pg_class'::regclass, partrelid, partrelid, 0 FROM pg_partitioned_table
+    UNION ALL SELECT 'pg_trigger'::regclass, oid, tgrelid, tgfoid FROM pg_trigger WHERE tgqual IS NOT NULL AND tgenabled <> 'D'
+    UNION ALL SELECT 'pg_attrdef'::regclass, d.oid, adrelid, 0
+      FROM pg_attrdef d JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum) WHERE attgenerated <> ''
+  ) part (classid, objid, relation, trigger_function) USING (classid, objid)
+  WHERE routine <> trigger_function AND routine IN (SELECT oid FROM own_code)
+  GROUP BY 1
 ), relations AS (
   SELECT c.oid::int, n.name AS schema, c.relname AS name,
     CASE WHEN n.is_system THEN 'SYSTEM' ELSE CASE c.relkind
@@ -76,6 +94,7 @@ WITH namespace AS (
           WHERE k.conrelid = c.oid AND k.contype = 'c' AND EXISTS (
             SELECT FROM pg_depend d WHERE (d.classid, d.objid) = ('pg_constraint'::regclass, k.oid)
               AND d.refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass))) AS checks,
+    coalesce(upkeep.routines, '{}') AS upkeep,
     c.relrowsecurity AS "rowSecurity",
     ARRAY(SELECT pg_get_expr(e, c.oid) FROM pg_policy, LATERAL (VALUES (polqual), (polwithcheck)) v (e)
           WHERE polrelid = c.oid AND e IS NOT NULL) AS policies,
@@ -98,17 +117,34 @@ WITH namespace AS (
   FROM pg_class c
   JOIN namespace n ON n.oid = c.relnamespace
   LEFT JOIN columns ON columns.relation = c.oid
+  LEFT JOIN upkeep ON upkeep.relation = c.oid
   LEFT JOIN cascades ON cascades.relation = c.oid
   LEFT JOIN (SELECT conrelid, array_agg(DISTINCT parent) AS list FROM links GROUP BY 1) referenced ON conrelid = c.oid
   LEFT JOIN (SELECT confrelid, array_agg(DISTINCT child) AS list FROM links GROUP BY 1) referrers ON confrelid = c.oid
   WHERE c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S') OR c.relkind IN ('i', 'I') AND NOT n.is_system
 ), conversions AS (
   SELECT type, array_agg(routine::int) AS routines
-  FROM (SELECT casttarget, castfunc FROM pg_cast WHERE castfunc >= 16384
+  FROM (SELECT casttarget, castfunc FROM pg_cast WHERE castfunc >= 16384 AND castcontext <> 'i'
         UNION
-        SELECT k.contypid, d.refobjid
-        FROM pg_constraint k JOIN pg_depend d ON (d.classid, d.objid) = ('pg_constraint'::regclass, k.oid)
-        WHERE k.contypid <> 0 AND d.refclassid = 'pg_proc'::regclass) found (type, routine)
+        SELECT k.contypid, routine
+        FROM pg_constraint k JOIN calls ON (classid, objid) = ('pg_constraint'::regclass, k.oid)
+        WHERE k.contypid <> 0) found (type, routine)
+  GROUP BY 1
+), unwritten AS (
+  SELECT type, array_agg(DISTINCT routine::int) AS routines
+  FROM (SELECT castsource, casttarget, castfunc FROM pg_cast WHERE castcontext = 'i'
+        UNION ALL SELECT amproclefttype, amprocrighttype, amproc::oid FROM pg_amproc
+        UNION ALL SELECT amoplefttype, amoprighttype, oprcode::oid FROM pg_amop JOIN pg_operator o ON o.oid = amopopr
+          WHERE o.oid >= 16384) found (one, other, routine),
+    unnest(ARRAY[one, other]) type
+  -- Between a built-in type and a user's, it takes a value of the user's to need them.
+  WHERE routine IN (SELECT oid FROM own_code) AND (type >= 16384 OR greatest(one, other) < 16384)
+  GROUP BY 1
+), parts AS (
+  SELECT type, array_agg(DISTINCT part::int) AS types
+  FROM (SELECT reltype, atttypid FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+        UNION ALL SELECT unnest(ARRAY[rngtypid, rngmultitypid]), rngsubtype FROM pg_range) found (type, part)
+  WHERE part >= 16384
   GROUP BY 1
 ), comparisons AS (
   SELECT unnest(ARRAY[oprleft, oprright]) AS type, oprname = '=' AS is_equality
@@ -124,21 +160,29 @@ WITH namespace AS (
     t.typarray::int AS "array", t.typsend <> 0 AND t.typreceive <> 0 AS "binary",
     t.oid IN (SELECT type FROM comparisons WHERE is_equality) AS "ownEquality",
     t.oid IN (SELECT type FROM comparisons WHERE NOT is_equality) AS "ownOrder",
-    coalesce(conversions.routines, '{}') AS routines
+    coalesce(conversions.routines, '{}') AS routines, coalesce(unwritten.routines, '{}') AS unwritten,
+    coalesce(parts.types, '{}') AS parts
   FROM pg_type t
   JOIN namespace n ON n.oid = t.typnamespace
   LEFT JOIN conversions ON conversions.type = t.oid
+  LEFT JOIN unwritten ON unwritten.type = t.oid
+  LEFT JOIN parts ON parts.type = t.oid
 ), routines AS (
   SELECT p.oid::int, n.name AS schema, p.proname AS name,
     CASE p.prokind WHEN 'p' THEN 'PROCEDURE' WHEN 'a' THEN 'AGGREGATE' WHEN 'w' THEN 'WINDOW' ELSE 'FUNCTION' END AS kind,
     l.lanname AS language,
     CASE p.provolatile WHEN 'i' THEN 'IMMUTABLE' WHEN 's' THEN 'STABLE' ELSE 'VOLATILE' END AS volatility,
     p.proretset AS "returnsSet", pg_get_userbyid(p.proowner) AS owner, p.prosecdef AS "securityDefiner",
-    CASE WHEN p.pronargs > 0 AND p.pronargs - p.pronargdefaults <= 1 THEN p.proargtypes[0]::int ELSE 0 END AS "soleArgument",
+    ARRAY(SELECT json_build_object('name', coalesce(name, ''), 'type', type::int, 'variadic', mode IS NOT DISTINCT FROM 'v',
+            'defaultSql', CASE WHEN p.pronargdefaults > 0 THEN pg_get_function_arg_default(p.oid, n::int) END)
+          FROM unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargnames, p.proargmodes)
+            WITH ORDINALITY a (type, name, mode, n)
+          WHERE p.prokind = 'p' OR coalesce(mode, 'i') IN ('i', 'b', 'v') ORDER BY n) AS arguments,
+    (p.prorettype || p.proallargtypes)::int[] AS results,
     CASE WHEN l.lanname IN ('c', 'internal') THEN '' ELSE coalesce(pg_get_function_sqlbody(p.oid), p.prosrc) END AS body,
-    pg_get_expr(p.proargdefaults, 0) AS defaults,
     (SELECT option_value FROM pg_options_to_table(p.proconfig) WHERE option_name = 'search_path') AS "searchPath",
-    ARRAY(SELECT f::oid::int FROM pg_aggregate, unnest(ARRAY[aggtransfn, aggfinalfn, aggmtransfn, aggmfinalfn]) f
+    ARRAY(SELECT f::oid::int FROM pg_aggregate,
+            unnest(ARRAY[aggtransfn, aggfinalfn, aggcombinefn, aggmtransfn, aggminvtransfn, aggmfinalfn]) f
           WHERE aggfnoid = p.oid AND f::oid >= 16384) AS supports
   FROM pg_proc p
   JOIN namespace n ON n.oid = p.pronamespace

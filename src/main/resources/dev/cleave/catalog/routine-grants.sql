@@ -68,6 +68,11 @@ GRANT EXECUTE ON ROUTINE
   cleave.parse_rate
 TO cleave_admin;
 
+GRANT EXECUTE ON ROUTINE
+  cleave.route_function, cleave.unroute_function, cleave.mark_local, cleave.unmark_local, cleave.set_locality,
+  cleave.routine_named, cleave.arguments_of
+TO cleave_admin;
+
 -- Reading keys, and showing positions.
 GRANT EXECUTE ON ROUTINE
   cleave.map, cleave.keyspace_named, cleave.key_values, cleave.printed, cleave.ordered_key, cleave.require_short_bound,

@@ -86,6 +86,14 @@ CREATE TABLE cleave.distribution (
   key_modifiers int[] NOT NULL DEFAULT '{}'
 );
 
+-- Only on home. A row for each routine that is routed, or else marked local: see dev.cleave.model.Locality.
+CREATE TABLE cleave.locality (
+  routine regprocedure PRIMARY KEY,
+  keyspace text COLLATE "C" REFERENCES cleave.keyspace,
+  -- Among those that a call gives, counting from 0.
+  arguments int[] NOT NULL
+);
+
 -- Each sequence as it was last seen. Altering or restarting one gives it a new file, which is how a change is noticed.
 -- On other nodes a leased sequence has a block of values, unless home had none left.
 CREATE TABLE cleave.sequence (

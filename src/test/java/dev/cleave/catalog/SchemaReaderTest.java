@@ -7,6 +7,7 @@ import dev.cleave.model.Schema;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.testing.Server;
 import dev.cleave.testing.Servers;
+import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
@@ -38,7 +39,7 @@ class SchemaReaderTest {
             client.run(
                     "BEGIN; SET LOCAL extra_float_digits = -1; CREATE TEMP TABLE pg_class (); CREATE TABLE pg_type ()");
 
-            Schema schema = SchemaReader.read(client);
+            Schema schema = SchemaReader.read(client, Map.of());
 
             assertThat(schema.relation("mine", "pg_type")).isNotNull();
             assertThat(schema.relation(Schema.TEMPORARY, "pg_class").isTemporary())
@@ -56,7 +57,7 @@ class SchemaReaderTest {
     void definitionsMeanTheSameUnderAnySearchPath() {
         try (AdminConnection client = server.connect()) {
             client.run("SET search_path = locked");
-            Schema schema = SchemaReader.read(client);
+            Schema schema = SchemaReader.read(client, Map.of());
             Relation days = schema.relation("locked", "days");
 
             assertThat(schema.relation("locked", "recent").view().query()).endsWith("FROM locked.days");

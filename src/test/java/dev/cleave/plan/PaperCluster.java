@@ -49,7 +49,7 @@ final class PaperCluster implements AutoCloseable {
                 }
             }
         }
-        cluster = layOut(SchemaReader.read(home), calls);
+        cluster = layOut(SchemaReader.read(home, Map.of()), calls);
     }
 
     private static Cluster layOut(Schema schema, List<String> calls) {
@@ -118,7 +118,7 @@ final class PaperCluster implements AutoCloseable {
         keyspaces.put(keyspace.name(), keyspace);
         Schema schema = keys.keySet().stream().allMatch(table -> base.schema().relation("public", table) != null)
                 ? base.schema()
-                : SchemaReader.read(home);
+                : SchemaReader.read(home, Map.of());
         Map<Integer, Distribution> distributions = new HashMap<>(base.distributions());
         keys.forEach((table, columns) -> distributions.put(
                 schema.relation("public", table).oid(), new Distribution.Sharded(keyspace.name(), columns)));

@@ -3,10 +3,12 @@ package dev.cleave.plan;
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Column;
 import dev.cleave.model.Relation;
+import dev.cleave.model.Schema;
 import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
+import dev.cleave.sql.Token;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -16,31 +18,52 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A statement in a row trigger on a spread table may use spread tables after all, if it is pinned to the key of NEW or
- * OLD: the node of that row then has all that it needs.
+ * A row trigger or a policy on a spread table may use spread tables and routed functions after all, if it pins them to the
+ * key of its row: the node of that row then has all that it needs.
  */
-final class TriggerStatement {
+final class BesideRow {
     private static final Set<String> STARTS = Set.of("select", "perform", "insert", "update", "delete", "with");
 
-    private TriggerStatement() {}
+    private BesideRow() {}
 
-    /** If the answer is yes, all that the statement entails has been added to the footprint. */
-    static boolean staysBesideRow(Reach reach, Site site, Relation used, String code, Words words, int at) {
+    /** Of the statement or call at this place. If the answer is yes, all that it entails has been added to the footprint. */
+    static boolean holdsInTrigger(Reach reach, Site site, String code, Words words, int at) {
         Relation table = site.row();
-        Sharding sharding = table == null ? null : site.context().sharding(table);
-        if (table == null || sharding == null || site.context().sharding(used) == null) {
+        // With use_variable, a name that looks like the key column may be a variable.
+        if (table == null || site.promise() != null || code.contains("use_variable")) {
             return false;
         }
-        // With use_variable, a name that looks like the key column may be a variable.
-        String sql = code.contains("use_variable") ? null : around(code, words, at);
-        List<Statement> parsed =
-                sql == null ? List.of() : Statements.parse(sql, site.context().standardStrings());
-        if (parsed.size() != 1 || !(parsed.get(0) instanceof Statement.Dml dml)) {
+        String sql = around(code, words, at);
+        int next = at + 2 * words.nameAt(at).size() - 1;
+        if (sql == null && words.is(next, "(") && !words.is(at - 1, "into")) {
+            sql = "SELECT " + words.span(at, words.closing(next) + 1).of(code);
+        }
+        return sql != null && holds(reach, site, table, List.of("new", "old"), sql);
+    }
+
+    /** Likewise for an expression of a policy. It is not even tried unless the expression may need it. */
+    static boolean holdsForPolicy(Reach reach, Site site, Relation table, String expression) {
+        Schema schema = site.context().schema();
+        return Lexer.tokens(expression, true).stream()
+                        .filter(Token::isName)
+                        .map(Token::value)
+                        .anyMatch(name -> schema.relationsNamed(name).values().stream()
+                                        .anyMatch(used -> site.context().sharding(used) != null)
+                                || schema.routinesNamed(name).stream()
+                                        .anyMatch(routine -> RoutedCall.keyspaceOf(routine, site) != null))
+                && holds(reach, site, table, List.of(table.name()), "SELECT " + expression);
+    }
+
+    private static boolean holds(Reach reach, Site site, Relation table, List<String> rowNames, String sql) {
+        Sharding sharding = site.context().sharding(table);
+        List<Statement> parsed = Statements.parse(sql, site.context().standardStrings());
+        if (sharding == null || parsed.size() != 1 || !(parsed.get(0) instanceof Statement.Dml dml)) {
             return false;
         }
         Analysis analysis = new Analysis(reach, site, dml.text());
         Scan row = analysis.newScan(table, sharding);
-        Frame outer = Frame.root().with(List.of(variable("new", row), variable("old", row)));
+        Frame outer = Frame.root()
+                .with(rowNames.stream().map(name -> variable(name, row)).toList());
         int indivisibles = reach.footprint.indivisibles.size();
         new Binder(analysis, analysis.statement).statement(dml.tree(), outer);
         // What must happen once for this statement happens once a row, on the row's node.
@@ -48,10 +71,12 @@ final class TriggerStatement {
                 .indivisibles
                 .subList(indivisibles, reach.footprint.indivisibles.size())
                 .removeIf(reason -> reason.equals(Binder.UNREPEATABLE));
-        return Scan.anchor(List.of(row), analysis.scans) != null;
+        return Scan.anchor(List.of(row), analysis.scans) != null
+                && analysis.calls.stream()
+                        .allMatch(call -> call.scan().followed().contains(row));
     }
 
-    /** NEW or OLD. Each has a key of this node, but a mix of their columns need not be one. */
+    /** Such as NEW or OLD. Each has a key of this node, but a mix of their columns need not be one. */
     private static Frame.Source variable(String name, Scan row) {
         List<Field> key = new ArrayList<>();
         for (Column column : row.sharding.columns()) {

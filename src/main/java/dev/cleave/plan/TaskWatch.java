@@ -1,0 +1,55 @@
+package dev.cleave.plan;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Finds the tasks of a plan, some of which are made only while it runs. */
+final class TaskWatch {
+    private TaskWatch() {}
+
+    /**
+     * Shows the watcher all tasks before they start: at once those that are known, and the others as they are planned.
+     *
+     * @return the plan to run in its place
+     */
+    static Plan watch(Plan plan, Consumer<List<Plan.Task>> watcher) {
+        List<Plan.Task> known = new ArrayList<>();
+        Plan watched = collect(plan, known, watcher);
+        watcher.accept(known);
+        return watched;
+    }
+
+    private static Plan collect(Plan plan, List<Plan.Task> known, Consumer<List<Plan.Task>> watcher) {
+        if (plan instanceof Plan.Task task) {
+            known.add(task);
+        } else if (plan instanceof Plan.Scatter scatter) {
+            known.addAll(scatter.tasks());
+        } else if (plan instanceof Plan.Interleave interleave) {
+            known.addAll(interleave.tasks());
+        } else if (plan instanceof Plan.Merge merge) {
+            known.addAll(merge.tasks());
+        } else if (plan instanceof Plan.Limit limit) {
+            return new Plan.Limit(collect(limit.input(), known, watcher), limit.offset(), limit.count());
+        } else if (plan instanceof Plan.Deal deal) {
+            return new Plan.Deal(collect(deal.rows(), known, watcher), deal.keyspace());
+        } else if (plan instanceof Plan.Carry carry) {
+            return new Plan.Carry(
+                    collect(carry.write(), known, watcher), carry.nodes(), carry.watched(), carry.moves());
+        } else if (plan instanceof Plan.Finish finish) {
+            return new Plan.Finish(
+                    finish.inputs().stream()
+                            .map(input -> collect(input, known, watcher))
+                            .toList(),
+                    collect(finish.last(), known, watcher));
+        } else if (plan instanceof Plan.Evaluate evaluate) {
+            return new Plan.Evaluate(
+                    collect(evaluate.values(), known, watcher),
+                    evaluate.then().andThen(rest -> watch(rest, watcher)),
+                    evaluate.harmless());
+        } else if (!(plan instanceof Plan.Ask)) {
+            throw new IllegalArgumentException("a plan of an unknown kind: " + plan);
+        }
+        return plan;
+    }
+}

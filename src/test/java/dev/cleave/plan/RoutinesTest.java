@@ -1,0 +1,179 @@
+package dev.cleave.plan;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.sql.Statement;
+import dev.cleave.sql.Statements;
+import dev.cleave.testing.TestCluster;
+import dev.cleave.wire.Formats;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Routines on three real nodes, with one unsharded PostgreSQL as the judge. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class RoutinesTest {
+    final TestCluster cluster = new TestCluster(3);
+
+    RoutinesTest() {
+        cluster.setUp(Scripts.statements("routines-schema.sql").toArray(String[]::new));
+    }
+
+    @AfterAll
+    void stop() {
+        cluster.close();
+    }
+
+    static Stream<String> sessions() {
+        return Stream.of(Scripts.text("routines-sessions.sql").split("\n\n", -1));
+    }
+
+    @ParameterizedTest(name = "session {index}")
+    @MethodSource("sessions")
+    void writtenSessionsGetTheJudgesAnswers(String session) {
+        cluster.assertSame(
+                Statements.parse(session, true).stream().map(Statement::text).toArray(String[]::new));
+    }
+
+    @Test
+    void aParameterRoutesACall() {
+        for (String key : List.of("1", "2", "3")) {
+            cluster.assertSameMessages(wire -> wire.query("BEGIN")
+                    .run("SELECT twice_spent($1), spent($1::bigint)", Formats.BINARY, key)
+                    .run("SELECT in_stock($1, $2)", Formats.TEXT, key, "eu")
+                    .run("CALL place(NULL, $1, $2)", Formats.TEXT, key, "5")
+                    .run("SELECT * FROM orders_of($1::int + 1) ORDER BY id", Formats.TEXT, key)
+                    .sync()
+                    .query("ROLLBACK"));
+        }
+        assertThat(cluster.run("EXPLAIN SELECT spent(%d)".formatted(cluster.keyOn("n3"))))
+                .startsWith("Cleave: 1 of 3 nodes")
+                .anyMatch(line -> line.contains("on n3"));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            SELECT twice_spent(k) FROM generate_series(1, 9) k              | cannot run the function "twice_spent"
+            SELECT twice_spent(id + 1) FROM shops                           | cannot run the function "twice_spent"
+            SELECT twice_spent(shop) FROM nicks                             | cannot run the function "twice_spent"
+            SELECT spent(shop) FROM orders GROUP BY ROLLUP (shop)           | cannot run the function "spent"
+            SELECT bump(2) FROM shops                                       | cannot run the function "bump"
+            SELECT bump(id) FROM shops LIMIT 1                              | as many rows as the LIMIT
+            SELECT spent(1, 2, 3)                                           | uses the sharded table "orders"
+            SELECT all_spent()                                              | with a key that Cleave cannot see
+            SELECT nick_of(1)                                               | not in the keyspace "tenant"
+            SELECT coupons_of(id) FROM shops                                | the plain table "coupons"
+            SELECT works_at(max(id)) FROM shops                             | needs the rows beside it
+            SELECT * FROM with_policy                                       | uses the sharded table "orders"
+            """)
+    void aCallThatWouldMissItsRowsIsRefused(String statement, String reason) {
+        SqlError error = errorOf(statement);
+        assertThat(error.state()).isEqualTo("0A000");
+        assertThat(error).hasMessageContaining(reason);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT 20 <<< 0",
+                "SELECT 20::small",
+                "SELECT ROW(20)::wrapped",
+                "SELECT smalls(20, 21)",
+                "SELECT takes_small(20)",
+                "SELECT gives_small()",
+                "SELECT declares_small()",
+                "SELECT copies_type()",
+                "SELECT by_default()",
+                "SELECT by_keyword()",
+                "SELECT as_xml()",
+                "SELECT table_to_xml('orders', true, false, '')",
+                "SELECT counting(1)",
+                "TABLE counted",
+                "SELECT r + 1::bigint FROM with_rank",
+                "INSERT INTO with_domain VALUES (20)",
+                "INSERT INTO with_field VALUES (ROW(20))",
+                "INSERT INTO with_default DEFAULT VALUES",
+                "INSERT INTO with_generated VALUES (20)",
+                "INSERT INTO with_index VALUES (20)",
+                "INSERT INTO with_condition VALUES (20)",
+                "DO $$ BEGIN PERFORM order_count(); END $$"
+            })
+    void codeThatNeedsOtherNodesIsFoundHoweverItIsReached(String statement) {
+        SqlError error = errorOf(statement);
+        assertThat(error.state()).isEqualTo("0A000");
+        assertThat(error.field(SqlError.HINT)).contains("cleave.route_function", "cleave.mark_local");
+    }
+
+    @Test
+    void aDeclarationLastsAsLongAsItsFunction() {
+        String create =
+                "CREATE OR REPLACE FUNCTION %s(k int) RETURNS bigint RETURN (SELECT count(*) + %d FROM orders WHERE shop = k)";
+        String listed =
+                "SELECT concat_ws(' ', function_name, kind, keyspace, argument) FROM cleave.functions WHERE function_name ~ 'name'";
+        cluster.run(create.formatted("first_name", 0), "CALL cleave.route_function('first_name', 'k', 'tenant')");
+        cluster.run("ALTER FUNCTION first_name RENAME TO second_name", create.formatted("second_name", 100));
+        assertThat(cluster.run("SELECT second_name(2)")).containsExactly("102");
+        assertThat(cluster.run(listed)).containsExactly("second_name(integer) routed tenant k");
+
+        cluster.run("CALL cleave.unroute_function('second_name')");
+        assertThat(errorOf("SELECT second_name(2)").state()).isEqualTo("0A000");
+        assertThat(cluster.run("CALL cleave.mark_local('second_name')", listed))
+                .containsExactly("second_name(integer) local");
+        assertThat(cluster.run("BEGIN", "CALL cleave.unmark_local('second_name')", listed))
+                .isEmpty();
+
+        cluster.run("DROP FUNCTION second_name", create.formatted("second_name", 0));
+        assertThat(cluster.run("SELECT count(*) FROM cleave.locality WHERE routine::text ~ '^\\d|name'"))
+                .containsExactly("0");
+        assertThat(errorOf("SELECT second_name(2)").state()).isEqualTo("0A000");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            route_function('spent', 'tenant', 'tenant')    | 42725
+            route_function('nothing', 'tenant', 'tenant')  | 42883
+            route_function('bump', 'shop', 'tenant')       | 42P02
+            route_function('place', 'number', 'tenant')    | 42P02
+            route_function('bump', 'tenant', 'nowhere')    | 42704
+            route_function('bump', 'tenant', NULL)         | 42704
+            route_function('bump', 'tenant', 'nick')       | 42804
+            route_function('bump', 'tenant', 'place')      | 22023
+            route_function('bump', NULL, 'tenant')         | 22023
+            route_function('counting', '$1', 'tenant')     | 22023
+            mark_local('query_to_xml')                     | 22023
+            mark_local(NULL)                               | 22023
+            unmark_local('bump')                           | 55000
+            unroute_function('tally')                      | 55000
+            """)
+    void aBadDeclarationSaysWhatIsWrong(String call, String state) {
+        assertThat(errorOf("CALL cleave." + call).state()).isEqualTo(state);
+    }
+
+    @Test
+    void onlyAdministratorsMakeAndSeeDeclarations() {
+        assertThat(errorOf("SET ROLE clerk", "CALL cleave.mark_local('order_count')")
+                        .state())
+                .isEqualTo("42501");
+        assertThat(errorOf("SET ROLE clerk", "TABLE cleave.functions").state()).isEqualTo("42501");
+        assertThat(cluster.run(
+                        "BEGIN",
+                        "SET ROLE cleave_admin",
+                        "CALL cleave.route_function('below_count', 'n', 'tenant')",
+                        "SELECT argument FROM cleave.functions WHERE function_name ~ 'below'"))
+                .containsExactly("n");
+    }
+
+    private SqlError errorOf(String... statements) {
+        SqlError error = catchThrowableOfType(SqlError.class, () -> cluster.run(statements));
+        assertThat(error).as(String.join("; ", statements)).isNotNull();
+        return error;
+    }
+}
