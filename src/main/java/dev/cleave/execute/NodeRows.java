@@ -3,8 +3,10 @@ package dev.cleave.execute;
 import dev.cleave.error.SqlError;
 import dev.cleave.execute.explain.Figures;
 import dev.cleave.execute.rows.Rows;
+import dev.cleave.execute.rows.Tags;
 import dev.cleave.execute.ship.Shipments.Load;
 import dev.cleave.node.NodeConnection;
+import dev.cleave.session.Connections;
 import dev.cleave.wire.Backend;
 import dev.cleave.wire.Formats;
 import dev.cleave.wire.Frontend.Target;
@@ -120,12 +122,15 @@ final class NodeRows implements Rows {
     public void abandon(long since) {
         // With its description the statement has begun, and the cancel can hit nothing that went before it.
         columns();
-        if (stoppable && reading) {
-            reading = false;
-            watch.connections().stop(connection, since);
-            nanos = System.nanoTime() - startedAt;
+        if (stoppable && !endsWell(since + Connections.GRACE.toNanos())) {
+            if (reading) {
+                reading = false;
+                watch.connections().stop(connection, since);
+                nanos = System.nanoTime() - startedAt;
+            }
             if (inSavepoint) {
                 connection.run("ROLLBACK TO " + SAVEPOINT + "; RELEASE " + SAVEPOINT);
+                inSavepoint = false;
             }
         }
         while (reading) {
@@ -164,7 +169,23 @@ final class NodeRows implements Rows {
     }
 
     Figures figures() {
-        return new Figures(rows, bytes, shippedBytes, nanos);
+        return new Figures(rows, bytes, shippedBytes, tag.startsWith("SELECT") ? 0 : Tags.countOf(tag), nanos);
+    }
+
+    /** Drops rows until the deadline. An error in rows that nobody wants does not count, as one server would not get to it. */
+    private boolean endsWell(long deadline) {
+        try {
+            while (reading && System.nanoTime() - deadline < 0) {
+                receive(Duration.ofNanos(deadline - System.nanoTime()));
+                arrived.clear();
+            }
+            return !reading;
+        } catch (SqlError failure) {
+            if (!connection.isOpen()) {
+                throw failure;
+            }
+            return false;
+        }
     }
 
     private void fetch() {

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** The node connections that one client holds. Its lists change only on the event loop. */
 public final class Connections {
     /** Most statements that are no longer wanted end by themselves sooner than a cancel request would end them. */
-    private static final Duration GRACE = Duration.ofMillis(50);
+    public static final Duration GRACE = Duration.ofMillis(50);
 
     private static final Duration GLANCE = Duration.ofMillis(2);
     private static final Duration REPEAT = Duration.ofMillis(200);

@@ -136,6 +136,7 @@ public record Report(
         properties.put("Rows", figures.rows());
         properties.put("Bytes", figures.bytes());
         properties.put("Bytes Received", figures.received());
+        properties.put("Rows Written", figures.written());
     }
 
     private String brief(String sql) {
@@ -176,6 +177,7 @@ public record Report(
 
     private static String amounts(Figures figures, boolean sendsRows) {
         return (figures.received() > 0 ? "received=" + figures.received() + " " : "")
+                + (figures.written() > 0 ? "written=" + figures.written() + " " : "")
                 + (sendsRows ? "rows=" + figures.rows() + " bytes=" + figures.bytes() + " " : "");
     }
 

@@ -67,7 +67,7 @@ public final class Trace {
     Figures figuresOf(Task task) {
         Run run = runs.get(task);
         Figures figures = run == null ? null : run.figures().get();
-        return figures != null && isLast(task) ? new Figures(0, 0, figures.received(), figures.nanos()) : figures;
+        return figures != null && isLast(task) ? new Figures(0, 0, figures.received(), 0, figures.nanos()) : figures;
     }
 
     boolean isLast(Task task) {
