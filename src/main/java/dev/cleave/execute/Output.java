@@ -18,6 +18,11 @@ record Output(Formats formats, int columns, boolean paged, boolean limited, bool
         return new Output(formats, columns, paged, true, false);
     }
 
+    /** For a step that is always read to its end. */
+    Output whole() {
+        return new Output(formats, columns, false, false, false);
+    }
+
     Output in(Formats others) {
         return new Output(others, -1, paged, limited, false);
     }

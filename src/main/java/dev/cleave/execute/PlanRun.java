@@ -1,6 +1,7 @@
 package dev.cleave.execute;
 
 import dev.cleave.execute.explain.Trace;
+import dev.cleave.execute.rows.Chained;
 import dev.cleave.execute.rows.Concatenated;
 import dev.cleave.execute.rows.Followed;
 import dev.cleave.execute.rows.Limited;
@@ -80,6 +81,12 @@ final class PlanRun {
             return merge(merge, shipped, output);
         } else if (plan instanceof Plan.Limit limit) {
             return new Limited(open(limit.input(), shipped, output.underLimit()), limit.offset(), limit.count());
+        } else if (plan instanceof Plan.Chain chain) {
+            return new Chained(
+                    chain,
+                    task -> tasks.start(task, shipped, output.whole()),
+                    evaluate -> follow(evaluate, shipped),
+                    context.spool()::holdForPlanning);
         } else if (plan instanceof Plan.Finish finish) {
             return open(finish.last(), ship(finish.inputs(), shipped), output);
         } else if (plan instanceof Plan.Carry carry) {

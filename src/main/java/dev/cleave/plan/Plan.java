@@ -3,6 +3,7 @@ package dev.cleave.plan;
 import dev.cleave.model.Keyspace;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +38,13 @@ public sealed interface Plan {
 
     /** Skips {@code offset} rows of a read and returns at most {@code count}. */
     record Limit(Plan input, long offset, long count) implements Plan {}
+
+    /**
+     * The rows of one task, and then those of a plan that depends on how many they were.
+     *
+     * @param rest gives another chain, perhaps after evaluations, or null if there is no more to do
+     */
+    record Chain(Task first, LongFunction<@Nullable Plan> rest) implements Plan {}
 
     /**
      * Runs the inputs to their end, then the last step with their rows. Each column of each input, in order, becomes one

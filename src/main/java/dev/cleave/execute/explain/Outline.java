@@ -43,6 +43,11 @@ public final class Outline {
         } else if (plan instanceof Plan.Limit limit) {
             String count = limit.count() == Long.MAX_VALUE ? "all" : Long.toString(limit.count());
             return around("Limit " + count + (limit.offset() == 0 ? "" : " offset " + limit.offset()), limit.input());
+        } else if (plan instanceof Plan.Chain chain) {
+            open = true;
+            return List.of(
+                    new Step("Lock rows", List.of(chain.first()), List.of()),
+                    new Step("Go on node by node until the limit is reached", List.of(), List.of()));
         } else if (plan instanceof Plan.Finish finish) {
             return finish(finish);
         } else if (plan instanceof Plan.Deal deal) {
