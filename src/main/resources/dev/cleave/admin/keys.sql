@@ -58,6 +58,10 @@ BEGIN
     PERFORM cleave.fail('invalid_parameter_value',
       format('a key of keyspace "%s" has %s columns, not %s', keyspace, cardinality(k.key_types), given),
       format('Give an array with a value for each of (%s).', array_to_string(k.key_types, ', ')));
+  ELSIF given < cleave.first_inside(k) THEN
+    PERFORM cleave.fail('invalid_parameter_value', format('a key of keyspace "%s" needs more than the listed column', keyspace),
+      format('Give an array with values of (%s). The values of one group share all its partitions.',
+        array_to_string(k.key_types, ', ')));
   END IF;
   EXECUTE (
     SELECT format('SELECT cleave.position_%s(%s)', k.id, string_agg(format('%L::%s', value, type), ', ' ORDER BY n))

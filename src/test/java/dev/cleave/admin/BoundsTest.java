@@ -113,6 +113,17 @@ class BoundsTest {
         assertThat(cluster.node("home").value("SELECT count(*) FROM visit")).isEqualTo("120");
     }
 
+    @Test
+    void aListedValueAloneIsNoKey() {
+        cluster.setUp("CALL cleave.create_keyspace('stay', 'text, int', %s, inside => 'range')".formatted(GROUPS));
+        for (String routine : List.of("isolate_key", "move_partition")) {
+            assertThat(errorOf(() -> call(routine + "('stay', '{DE}', 'home')")))
+                    .hasMessageContaining("needs more than the listed column");
+        }
+        assertThat(cluster.run("SELECT cleave.node_of('stay', '{DE,1}')")).containsExactly("home");
+        call("drop_keyspace('stay')");
+    }
+
     /** Its tables have no guards until then, and the router would pass every statement on unread. */
     @Test
     void aLoneNodeDropsPartitionsOnceNothingOutsideRefersToThem() {
