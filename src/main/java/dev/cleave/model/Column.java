@@ -30,6 +30,11 @@ public record Column(
         COMPUTED
     }
 
+    public Column named(String other) {
+        return new Column(
+                other, type, typeModifier, typeSql, collationSql, byteOrder, defaultSql, generation, sequence);
+    }
+
     public boolean isIdentity() {
         return generation == Generation.IDENTITY_BY_DEFAULT || generation == Generation.IDENTITY_ALWAYS;
     }

@@ -22,6 +22,7 @@ final class Binder {
     final ExpressionBinder expressions;
     final FromBinder from;
     final Conditions conditions;
+    final PieceBinder pieces;
 
     /** The scans whose rows a subquery or view sorts. */
     final List<Scan> sorted;
@@ -41,6 +42,7 @@ final class Binder {
         this.expressions = new ExpressionBinder(this);
         this.from = new FromBinder(this);
         this.conditions = new Conditions(this);
+        this.pieces = new PieceBinder(this);
     }
 
     Binder forView(Relation view, Fragment body) {
@@ -49,10 +51,6 @@ final class Binder {
 
     void statement(Query tree, Frame outer) {
         analysis.drivers = query(tree, outer, List.of(), true).drivers();
-    }
-
-    Rows query(Query query, Frame outer) {
-        return query(query, outer, List.of(), false);
     }
 
     /** @param outerTails those written after parentheses around the query, which count as its own */
@@ -68,7 +66,7 @@ final class Binder {
                         : outerTails;
         Rows rows;
         if (query instanceof Query.Select select) {
-            rows = new SelectBinder(this, select, tails, frame.enter(outermost)).bind();
+            rows = new SelectBinder(this, select, tails, pieces.enter(frame.enter(outermost))).bind();
         } else if (query instanceof Query.Parenthesized parenthesized) {
             rows = query(parenthesized.inner(), frame, tails, outermost);
         } else if (query instanceof Query.Values values) {
@@ -133,7 +131,10 @@ final class Binder {
     /** A condition on the result holds for each operand, so long as they agree on the column's type. */
     private Rows setOperation(Query.SetOperation operation, Frame frame) {
         List<Rows> operands = new ArrayList<>();
-        operation.operands().forEach(operand -> operands.add(query(operand, frame)));
+        operation
+                .operands()
+                .forEach(operand -> operands.add(
+                        pieces.bind(operand, Piece.Role.OPERAND, frame).rows()));
         Rows first = operands.get(0);
         boolean aligned = operands.stream()
                 .allMatch(rows ->

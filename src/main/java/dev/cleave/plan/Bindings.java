@@ -26,6 +26,39 @@ public record Bindings(
         return new Bindings(others, columns, preferred, clock, currvals, lastval);
     }
 
+    /** For a step that also gets the columns of a {@link Plan.Finish}'s inputs. */
+    Bindings withArrays(int count) {
+        return with(new WithArrays(parameters, count));
+    }
+
+    /** For another query of the same execution. */
+    Bindings returning(List<ResultColumn> others) {
+        return new Bindings(parameters, others, preferred, clock, currvals, lastval);
+    }
+
+    /** The planner never sees the arrays. It only has to number the next ones. */
+    private record WithArrays(Parameters given, int arrays) implements Parameters {
+        @Override
+        public int count() {
+            return given.count() + arrays;
+        }
+
+        @Override
+        public int type(int index) {
+            return given.type(index);
+        }
+
+        @Override
+        public boolean isBinary(int index) {
+            return given.isBinary(index);
+        }
+
+        @Override
+        public byte @Nullable [] value(int index) {
+            return given.value(index);
+        }
+    }
+
     public record ResultColumn(String name, int type, int typeModifier) {}
 
     /** The starts of the transaction and the statement, as ISO text that reads the same under any date style. */

@@ -34,6 +34,7 @@ final class Conditions {
             table.filters.add(condition);
         }
         pin(implied(condition, droppable, true), droppable);
+        new Matches(binder, frame, droppable).learn(condition);
     }
 
     /** As USING does. */
@@ -41,6 +42,8 @@ final class Conditions {
         follow(left, right, droppable);
         follow(right, left, droppable);
         pin(comparisons.equal(left, right), droppable);
+        Match.note(left, right, null, droppable, analysis.context);
+        Match.note(right, left, null, droppable, analysis.context);
     }
 
     private static void pin(List<Pinned> pins, Extent droppable) {

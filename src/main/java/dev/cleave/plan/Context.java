@@ -11,8 +11,10 @@ import dev.cleave.model.Routine;
 import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
 import dev.cleave.partition.KeyType;
+import dev.cleave.sql.Span;
 import dev.cleave.sql.TypeName;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -30,6 +32,7 @@ final class Context {
     private final String searchPath;
     private final boolean anyPath;
     private final List<String> schemas = new ArrayList<>();
+    private Map<String, Shipped> shipped = Map.of();
 
     Context(Cluster cluster, Scope scope) {
         this(cluster, scope, scope.role(), scope.settings().getOrDefault("search_path", ""), false);
@@ -68,6 +71,20 @@ final class Context {
     /** The context of code under which a bare name may mean a table or a routine in any schema. */
     Context withAnyPath() {
         return new Context(cluster, scope, role, searchPath, true);
+    }
+
+    /** The context of a statement in which these queries stand for shipped rows. */
+    Context with(Map<String, Shipped> more) {
+        Context context = new Context(cluster, scope, role, searchPath, anyPath);
+        context.shipped = new HashMap<>(shipped);
+        context.shipped.putAll(more);
+        return context;
+    }
+
+    /** Null unless the query is one that the planner wrote. No client's can be, as it reads parameters after the client's. */
+    @Nullable
+    Shipped shipped(Span query, String text) {
+        return shipped.isEmpty() ? null : shipped.get(query.of(text));
     }
 
     boolean hasAnyPath() {

@@ -210,7 +210,9 @@ final class ExpressionBinder {
 
     private void subquery(Expr.Subquery subquery, Frame frame) {
         int scans = analysis.scans.size();
-        Rows rows = binder.query(subquery.query(), frame);
+        Rows rows = binder.pieces
+                .bind(subquery.query(), Piece.Role.of(subquery.kind()), frame)
+                .rows();
         if (analysis.scans.size() > scans) {
             frame.block().spreadSubqueries.add(subquery.span());
         }

@@ -79,7 +79,7 @@ record Field(
     /** Notes that the statement reads it. */
     void use() {
         if (reference != null && name != null) {
-            reference.usedColumns.add(name);
+            reference.usedColumns.merge(name, 1, Integer::sum);
         }
     }
 }

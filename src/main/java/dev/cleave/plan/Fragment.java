@@ -1,5 +1,6 @@
 package dev.cleave.plan;
 
+import dev.cleave.sql.Query;
 import dev.cleave.sql.Span;
 import dev.cleave.sql.Splice;
 import java.util.ArrayList;
@@ -14,6 +15,8 @@ final class Fragment {
     final List<Substitution> substitutions = new ArrayList<>();
     /** The values in it that a node may be asked for. */
     final Map<Question.Subject, Question> questions = new HashMap<>();
+    /** Each after those inside it. */
+    final List<Piece> pieces = new ArrayList<>();
     /** The queries in it that have a GROUP BY. */
     final List<Block> groupings = new ArrayList<>();
 
@@ -25,6 +28,15 @@ final class Fragment {
 
     Fragment(String text) {
         this.text = text;
+    }
+
+    /** The piece that a query has been bound as. */
+    Piece pieceOf(Query query) {
+        int i = pieces.size() - 1;
+        while (pieces.get(i).query() != query) {
+            i--;
+        }
+        return pieces.get(i);
     }
 
     /** A result column has this name without an alias, so it may have it from a call that was found since. */

@@ -4,9 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cleave.model.Column;
 import dev.cleave.model.Relation;
+import dev.cleave.sql.Clause;
 import dev.cleave.sql.ColumnNames;
 import dev.cleave.sql.From;
 import dev.cleave.sql.Lexer;
+import dev.cleave.sql.Name;
+import dev.cleave.sql.Span;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
 import java.util.ArrayList;
@@ -53,9 +56,15 @@ final class FromBinder {
                     table.name().schema() == null ? outer.withQuery(table.name().last()) : null;
             return query == null
                     ? relation(table, outer)
-                    : Bound.of(table.exposedName(), query.rows().renamed(columnAliases), null);
+                    : Bound.of(table.exposedName(), binder.pieces.mention(query).renamed(columnAliases), null);
         } else if (item instanceof From.Derived derived) {
-            Rows rows = binder.query(derived.query(), derived.lateral() ? outer.with(earlier) : outer);
+            Shipped shipped = analysis.context.shipped(derived.query().span(), binder.fragment.text);
+            if (shipped != null && alias != null) {
+                return shipped(derived, alias, shipped, outer);
+            }
+            Frame frame = derived.lateral() ? outer.with(earlier) : outer;
+            Rows rows =
+                    binder.pieces.bind(derived.query(), Piece.Role.TABLE, frame).rows();
             return Bound.of(alias == null ? null : alias.name(), rows.renamed(columnAliases), null);
         } else if (item instanceof From.Function function) {
             binder.expressions.bindAll(function.calls(), outer.with(earlier).enter(false));
@@ -82,6 +91,7 @@ final class FromBinder {
         }
         Reference reference = analysis.newReference(table, relation);
         binder.fragment.references.add(reference);
+        reference.block = outer.block();
         int needs = footprint.homeNeeds.size();
         analysis.reach.open(relation, binder.site);
         reference.homeNeed = footprint.homeNeeds.size() > needs ? footprint.homeNeeds.get(needs) : null;
@@ -95,6 +105,19 @@ final class FromBinder {
         }
         reference.fields = rows.fields();
         return Bound.of(table.exposedName(), rows, reference);
+    }
+
+    private Bound shipped(From.Derived item, From.Alias alias, Shipped shipped, Frame outer) {
+        Span span = item.span();
+        Name name = new Name(span, List.of(alias.name()));
+        From.Table table = new From.Table(span, span, name, false, alias, new Clause<>(Span.at(span.end()), List.of()));
+        Reference reference = analysis.newReference(table, shipped.asRelation(alias.name(), analysis.context));
+        binder.fragment.references.add(reference);
+        reference.block = outer.block();
+        reference.shipped = shipped;
+        Rows rows = table(reference, shipped.sharding());
+        reference.fields = rows.fields();
+        return Bound.of(alias.name(), rows, reference);
     }
 
     /** Only the built-in methods are sure to take a share of the rows, which each node can do by itself. */
@@ -132,7 +155,10 @@ final class FromBinder {
         int scans = analysis.scans.size();
         int ties = footprint.homeNeeds.size() + footprint.indivisibles.size();
         Fragment body = new Fragment(query.text());
-        Rows inner = binder.forView(view, body).query(query.tree(), Frame.root());
+        Rows inner = binder.forView(view, body)
+                .pieces
+                .bind(query.tree(), Piece.Role.TABLE, Frame.root())
+                .rows();
         if (!body.substitutions.isEmpty()) {
             // The view reads the clock, and each node would read its own.
             footprint.indivisibles.add(Binder.UNREPEATABLE);

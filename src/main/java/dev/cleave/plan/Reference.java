@@ -3,6 +3,7 @@ package dev.cleave.plan;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.cleave.model.Column;
 import dev.cleave.model.Relation;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.From;
@@ -10,9 +11,9 @@ import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** One mention of a table or view in FROM or as the target of a write, and what the statement asks of it. */
@@ -30,6 +31,10 @@ final class Reference {
     /** See {@link Extent}. */
     final int position;
 
+    /** The query in whose FROM it stands. */
+    @Nullable
+    Block block;
+
     /** Its columns, under their aliases. */
     List<Field> fields = List.of();
     /** Its own scan, or those inside the view. Empty if nothing in it is spread. */
@@ -38,9 +43,18 @@ final class Reference {
     @Nullable
     View view;
 
-    final Set<String> usedColumns = new HashSet<>();
+    /** The rows that it stands for, if they are shipped ones. */
+    @Nullable
+    Shipped shipped;
+
+    /** How often each column is read. */
+    final Map<String, Integer> usedColumns = new HashMap<>();
     /** The conditions that mention nothing else, and that may be tested as its rows are read. */
     final List<Expr> filters = new ArrayList<>();
+    /** The conditions with an OR that its rows must pass, along with those of other tables. */
+    final List<Expr> alternatives = new ArrayList<>();
+
+    final List<Match> matches = new ArrayList<>();
     /** The columns that name it with its schema. */
     final List<Expr.Column> schemaQualified = new ArrayList<>();
 
@@ -57,6 +71,9 @@ final class Reference {
     boolean wholeRow;
     /** Whether it is on the nullable side of an outer join that has been bound. */
     boolean nullable;
+
+    /** Whether it is in an EXISTS or NOT EXISTS that every row must pass. */
+    boolean semiJoined;
 
     boolean locked;
     boolean written;
@@ -107,6 +124,15 @@ final class Reference {
     }
 
     boolean uses(Field field) {
-        return wholeRow || usedColumns.contains(field.name());
+        return wholeRow || usedColumns.containsKey(field.name());
+    }
+
+    int timesUsed(Field field) {
+        return usedColumns.getOrDefault(field.name(), 0);
+    }
+
+    /** How one of its fields is declared, under the field's name. */
+    Column columnOf(Field field) {
+        return relation.columns().get(fields.indexOf(field)).named(requireNonNull(field.name()));
     }
 }

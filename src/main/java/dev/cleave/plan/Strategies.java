@@ -17,6 +17,15 @@ final class Strategies {
 
     private static Plan read(Analysis analysis, Query tree, Bindings bindings) {
         Plan plan = Pushdown.plan(analysis, tree, bindings);
+        if (plan == null) {
+            plan = UnionAll.plan(analysis, tree, bindings);
+        }
+        return plan != null ? plan : Exchange.read(analysis, bindings);
+    }
+
+    /** A read to whose anchor all else has been shipped. */
+    static Plan colocated(Analysis analysis, Query tree, Bindings bindings) {
+        Plan plan = Pushdown.plan(analysis, tree, bindings);
         return plan != null ? plan : Gather.plan(analysis, bindings);
     }
 

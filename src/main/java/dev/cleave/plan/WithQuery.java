@@ -15,12 +15,16 @@ import org.jspecify.annotations.Nullable;
  * it has one use, it is as good as a subquery there. If it has more, none of them can restrict it.
  */
 final class WithQuery {
-    private final Query.Cte syntax;
+    final Query.Cte syntax;
+
     private final boolean shared;
-    private final Supplier<Rows> binding;
+    private final boolean recursive;
+    private final Supplier<Piece> binding;
+    private @Nullable Piece piece;
     private @Nullable Rows rows;
 
-    private WithQuery(Query.Cte syntax, boolean shared, Supplier<Rows> binding) {
+    private WithQuery(Query.Cte syntax, boolean shared, boolean recursive, Supplier<Piece> binding) {
+        this.recursive = recursive;
         this.syntax = syntax;
         this.shared = shared;
         this.binding = binding;
@@ -44,7 +48,8 @@ final class WithQuery {
         for (Query.Cte cte : with.queries()) {
             Frame visible = with.recursive() ? whole : earlier;
             boolean shared = mentions.getOrDefault(cte.name(), 0) > 1 || cte.query() instanceof Write;
-            WithQuery query = new WithQuery(cte, shared, () -> binder.query(cte.query(), visible));
+            WithQuery query = new WithQuery(
+                    cte, shared, with.recursive(), () -> binder.pieces.bind(cte.query(), Piece.Role.TABLE, visible));
             all.put(cte.name(), query);
             earlier = earlier.withQueries(Map.of(cte.name(), query));
         }
@@ -54,11 +59,17 @@ final class WithQuery {
         return whole;
     }
 
+    /** Whether the one query that mentions it can take it along. */
+    boolean isAsGoodAsSubquery() {
+        return !shared && !recursive && piece != null && !piece.isCorrelated();
+    }
+
     Rows rows() {
         if (rows == null) {
             // This is what a recursive query sees of itself.
             rows = Rows.UNKNOWN;
-            Rows bound = binding.get().renamed(syntax.columns());
+            piece = binding.get();
+            Rows bound = piece.rows().renamed(syntax.columns());
             List<Field> added =
                     syntax.addedColumns().stream().map(Field::opaque).toList();
             bound = new Rows(Rows.concat(bound.fields(), added), bound.open(), bound.drivers());

@@ -29,6 +29,7 @@ class AnswersTest {
     AnswersTest() {
         cluster.setUp(Scripts.statements("schema.sql").toArray(String[]::new));
         cluster.setUp(Scripts.statements("rows.sql").toArray(String[]::new));
+        cluster.setUp(Scripts.statements("exchange-schema.sql").toArray(String[]::new));
         cluster.setUp(Scripts.statements("traps-schema.sql").toArray(String[]::new));
     }
 
@@ -38,7 +39,7 @@ class AnswersTest {
     }
 
     static Stream<String> sessions() {
-        return Stream.of("sessions.sql", "group-sessions.sql")
+        return Stream.of("sessions.sql", "group-sessions.sql", "exchange-sessions.sql")
                 .flatMap(file -> Stream.of(Scripts.text(file).split("\n\n", -1)));
     }
 

@@ -21,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
@@ -46,7 +47,14 @@ class PlansTest {
 
     @ParameterizedTest
     @ValueSource(
-            strings = {"one-node.plans", "reads.plans", "groups.plans", "writes.plans", "refusals.plans", "strays.plans"
+            strings = {
+                "one-node.plans",
+                "reads.plans",
+                "groups.plans",
+                "exchange.plans",
+                "writes.plans",
+                "refusals.plans",
+                "strays.plans"
             })
     void statementsGetTheirRecordedPlans(String file) throws IOException {
         Cluster cluster = file.startsWith("strays")
@@ -165,15 +173,27 @@ class PlansTest {
         } else if (plan instanceof Plan.Evaluate evaluate && evaluate.values() instanceof Plan.Ask ask) {
             lines.add(indent + "ask");
             show(evaluate.then().apply(paper.answers(ask)), original, indent, lines);
+        } else if (plan instanceof Plan.Evaluate evaluate && isEstimate(evaluate.values())) {
+            lines.add(indent + "estimate");
+            show(evaluate.then().apply(rowsOf(evaluate.values())), original, indent, lines);
         } else if (plan instanceof Plan.Evaluate evaluate) {
             lines.add(indent + "evaluate");
             show(evaluate.values(), original, deeper, lines);
-            show(
-                    evaluate.then().apply(paper.home.rows(((Plan.Task) evaluate.values()).sql())),
-                    original,
-                    indent,
-                    lines);
+            show(evaluate.then().apply(rowsOf(evaluate.values())), original, indent, lines);
         }
+    }
+
+    private static boolean isEstimate(Plan values) {
+        return values instanceof Plan.Scatter scatter
+                && scatter.tasks().get(0).sql().startsWith("EXPLAIN");
+    }
+
+    /** Home stands in for every node, and NULL for every parameter. */
+    private List<List<@Nullable String>> rowsOf(Plan values) {
+        List<Plan.Task> tasks = values instanceof Plan.Scatter scatter ? scatter.tasks() : List.of((Plan.Task) values);
+        return tasks.stream()
+                .flatMap(task -> paper.home.rows(task.sql().replaceAll("\\$\\d+", "NULL")).stream())
+                .toList();
     }
 
     private static void show(List<Plan.Task> tasks, String original, String indent, List<String> lines) {

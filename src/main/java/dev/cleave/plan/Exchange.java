@@ -1,0 +1,164 @@
+package dev.cleave.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.plan.Estimates.Subject;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Plans a statement whose parts are not co-located: weighs the layouts that it could have, and ships by the lightest. */
+final class Exchange {
+    /** Beyond these, weighing would cost more than it is likely to save. */
+    private static final int MAX_ANCHORS = 8;
+
+    private static final int MAX_SUBJECTS = 64;
+
+    private Exchange() {}
+
+    /** A read runs on the nodes of one of its scans, or is gathered. */
+    static Plan read(Analysis analysis, Bindings bindings) {
+        List<Layout> layouts = new ArrayList<>();
+        for (Scan anchor : anchors(analysis, bindings)) {
+            tryLayout(analysis, bindings, anchor, null, layouts);
+            for (Rehash rehash : Rehash.of(analysis, anchor, anchor.nodes(analysis.context.cluster(), bindings))) {
+                tryLayout(analysis, bindings, anchor, rehash, layouts);
+            }
+        }
+        if (layouts.stream().noneMatch(layout -> layout.shipped.isEmpty())) {
+            tryLayout(analysis, bindings, null, null, layouts);
+        }
+        if (layouts.isEmpty() || !analysis.footprint.settings.isEmpty()) {
+            return Gather.plan(analysis, bindings);
+        }
+        return ship(layouts, shipping -> {
+            if (shipping.layout.anchor == null) {
+                return Gather.finish(shipping);
+            }
+            Rewritten rewritten = shipping.analyse();
+            Analysis rest = rewritten.analysis();
+            return rest.anchor(requireNonNull(rest.block).inputDrivers) == null
+                    ? Gather.plan(analysis, bindings)
+                    : shipping.before(new Routed(rest, given -> Strategies.colocated(rest, rewritten.tree(), given))
+                            .plan(rewritten.bindings()));
+        });
+    }
+
+    /**
+     * Brings all that does not follow a scan to that scan's nodes: other spread tables, plain and temporary ones, and the
+     * results of subqueries. Throws a refusal if something cannot travel.
+     *
+     * @param then plans the rewritten statement. What no shipping can help, such as a function that needs home, is still in it.
+     */
+    static Plan around(Analysis analysis, Scan anchor, Bindings bindings, Function<Rewritten, Plan> then) {
+        Harmless harmless = new Harmless(analysis);
+        // If nodes would not agree on a piece, there is no lazier way than to compute it first.
+        Layout layout = new Layout(
+                analysis,
+                bindings,
+                anchor,
+                null,
+                piece -> piece.queries().allMatch(harmless::test) || piece.tied() || piece.picks());
+        return ship(List.of(layout), shipping -> shipping.before(then.apply(shipping.analyse())));
+    }
+
+    /** Only what PostgreSQL would compute too, or might as well, is computed first. */
+    static Layout layout(Analysis analysis, Bindings bindings, @Nullable Scan anchor, @Nullable Rehash rehash) {
+        Harmless harmless = new Harmless(analysis);
+        return new Layout(
+                analysis, bindings, anchor, rehash, piece -> piece.queries().allMatch(harmless::test));
+    }
+
+    static Plan ship(List<Layout> layouts, Function<Shipping, Plan> then) {
+        Rights rights = new Rights(layouts.get(0).analysis.context);
+        layouts.forEach(layout -> layout.askFor(rights));
+        return rights.guard(Estimates.ask(subjects(layouts), estimates -> {
+            Traffic lightest = layouts.stream()
+                    .map(layout -> new Traffic(layout, estimates))
+                    .min(Comparator.comparingDouble(traffic -> traffic.bytes() + piecesOf(traffic, layouts, estimates)))
+                    .orElseThrow();
+            return describeAndShip(lightest, then);
+        }));
+    }
+
+    private static Plan describeAndShip(Traffic traffic, Function<Shipping, Plan> then) {
+        Layout layout = traffic.layout;
+        return ResultColumns.find(layout.pieces, layout.analysis.context, columns -> {
+            List<Piece> stuck = layout.pieces.stream()
+                    .filter(first -> requireNonNull(columns.get(first.sql())).isEmpty())
+                    .map(Layout.First::piece)
+                    .toList();
+            return stuck.isEmpty()
+                    ? then.apply(new Shipping(traffic, columns))
+                    : ship(List.of(layout.without(stuck)), then);
+        });
+    }
+
+    /** The scans by which the nodes could share the work, one of each group that would stay together. */
+    private static List<Scan> anchors(Analysis analysis, Bindings bindings) {
+        Block block = analysis.block;
+        if (block == null || block.sortedInput) {
+            return List.of();
+        }
+        List<Scan> anchors = new ArrayList<>();
+        for (Scan scan : block.inputDrivers) {
+            if (anchors.size() < MAX_ANCHORS
+                    && anchors.stream().noneMatch(other -> scan.followed().contains(other))) {
+                anchors.add(scan);
+            }
+        }
+        boolean narrow = analysis.scans.stream()
+                .allMatch(
+                        scan -> scan.nodes(analysis.context.cluster(), bindings).size() == 1);
+        // The rows of a few keys are gathered without asking, unless they are to be locked.
+        return narrow && analysis.references.stream().noneMatch(table -> table.locked) ? List.of() : anchors;
+    }
+
+    private static void tryLayout(
+            Analysis analysis,
+            Bindings bindings,
+            @Nullable Scan anchor,
+            @Nullable Rehash rehash,
+            List<Layout> layouts) {
+        try {
+            Layout layout = layout(analysis, bindings, anchor, rehash);
+            if (anchor == null || !layout.shipped.isEmpty() || !layout.pieces.isEmpty()) {
+                layouts.add(layout);
+            }
+        } catch (SqlError refusal) {
+            // Another layout may leave in place what cannot travel. If none does, the gather tells the client why.
+        }
+    }
+
+    /** Nothing is asked where there is nothing to choose. */
+    private static List<Subject> subjects(List<Layout> layouts) {
+        if (layouts.size() == 1 && !Traffic.isOpen(layouts.get(0))) {
+            return List.of();
+        }
+        List<Subject> subjects = layouts.stream()
+                .flatMap(layout -> Stream.concat(Traffic.subjects(layout), ownPieces(layout, layouts)))
+                .distinct()
+                .toList();
+        return subjects.size() > MAX_SUBJECTS ? List.of() : subjects;
+    }
+
+    private static double piecesOf(Traffic traffic, List<Layout> layouts, Estimates estimates) {
+        return estimates.sizes().isEmpty()
+                ? 0
+                : ownPieces(traffic.layout, layouts)
+                        .mapToDouble(subject -> estimates.of(subject).bytes() * traffic.broadcastFactor())
+                        .sum();
+    }
+
+    /** The pieces that some other layout does not compute first. */
+    private static Stream<Subject> ownPieces(Layout layout, List<Layout> layouts) {
+        return layout.pieces.stream()
+                .filter(first -> !layouts.stream()
+                        .allMatch(other -> other.pieces.stream().anyMatch(its -> its.piece() == first.piece())))
+                .map(first -> Subject.result(first, layout));
+    }
+}

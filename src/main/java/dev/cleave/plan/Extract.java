@@ -1,0 +1,117 @@
+package dev.cleave.plan;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.Splice;
+import dev.cleave.sql.Syntax;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The rows and columns of one table or view that a statement may need, and the query that reads just those. */
+final class Extract {
+    final Reference table;
+    /** Where its rows are. */
+    final List<String> nodes;
+
+    private final Analysis analysis;
+    private final Fragment fragment;
+    private final Splice text;
+
+    Extract(Analysis analysis, Fragment fragment, Splice text, Reference table, List<String> nodes) {
+        this.analysis = analysis;
+        this.fragment = fragment;
+        this.text = text;
+        this.table = table;
+        this.nodes = nodes;
+    }
+
+    /** The columns that are needed once the filters have been applied. */
+    List<Field> fields() {
+        return table.fields.stream()
+                .filter(field -> table.wholeRow || table.timesUsed(field) > mentions(field, settledFilters()))
+                .toList();
+    }
+
+    /** Whether it must travel as rows of its own type. */
+    boolean isWhole() {
+        return table.wholeRow || fields().stream().anyMatch(field -> Cargo.of(field.type(), analysis.context) == null);
+    }
+
+    /** The filters that the statement need not test again. Those on a join's column stay, to prune the other side. */
+    List<Expr> settledFilters() {
+        return table.filters.stream()
+                .filter(filter -> table.matches.stream().allMatch(match -> mentions(match.own(), List.of(filter)) == 0))
+                .filter(filter -> table.fields.stream()
+                        .allMatch(field -> field.keyOf().isEmpty() || mentions(field, List.of(filter)) == 0))
+                .toList();
+    }
+
+    /** Whether it only matters which rows there are, and not how many of each, as on the inner side of a semi-join. */
+    boolean isSet() {
+        List<Field> fields = fields();
+        return !table.wholeRow
+                && fields.stream().allMatch(field -> Match.isExact(field, analysis.context))
+                && fragment.pieces.stream()
+                        .filter(piece -> piece.role() == Piece.Role.SET || piece.role() == Piece.Role.EXISTS)
+                        .anyMatch(piece -> piece.block() == table.block && piece.isRowByRow() && !piece.tied());
+    }
+
+    boolean isFiltered() {
+        return !conditions().isEmpty();
+    }
+
+    /** @param more conditions besides its own */
+    String sql(String selectList, List<String> more) {
+        List<String> conditions = Rows.concat(conditions(), more);
+        return "SELECT " + selectList + " FROM " + source()
+                + (conditions.isEmpty() ? "" : conditions.stream().collect(joining(") AND (", " WHERE (", ")")));
+    }
+
+    String source() {
+        return table.shipped == null
+                ? text.apply(table.syntax.span())
+                : "(" + table.shipped.sql() + ") AS " + table.alias();
+    }
+
+    private List<String> conditions() {
+        return Stream.concat(
+                        table.filters.stream().map(filter -> text.apply(filter.span())),
+                        table.alternatives.stream().flatMap(either -> Stream.ofNullable(implied(either))))
+                .toList();
+    }
+
+    /** What a condition on several tables demands of this one alone; null if nothing. */
+    private @Nullable String implied(Expr condition) {
+        if (condition instanceof Expr.Operator logic
+                && (logic.name().equals("AND") || logic.name().equals("OR"))) {
+            List<String> parts = new ArrayList<>();
+            logic.operands()
+                    .forEach(operand -> Stream.ofNullable(implied(operand)).forEach(parts::add));
+            boolean enough = logic.name().equals("AND")
+                    ? !parts.isEmpty()
+                    : parts.size() == logic.operands().size();
+            return enough ? parts.stream().collect(joining(") " + logic.name() + " (", "(", ")")) : null;
+        }
+        return readsOnlyTable(condition) && new Harmless(analysis).test(condition)
+                ? text.apply(condition.span())
+                : null;
+    }
+
+    private boolean readsOnlyTable(Syntax node) {
+        if (node instanceof Expr.Column column) {
+            return analysis.valueOf(column).reference() == table;
+        }
+        return !(node instanceof Expr.Subquery) && node.children().stream().allMatch(this::readsOnlyTable);
+    }
+
+    private long mentions(Field field, List<? extends Syntax> nodes) {
+        return nodes.stream()
+                .mapToLong(node -> node instanceof Expr.Column column && analysis.valueOf(column) == field
+                        ? 1
+                        : mentions(field, node.children()))
+                .sum();
+    }
+}

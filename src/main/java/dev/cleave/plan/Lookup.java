@@ -1,0 +1,60 @@
+package dev.cleave.plan;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.model.Column;
+import dev.cleave.sql.Splice;
+import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Stands in for an index on shipped rows, which a correlated subquery would otherwise read once for each outer row. The
+ * rows are grouped by the columns of the correlation into one {@code jsonb} object. PostgreSQL builds that once, and finds
+ * a key in it by bisection. The subquery's own condition still decides which rows count.
+ */
+final class Lookup {
+    private static final String QUERY = """
+            %s FROM pg_catalog.jsonb_extract_path((SELECT pg_catalog.jsonb_object_agg(k, v) FROM (\
+            SELECT CAST(ROW(%s) AS pg_catalog.text), pg_catalog.jsonb_build_array(%s) FROM (SELECT %s) AS r (%s) GROUP BY %2$s\
+            ) AS g (k, v)), CAST(ROW(%s) AS pg_catalog.text)) AS "cleave.found\"""";
+
+    private Lookup() {}
+
+    /** The query for the rows that match the current outer row; null if the table has no need or no way for one. */
+    static @Nullable String sql(Reference table, Shipped rows, Splice text, Context context) {
+        List<Match> correlation =
+                table.matches.stream().filter(match -> match.outer() != null).toList();
+        if (correlation.isEmpty()
+                || table.semiJoined
+                || !context.readsArrayNulls()
+                || !rows.cargo().stream().allMatch(cargo -> Cargo.survivesText(cargo.type(), context))) {
+            return null;
+        }
+        List<String> names = rows.columns().stream().map(Column::name).toList();
+        return QUERY.formatted(
+                rows.select(i -> found(rows.cargo().get(i), i)),
+                correlation.stream()
+                        .map(match -> "c" + names.indexOf(match.own().name()))
+                        .collect(joining(", ")),
+                each(rows, i -> "CAST(pg_catalog.array_agg(c" + i + ") AS pg_catalog.text)"),
+                each(rows, i -> "pg_catalog.unnest($" + (rows.first() + i) + ")"),
+                each(rows, i -> "c" + i),
+                correlation.stream()
+                        .map(match -> text.apply(requireNonNull(match.outer()).span()))
+                        .collect(joining(", ")));
+    }
+
+    private static String found(Cargo cargo, int index) {
+        String element = cargo.asText() ? "pg_catalog.text" : cargo.type().sql();
+        String values = "pg_catalog.unnest(CAST(pg_catalog.jsonb_array_element_text(\"cleave.found\", %d) AS %s[]))"
+                .formatted(index, element);
+        return cargo.asText() ? "CAST(" + values + " AS " + cargo.type().sql() + ")" : values;
+    }
+
+    private static String each(Shipped rows, IntFunction<String> sql) {
+        return IntStream.range(0, rows.columns().size()).mapToObj(sql).collect(joining(", "));
+    }
+}

@@ -1,0 +1,77 @@
+package dev.cleave.plan;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.model.Column;
+import dev.cleave.model.Keyspace;
+import dev.cleave.model.Relation;
+import dev.cleave.sql.Quote;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Rows that a step gets as arrays. The binder takes the query that reads them for a table: a replicated one if every node
+ * gets them all, and a sharded one if they are dealt.
+ *
+ * @param cargo how each column travels
+ * @param first the number of the first column's parameter
+ */
+record Shipped(
+        List<Column> columns,
+        List<Cargo> cargo,
+        int first,
+        @Nullable Sharding sharding) {
+
+    static Sharding dealtBy(Keyspace keyspace, List<Column> key) {
+        return new Sharding(keyspace, key, Collections.nCopies(key.size(), false));
+    }
+
+    /** The query that gives the rows. Without columns, one array stands for their number. */
+    String sql() {
+        return columns.isEmpty()
+                ? "SELECT FROM pg_catalog.unnest($" + first + ")"
+                : select(i -> cargo.get(i).receive(first + i));
+    }
+
+    /** A select list that gives these values the columns' names, and the domains, modifiers and collations that arrays lose. */
+    String select(IntFunction<String> values) {
+        return IntStream.range(0, columns.size())
+                .mapToObj(i -> asDeclared(values.apply(i), i) + " AS "
+                        + Quote.identifier(columns.get(i).name()))
+                .collect(joining(", ", "SELECT ", ""));
+    }
+
+    Relation asRelation(String name, Context context) {
+        return new Relation(
+                0,
+                "",
+                name,
+                Relation.Kind.TABLE,
+                context.role(),
+                columns,
+                List.of(),
+                List.of(),
+                0,
+                0,
+                null,
+                List.of(),
+                List.of(),
+                false,
+                List.of(),
+                List.of(),
+                List.of(),
+                List.of(),
+                List.of(),
+                List.of());
+    }
+
+    private String asDeclared(String values, int index) {
+        Column column = columns.get(index);
+        boolean bare = column.type() == cargo.get(index).type().oid() && column.typeModifier() < 0;
+        String typed = bare ? values : "CAST(" + values + " AS " + column.typeSql() + ")";
+        return column.collationSql() == null ? typed : typed + " COLLATE " + column.collationSql();
+    }
+}
