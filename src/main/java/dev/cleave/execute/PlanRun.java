@@ -13,6 +13,8 @@ import dev.cleave.execute.ship.Shipments;
 import dev.cleave.model.Keyspace;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
+import dev.cleave.sql.Lexer;
+import dev.cleave.sql.Token;
 import dev.cleave.transaction.Use;
 import dev.cleave.wire.DataRow;
 import dev.cleave.wire.Formats;
@@ -207,14 +209,20 @@ final class PlanRun {
 
     /** The tasks of an input that is one step and only reads; otherwise none. */
     private List<Task> readsOf(Plan input) {
-        if (use != Use.READ) {
-            return List.of();
-        } else if (input instanceof Plan.Deal deal) {
+        if (input instanceof Plan.Deal deal) {
             return readsOf(deal.rows());
         }
-        return input instanceof Task task
+        List<Task> all = input instanceof Task task
                 ? List.of(task)
                 : input instanceof Plan.Scatter scatter ? scatter.tasks() : List.of();
+        return use == Use.READ || (use == Use.WRITE && all.stream().allMatch(this::locksNoRow)) ? all : List.of();
+    }
+
+    /** Tasks that lock rows must take the nodes in order. In doubt, one does. */
+    private boolean locksNoRow(Task task) {
+        List<Token> tokens = Lexer.tokens(task.sql(), context.session().standardConformingStrings());
+        return tokens.get(0).is("select")
+                && tokens.stream().noneMatch(token -> token.is("update") || token.is("share"));
     }
 
     private Rows enqueue(

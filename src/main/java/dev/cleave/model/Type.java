@@ -10,7 +10,8 @@ import java.util.List;
  * @param modifier the modifier that a domain puts on its base; otherwise -1
  * @param element for an array, the type of its elements; otherwise 0
  * @param array the type of arrays of it; 0 if there is none
- * @param binary whether it has a binary format
+ * @param binary whether it and all within it have a binary format that means the same on every node and in every session
+ * @param unproven whether it is a domain with a NOT VALID check, and else like its base: no collation, no routine for it
  * @param ownEquality whether a user's operator {@code =} compares it with a built-in type of its kind, or a domain over one
  * @param ownOrder whether a user's inequality or LIKE operator compares it with a built-in type, or a domain over one
  * @param routines the user's routines that a conversion to it may run: those of casts and of a domain's checks
@@ -28,6 +29,7 @@ public record Type(
         int element,
         int array,
         boolean binary,
+        boolean unproven,
         boolean ownEquality,
         boolean ownOrder,
         List<Integer> routines,

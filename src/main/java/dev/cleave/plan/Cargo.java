@@ -1,56 +1,84 @@
 package dev.cleave.plan;
 
+import dev.cleave.model.Column;
+import dev.cleave.model.Routine;
 import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
+import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How the values of one column travel to the last step of a {@link Plan.Finish}, as an array parameter.
+ * How the values of one column travel to a later step of a {@link Plan.Finish}, as an array parameter. They arrive as they
+ * left, on any node and under any settings of the client.
  *
  * @param type never a domain
- * @param asText for the types that cannot be the elements of a binary array that means the same on home
  */
-record Cargo(Type type, boolean asText) {
-    private static final Set<String> PRINTED_BY_SETTINGS = Set.of("float4", "float8", "timestamptz");
+record Cargo(Type type, Form form) {
+    enum Form {
+        /** As the elements of a binary array. */
+        BINARY,
+        /** As the session prints them. An array cannot be an element of another. */
+        TEXT,
+        /** As text under fixed settings, in bytes that the client's encoding leaves alone. It is the slowest. */
+        BYTES
+    }
+
+    private static final Set<String> HOLD_FLOATS =
+            Set.of("float4", "float8", "point", "line", "lseg", "box", "path", "polygon", "circle");
+    private static final Set<String> HOLD_TEXT = Set.of(
+            "text", "varchar", "bpchar", "name", "json", "jsonb", "jsonpath", "tsvector", "tsquery", "refcursor");
     private static final Set<String> WITHOUT_EQUALITY =
             Set.of("json", "jsonpath", "xml", "point", "line", "lseg", "box", "path", "polygon", "circle", "refcursor");
+    private static final Set<String> UNCONVERTED_ENCODINGS = Set.of("", "UTF8", "UNICODE", "SQL_ASCII");
+
+    /** These print a bare name, which cannot be read back if it is overloaded. */
+    private static final Map<String, String> WITH_ARGUMENTS =
+            Map.of("regproc", "pg_catalog.regprocedure", "regoper", "pg_catalog.regoperator");
 
     /** The styles that print day and month in another order than they read them. */
     private static final Pattern MISREAD_DATES = Pattern.compile("(SQL|Postgres), YMD|German, (MDY|YMD)");
 
-    /** Null if there is no way for this type. */
+    /** Null for a pseudo-type, such as an anonymous record. */
     static @Nullable Cargo of(int typeOid, Context context) {
         Type type = context.schema().type(context.schema().baseTypeOf(typeOid));
         if (type == null || type.kind() == Type.Kind.PSEUDO) {
             return null;
         }
-        boolean holdsOid = type.schema().equals(Schema.BUILT_IN) && type.name().startsWith("reg");
-        if (type.kind() != Type.Kind.ARRAY && type.binary() && type.array() != 0 && !holdsOid) {
-            return new Cargo(type, false);
+        boolean unconverted = UNCONVERTED_ENCODINGS.contains(context.setting("client_encoding"));
+        boolean array = type.kind() == Type.Kind.ARRAY;
+        if (type.binary() && !array && type.array() != 0 && (unconverted || holdsNoText(type))) {
+            return new Cargo(type, Form.BINARY);
         }
-        return survivesText(type, context) ? new Cargo(type, true) : null;
+        boolean printable = array ? type.binary() : builtInName(type).equals("xml");
+        return new Cargo(type, printable && unconverted && survivesText(type, context) ? Form.TEXT : Form.BYTES);
     }
 
     /** Whether reading back what the client's session prints gives the same value. */
     static boolean survivesText(Type type, Context context) {
-        if (type.kind() == Type.Kind.ARRAY && !context.readsArrayNulls()) {
-            return false;
-        }
-        String digits = context.setting("extra_float_digits");
-        if (context.setting("datestyle").startsWith("ISO") && !digits.startsWith("-") && !digits.equals("0")) {
-            return true;
-        }
         Type inner = context.schema().type(type.base() != 0 ? type.base() : type.element());
         if (inner != null) {
-            return survivesText(inner, context);
+            return (type.kind() != Type.Kind.ARRAY || context.readsArrayNulls()) && survivesText(inner, context);
         }
-        if (type.name().equals("date") || type.name().equals("timestamp")) {
-            return !MISREAD_DATES.matcher(context.setting("datestyle")).matches();
-        }
-        return type.kind() == Type.Kind.ENUM
-                || (type.kind() == Type.Kind.BASE && !PRINTED_BY_SETTINGS.contains(type.name()));
+        String digits = context.setting("extra_float_digits");
+        boolean floats = !digits.startsWith("-") && !digits.equals("0");
+        boolean times = context.setting("datestyle").startsWith("ISO");
+        boolean fragments = !context.setting("xmloption").equals("document");
+        String name = builtInName(type);
+        return switch (name) {
+            case "date", "timestamp", "daterange", "tsrange", "datemultirange", "tsmultirange" ->
+                !MISREAD_DATES.matcher(context.setting("datestyle")).matches();
+            case "timestamptz", "tstzrange", "tstzmultirange" -> times;
+            case "xml" -> fragments;
+            case "" ->
+                switch (type.kind()) {
+                    case ENUM -> true;
+                    case BASE -> floats;
+                    default -> floats && times && fragments && context.readsArrayNulls();
+                };
+            default -> floats || !HOLD_FLOATS.contains(name);
+        };
     }
 
     static boolean canGroup(int typeOid, Schema schema) {
@@ -59,14 +87,79 @@ record Cargo(Type type, boolean asText) {
                 && (type.element() == 0 ? !WITHOUT_EQUALITY.contains(type.name()) : canGroup(type.element(), schema));
     }
 
-    /** What a node selects. */
-    String send(String value) {
-        return asText ? "CAST(" + value + " AS pg_catalog.text)" : value;
+    /** Whether it is one of the two functions of {@link Form#BYTES}, which need nothing of their node. */
+    static boolean isConversion(Routine routine) {
+        return routine.schema().equals(Context.CLEAVE)
+                && (routine.name().equals("to_bytes") || routine.name().equals("from_bytes"));
     }
 
-    /** What the last step selects to get the values back, one a row. */
+    /** Whether what travels is something other than the values themselves. */
+    boolean asText() {
+        return form != Form.BINARY;
+    }
+
+    /** The type of what travels. */
+    String carrier() {
+        return switch (form) {
+            case BINARY -> type.sql();
+            case TEXT -> "pg_catalog.text";
+            case BYTES -> "pg_catalog.bytea";
+        };
+    }
+
+    /** What a node selects. */
+    String send(String value) {
+        String via = WITH_ARGUMENTS.get(builtInName(type));
+        return switch (form) {
+            case BINARY -> value;
+            case TEXT -> cast(value, carrier());
+            case BYTES -> Context.CLEAVE + ".to_bytes(" + (via == null ? value : cast(value, via)) + ")";
+        };
+    }
+
+    /** The inverse of {@link #send}. */
+    String restore(String carried) {
+        String via = WITH_ARGUMENTS.getOrDefault(builtInName(type), type.sql());
+        return switch (form) {
+            case BINARY -> carried;
+            case TEXT -> cast(carried, type.sql());
+            case BYTES ->
+                cast("%s.from_bytes(%s, %s)".formatted(Context.CLEAVE, carried, cast("NULL", via)), type.sql());
+        };
+    }
+
+    /** What a later step selects to get the values back, one a row. */
     String receive(int parameterNumber) {
-        String values = "pg_catalog.unnest($" + parameterNumber + ")";
-        return asText ? "CAST(" + values + " AS " + type.sql() + ")" : values;
+        return restore("pg_catalog.unnest($" + parameterNumber + ")");
+    }
+
+    /** The same as one array, for a type that is none itself. */
+    String receiveAll(int parameterNumber) {
+        return asText() ? "ARRAY(SELECT " + receive(parameterNumber) + ")" : "$" + parameterNumber;
+    }
+
+    /**
+     * Gives received values the domain, modifier and collation of their column, which an array loses. A cast to a domain
+     * checks them again, so it is left out where stored values may fail the check.
+     */
+    String asDeclared(String values, Column column, Schema schema) {
+        Type declared = schema.type(column.type());
+        boolean bare =
+                (column.type() == type.oid() && column.typeModifier() < 0) || (declared != null && declared.unproven());
+        String typed = bare ? values : cast(values, column.typeSql());
+        return column.collationSql() == null ? typed : typed + " COLLATE " + column.collationSql();
+    }
+
+    private static boolean holdsNoText(Type type) {
+        return !builtInName(type).isEmpty() && !HOLD_TEXT.contains(type.name());
+    }
+
+    /** Empty for a user's type, and for the row type of a catalog. */
+    private static String builtInName(Type type) {
+        return type.schema().equals(Schema.BUILT_IN) && type.kind() != Type.Kind.COMPOSITE ? type.name() : "";
+    }
+
+    private static String cast(String value, String type) {
+        return "CAST(" + value + " AS " + type + ")";
     }
 }

@@ -131,6 +131,9 @@ final class Reach {
 
     /** A call that will run where it must. */
     void enter(Routine routine, Site site) {
+        if (Cargo.isConversion(routine)) {
+            return;
+        }
         footprint.prefersHome = true;
         if (routine.schema().equals(Context.CLEAVE)) {
             footprint.cleaveRoutines.add(routine.name());

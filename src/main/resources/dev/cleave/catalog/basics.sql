@@ -14,6 +14,21 @@ RETURN encode(convert_to(content, 'UTF8'), 'base64');
 CREATE FUNCTION cleave.unpack(packed text) RETURNS text STABLE STRICT
 RETURN convert_from(decode(packed, 'base64'), 'UTF8');
 
+-- Any value as text that no setting of the session affects. The sample gives the type.
+CREATE FUNCTION cleave.to_bytes(value anyelement) RETURNS bytea LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3
+SET lc_monetary = 'C' AS $$
+BEGIN
+  RETURN convert_to(format('%s', value), 'UTF8');
+END $$;
+
+CREATE FUNCTION cleave.from_bytes(bytes bytea, INOUT sample anyelement) LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET array_nulls = on
+SET lc_monetary = 'C' SET xmloption = content AS $$
+BEGIN
+  sample := convert_from(bytes, 'UTF8');
+END $$;
+
 -- A relation's schema and name in hexadecimal: unlike its OID, the same on every node.
 CREATE FUNCTION cleave.label(relation regclass, OUT label text) LANGUAGE plpgsql STABLE AS $$
 BEGIN

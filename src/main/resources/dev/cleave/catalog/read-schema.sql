@@ -151,13 +151,25 @@ WITH namespace AS (
   FROM pg_operator o JOIN pg_type l ON l.oid = oprleft JOIN pg_type r ON r.oid = oprright
   WHERE o.oid >= 16384 AND (oprname = '=' AND l.typcategory = r.typcategory OR oprname IN ('<', '<=', '>', '>=', '~~'))
     AND l.typoutput::oid < 16384 AND r.typoutput::oid < 16384
+), text_only AS (
+  WITH RECURSIVE holds (whole, part) AS MATERIALIZED (
+    SELECT oid, greatest(typbasetype, typelem) FROM pg_type WHERE typbasetype <> 0 OR typcategory = 'A'
+    UNION ALL SELECT c.reltype, atttypid FROM pg_attribute JOIN pg_class c ON c.oid = attrelid WHERE attnum > 0
+    UNION ALL SELECT unnest(ARRAY[rngtypid, rngmultitypid]), rngsubtype FROM pg_range
+  ), found (oid) AS (
+    SELECT oid FROM pg_type WHERE typsend = 0 OR typreceive = 0 OR oid < 16384 AND typname ~ '^(reg|xml$)'
+    UNION
+    SELECT whole FROM holds JOIN found ON found.oid = part)
+  SELECT oid FROM found
 ), types AS (
   SELECT t.oid::int, n.name AS schema, t.typname AS name, format_type(t.oid, -1) AS sql,
     CASE t.typtype WHEN 'c' THEN 'COMPOSITE' WHEN 'd' THEN 'DOMAIN' WHEN 'e' THEN 'ENUM' WHEN 'p' THEN 'PSEUDO'
       WHEN 'b' THEN CASE t.typcategory WHEN 'A' THEN 'ARRAY' ELSE 'BASE' END ELSE 'RANGE' END AS kind,
     t.typbasetype::int AS base, t.typtypmod AS modifier,
     CASE t.typcategory WHEN 'A' THEN t.typelem::int ELSE 0 END AS element,
-    t.typarray::int AS "array", t.typsend <> 0 AND t.typreceive <> 0 AS "binary",
+    t.typarray::int AS "array", t.oid NOT IN (SELECT oid FROM text_only) AS "binary",
+    t.oid IN (SELECT contypid FROM pg_constraint WHERE NOT convalidated) AND t.typcollation IN (0, 100)
+      AND t.oid NOT IN (SELECT unnest(proargtypes) FROM pg_proc WHERE oid >= 16384) AS unproven,
     t.oid IN (SELECT type FROM comparisons WHERE is_equality) AS "ownEquality",
     t.oid IN (SELECT type FROM comparisons WHERE NOT is_equality) AS "ownOrder",
     coalesce(conversions.routines, '{}') AS routines, coalesce(unwritten.routines, '{}') AS unwritten,

@@ -30,7 +30,8 @@ TO PUBLIC;
 GRANT EXECUTE ON ROUTINE
   cleave.reads_all_it_writes, cleave.rehearse,
   cleave.run_past_strays, cleave.is_client,
-  cleave.fail, cleave.refuse, cleave.pack, cleave.unpack, cleave.labelled, cleave.counter,
+  cleave.fail, cleave.refuse, cleave.pack, cleave.unpack, cleave.to_bytes, cleave.from_bytes,
+  cleave.labelled, cleave.counter,
   cleave.require_admin, cleave.apply, cleave.writer_of, cleave.same_key, cleave.parse, cleave.locate, cleave.write,
   cleave.replay, cleave.keep_identity, cleave.await_prepared_writers, cleave.report_missing_row
 TO PUBLIC;
