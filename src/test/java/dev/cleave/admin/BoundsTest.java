@@ -117,7 +117,7 @@ class BoundsTest {
     void aListedValueAloneIsNoKey() {
         cluster.setUp("CALL cleave.create_keyspace('stay', 'text, int', %s, inside => 'range')".formatted(GROUPS));
         for (String routine : List.of("isolate_key", "move_partition")) {
-            assertThat(errorOf(() -> call(routine + "('stay', '{DE}', 'home')")))
+            assertThat(errorOf(() -> cluster.run("CALL cleave." + routine + "('stay', '{DE}', 'home')")))
                     .hasMessageContaining("needs more than the listed column");
         }
         assertThat(cluster.run("SELECT cleave.node_of('stay', '{DE,1}')")).containsExactly("home");
