@@ -75,6 +75,8 @@ final class PlanRun {
             return trace != null && output.last()
                     ? trace.runLast(task, explained -> tasks.start(explained, shipped, output))
                     : tasks.start(task, shipped, output);
+        } else if (plan instanceof Plan.Hollow hollow) {
+            return tasks.start(hollow.task(), shipped.hollowed(), output);
         } else if (plan instanceof Plan.Scatter scatter) {
             return scatter(scatter, shipped, output);
         } else if (plan instanceof Plan.Interleave interleave) {

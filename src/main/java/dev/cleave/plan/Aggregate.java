@@ -30,13 +30,13 @@ record Aggregate(Expr.Call call, Analysis analysis, Splice text) {
 
     /** The type of the first argument, or the one that its domain restricts; 0 if it is not known. */
     int type() {
-        return analysis.context.schema().baseTypeOf(declaredType());
+        return analysis.context.schema().baseTypeOf(firstArgument().type());
     }
 
     /** The type of the first argument, if it is known and is neither a domain, an array nor a row. */
     @Nullable
     Type scalarType() {
-        Type type = analysis.context.schema().type(declaredType());
+        Type type = analysis.context.schema().type(firstArgument().type());
         return type != null && (type.kind() == Type.Kind.BASE || type.kind() == Type.Kind.ENUM) && type.element() == 0
                 ? type
                 : null;
@@ -64,9 +64,13 @@ record Aggregate(Expr.Call call, Analysis analysis, Splice text) {
         return new Part(as("sum"), type == INT2 || type == INT4 ? INT8 : type == INT8 ? NUMERIC : type);
     }
 
-    private int declaredType() {
+    Slot slotOf(Part part) {
+        return Slot.of(part.type(), firstArgument(), analysis.context.schema());
+    }
+
+    private Field firstArgument() {
         return call.arguments().isEmpty()
-                ? 0
-                : analysis.valueOf(call.arguments().get(0)).type();
+                ? Field.OPAQUE
+                : analysis.valueOf(call.arguments().get(0));
     }
 }

@@ -87,11 +87,11 @@ final class Candidates {
                 .boxed()
                 .toList();
         Page page = new Page(0, count, false);
-        List<Integer> types = Stream.concat(
-                        marks.stream().map(Mark::type),
-                        block.sortFields.stream().map(Field::type))
+        List<Slot> slots = Stream.concat(
+                        marks.stream().map(mark -> Slot.plain(mark.type())),
+                        block.sortFields.stream().map(field -> Slot.of(field, analysis.context.schema())))
                 .toList();
-        return new Partial(analysis, bindings, anchor, sql(page), types).withTypes(typed -> {
+        return new Partial(analysis, bindings, anchor, sql(page), slots).withTypes(typed -> {
             Plan sorted = new Sorting(typed, keyColumns, outputs()).plan(page);
             if (sorted == null) {
                 throw SqlError.refusal(

@@ -39,7 +39,7 @@ final class JoinedRows {
             }
         }
         if (steps.width() == 0) {
-            steps.add("true", BOOL);
+            steps.add("true", Slot.plain(BOOL));
         }
         return steps.plan(anchor, "", otherwise);
     }

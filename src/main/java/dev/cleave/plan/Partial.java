@@ -15,11 +15,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * A query that each node runs over its own rows, with columns that a later step knows as {@code p.c1}, {@code p.c2} and
  * so on.
- *
- * @param declared the types of the columns; 0 where the planner cannot tell
  */
-record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, List<Integer> declared) {
+record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, List<Slot> slots) {
     static final String NAME = "p";
+
+    private static final String DEFAULT_COLLATION = "\"default\"";
 
     static String column(int index) {
         return NAME + ".c" + (index + 1);
@@ -27,7 +27,7 @@ record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, Li
 
     /** The type of a column once it is known, and for a domain the type that it restricts. */
     int type(int index) {
-        return analysis.context.schema().baseTypeOf(declared.get(index));
+        return analysis.context.schema().baseTypeOf(slots.get(index).type());
     }
 
     /** The query as an item of FROM. */
@@ -37,18 +37,7 @@ record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, Li
 
     /** Goes on once all the types are known. Home is asked if need be: the planner does not infer types. */
     Plan withTypes(Function<Partial, Plan> then) {
-        if (!declared.contains(0)) {
-            return then.apply(this);
-        }
-        String probe = "SELECT %s FROM (SELECT) AS one LEFT JOIN %s ON true"
-                .formatted(
-                        eachColumn(i -> "pg_catalog.pg_typeof(" + column(i) + ")::pg_catalog.oid"),
-                        table(withoutRows()));
-        return Plan.Evaluate.probe(
-                new Plan.Task(Cluster.HOME, probe),
-                rows -> then.apply(typed(rows.get(0).stream()
-                        .map(oid -> Integer.parseUnsignedInt(requireNonNull(oid)))
-                        .toList())));
+        return slots.stream().anyMatch(slot -> slot.type() == 0) ? ask(then) : then.apply(this);
     }
 
     /**
@@ -59,32 +48,45 @@ record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, Li
     @Nullable
     Plan finish(UnaryOperator<String> last) {
         List<Cargo> cargo = new ArrayList<>();
-        for (int type : declared) {
-            Cargo way = Cargo.of(type, analysis.context);
+        for (Slot slot : slots) {
+            Cargo way = Cargo.of(slot.type(), analysis.context);
             if (way == null) {
                 return null;
             }
             cargo.add(way);
         }
+        return slots.stream().anyMatch(slot -> slot.collation() == null)
+                ? ask(known -> known.finish(cargo, last))
+                : finish(cargo, last);
+    }
+
+    private Plan finish(List<Cargo> cargo, UnaryOperator<String> last) {
         String sent = cargo.stream().noneMatch(Cargo::asText)
                 ? sql
                 : "SELECT " + eachColumn(i -> cargo.get(i).send(column(i))) + " FROM " + asTable();
         int first = bindings.parameters().count() + 1;
-        // The empty first branch lends each column the collation that it had on the nodes.
-        String received = "(" + withoutRows() + ") UNION ALL SELECT "
-                + eachColumn(i -> cargo.get(i).receive(first + i));
+        String received =
+                "SELECT " + eachColumn(i -> slots.get(i).restore(cargo.get(i).receive(first + i)));
         String node = analysis.finisher(anchor.nodes(analysis.context.cluster(), bindings));
         Plan.Task finish = new Plan.Task(node, last.apply(table(received)));
         return analysis.divide(
                 anchor, bindings, sent, tasks -> new Plan.Finish(List.of(new Plan.Scatter(tasks)), finish));
     }
 
-    private Partial typed(List<Integer> known) {
-        return new Partial(analysis, bindings, anchor, sql, known);
-    }
-
-    private String withoutRows() {
-        return "SELECT * FROM (" + sql + ") AS q LIMIT 0";
+    /** Has home tell the type and the collation of each column. */
+    private Plan ask(Function<Partial, Plan> then) {
+        String facts = "pg_catalog.pg_typeof(%1$s)::pg_catalog.oid, pg_catalog.pg_collation_for(%1$s::pg_catalog.text)";
+        String probe = "SELECT %s FROM (SELECT) AS one LEFT JOIN %s ON false"
+                .formatted(eachColumn(i -> facts.formatted(column(i))), asTable());
+        return Plan.Evaluate.probe(new Plan.Hollow(new Plan.Task(Cluster.HOME, probe)), rows -> {
+            List<Slot> known = new ArrayList<>();
+            for (int i = 0; i < slots.size(); i++) {
+                int type = Integer.parseUnsignedInt(requireNonNull(rows.get(0).get(2 * i)));
+                String collation = rows.get(0).get(2 * i + 1);
+                known.add(new Slot(type, collation == null || collation.equals(DEFAULT_COLLATION) ? "" : collation));
+            }
+            return then.apply(new Partial(analysis, bindings, anchor, sql, known));
+        });
     }
 
     private String table(String query) {
@@ -92,6 +94,6 @@ record Partial(Analysis analysis, Bindings bindings, Scan anchor, String sql, Li
     }
 
     private String eachColumn(IntFunction<String> sqlOfColumn) {
-        return IntStream.range(0, declared.size()).mapToObj(sqlOfColumn).collect(joining(", "));
+        return IntStream.range(0, slots.size()).mapToObj(sqlOfColumn).collect(joining(", "));
     }
 }

@@ -59,7 +59,7 @@ final class PartialAggregates {
             return null;
         }
         if (steps.width() == 0) {
-            steps.add("pg_catalog.count(*)", Aggregate.INT8);
+            steps.add("pg_catalog.count(*)", Slot.plain(Aggregate.INT8));
         }
         String groupBy = keys.stream().map(key -> String.valueOf(key + 1)).collect(joining(", "));
         return steps.plan(anchor, keys.isEmpty() ? "" : " GROUP BY " + groupBy, otherwise);
@@ -160,7 +160,7 @@ final class PartialAggregates {
         int first =
                 varies ? steps.width() : aggregates.computeIfAbsent(steps.fingerprints.of(call), key -> steps.width());
         if (first == steps.width()) {
-            pieces.forEach(piece -> steps.add(piece.sql(), piece.type()));
+            pieces.forEach(piece -> steps.add(piece.sql(), aggregate.slotOf(piece)));
         }
         steps.replace(call.span(), partial -> combiner.combine(aggregate, first, partial.type(first)));
         return true;
@@ -192,7 +192,7 @@ final class PartialAggregates {
         return steps.add(
                 steps.fingerprints.of(filter) + steps.fingerprints.of(value),
                 "CASE WHEN " + steps.text.apply(filter.span()) + " THEN " + steps.text.apply(value.span()) + " END",
-                analysis.valueOf(value).type());
+                analysis.valueOf(value));
     }
 
     private void readKey(Expr place, int column) {

@@ -93,6 +93,9 @@ public sealed interface Plan {
      */
     record Ask(String sql) implements Plan {}
 
+    /** A task that only looks at types. In place of shipped rows it gets NULLs. */
+    record Hollow(Task task) implements Plan {}
+
     record SortKey(Ordering ordering, boolean descending, boolean nullsFirst) {}
 
     /** The binary formats that the router orders exactly as PostgreSQL does. */

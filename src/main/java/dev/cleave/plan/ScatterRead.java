@@ -2,6 +2,7 @@ package dev.cleave.plan;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.cleave.model.Schema;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
@@ -74,18 +75,25 @@ final class ScatterRead {
 
     /** Adds to the select list the keys of ORDER BY and DISTINCT ON that are not in it. */
     private @Nullable Partial withKeys(Scan anchor, Splice sql, boolean distinctAgain) {
-        List<Integer> types = new ArrayList<>();
-        bindings.columns().forEach(column -> types.add(column.type()));
+        Schema schema = analysis.context.schema();
+        List<Slot> slots = new ArrayList<>();
+        for (Bindings.ResultColumn column : bindings.columns()) {
+            slots.add(distinctAgain ? Slot.of(column.type(), Field.OPAQUE, schema) : Slot.plain(column.type()));
+        }
         StringBuilder added = new StringBuilder();
         Function<Expr, Integer> columnOf = key -> {
             int index = OutputColumns.indexOf(key, bindings.columns());
             if (index < 0) {
                 added.append(", ").append(sql.apply(key.span())).append(" AS \"cleave.key\"");
-                types.add(analysis.valueOf(key).type());
+                slots.add(Slot.of(analysis.valueOf(key), schema));
             }
-            return index < 0 ? types.size() - 1 : index;
+            return index < 0 ? slots.size() - 1 : index;
         };
-        order.forEach(key -> keyColumns.add(columnOf.apply(key.value())));
+        for (int i = 0; i < order.size(); i++) {
+            int column = columnOf.apply(order.get(i).value());
+            keyColumns.add(column);
+            slots.set(column, Slot.of(slots.get(column).type(), block.sortFields.get(i), schema));
+        }
         if (distinctAgain) {
             select.distinct().items().forEach(key -> distinctColumns.add(columnOf.apply(key)));
         }
@@ -94,7 +102,7 @@ final class ScatterRead {
             return null;
         }
         sql.insert(select.items().span().end(), added.toString());
-        return new Partial(analysis, bindings, anchor, sql.apply(), types);
+        return new Partial(analysis, bindings, anchor, sql.apply(), slots);
     }
 
     private String clientColumns() {

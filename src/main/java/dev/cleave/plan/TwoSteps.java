@@ -37,7 +37,7 @@ final class TwoSteps {
     final Fingerprints fingerprints;
 
     private final List<String> columns = new ArrayList<>();
-    private final List<Integer> types = new ArrayList<>();
+    private final List<Slot> slots = new ArrayList<>();
     private final Map<String, Integer> known = new HashMap<>();
     private final List<Place> places = new ArrayList<>();
 
@@ -84,29 +84,26 @@ final class TwoSteps {
         return columns.size();
     }
 
-    /** Has the nodes return one more column, and gives its index. The type is 0 if it is not known. */
-    int add(String sql, int type) {
+    /** Has the nodes return one more column, and gives its index. */
+    int add(String sql, Slot slot) {
         columns.add(sql);
-        types.add(type);
+        slots.add(slot);
         return columns.size() - 1;
     }
 
     /** Likewise, unless they already return a column with that fingerprint. */
-    int add(String fingerprint, String sql, int type) {
-        return known.computeIfAbsent(fingerprint, key -> add(sql, type));
+    int add(String fingerprint, String sql, Field value) {
+        return known.computeIfAbsent(fingerprint, key -> add(sql, Slot.of(value, analysis.context.schema())));
     }
 
     int add(Expr value) {
-        return add(
-                fingerprints.of(value),
-                text.apply(value.span()),
-                analysis.valueOf(value).type());
+        return add(fingerprints.of(value), text.apply(value.span()), analysis.valueOf(value));
     }
 
     /** Adds a column that grouping by a primary key lets the query use. Negative if the last step cannot group by it. */
     int addDependent(Field field) {
         return Cargo.canGroup(field.type(), analysis.context.schema())
-                ? add(fingerprints.of(field), requireNonNull(field.reference()).qualified(field), field.type())
+                ? add(fingerprints.of(field), requireNonNull(field.reference()).qualified(field), field)
                 : -1;
     }
 
@@ -114,7 +111,7 @@ final class TwoSteps {
     int addStar(Query.Item star) {
         int first = columns.size();
         for (Field field : requireNonNull(block.stars.get(star)).fields()) {
-            add(columns.size() == first ? text.apply(star.span()) : "", field.type());
+            add(columns.size() == first ? text.apply(star.span()) : "", Slot.of(field, analysis.context.schema()));
         }
         return first;
     }
@@ -127,7 +124,7 @@ final class TwoSteps {
     void read(Expr place, int column) {
         replace(
                 place.span(),
-                partial -> partial.type(column) != partial.declared().get(column) && showsDomain(place)
+                partial -> partial.type(column) != partial.slots().get(column).type() && showsDomain(place)
                         ? null
                         : Partial.column(column));
     }
@@ -179,7 +176,7 @@ final class TwoSteps {
                 + columns.stream().filter(column -> !column.isEmpty()).collect(joining(", ")) + " "
                 + text.apply(select.from().span()) + " "
                 + text.apply(select.where().span()) + groupBy;
-        return new Partial(analysis, bindings, anchor, sql, types).withTypes(typed -> {
+        return new Partial(analysis, bindings, anchor, sql, slots).withTypes(typed -> {
             Plan plan = finish(typed);
             return plan != null ? plan : otherwise.get();
         });

@@ -167,12 +167,18 @@ class PlansTest {
             lines.add(indent + "gather");
             finish.inputs().forEach(input -> show(input, original, deeper, lines));
             show(finish.last(), original, indent, lines);
+        } else if (plan instanceof Plan.Chain chain) {
+            lines.add(indent + "in turn");
+            show(chain.first(), original, deeper, lines);
         } else if (plan instanceof Plan.Deal deal) {
             lines.add(indent + "deal by " + deal.keyspace().name());
             show(deal.rows(), original, deeper, lines);
         } else if (plan instanceof Plan.Evaluate evaluate && evaluate.values() instanceof Plan.Ask ask) {
             lines.add(indent + "ask");
             show(evaluate.then().apply(paper.answers(ask)), original, indent, lines);
+        } else if (plan instanceof Plan.Evaluate evaluate && evaluate.values() instanceof Plan.Hollow hollow) {
+            lines.add(indent + "ask for types");
+            show(evaluate.then().apply(rowsOf(hollow.task())), original, indent, lines);
         } else if (plan instanceof Plan.Evaluate evaluate && isEstimate(evaluate.values())) {
             lines.add(indent + "estimate");
             show(evaluate.then().apply(rowsOf(evaluate.values())), original, indent, lines);

@@ -74,3 +74,11 @@ SELECT id FROM sales ORDER BY id LIMIT 2.5 OFFSET (SELECT count(*) FROM kinds);
 WITH n AS (SELECT 3 AS n) SELECT id FROM sales ORDER BY id LIMIT (SELECT n FROM n) OFFSET nullif(1, 1);
 SELECT id FROM sales ORDER BY id LIMIT 1 - 2;
 SELECT id FROM sales ORDER BY id OFFSET -1;
+
+-- Collations reach the last step.
+SELECT max(name), min(name || 'x'), max(name COLLATE "C"), max(ARRAY[name]), max(name::name), max(tag) FROM accounts;
+SELECT name, lower(name), count(*) FROM accounts GROUP BY 1, 2 ORDER BY 1, 2;
+SELECT name, array_agg(name), string_agg(name, '') FROM accounts GROUP BY name ORDER BY 2, 3;
+SELECT DISTINCT name || '' FROM accounts ORDER BY 1;
+SELECT id, rank() OVER (ORDER BY n) FROM (SELECT id, name || '' AS n FROM accounts) a;
+SELECT * FROM (SELECT id, name COLLATE "C" AS n FROM accounts) a ORDER BY n, id LIMIT 5;

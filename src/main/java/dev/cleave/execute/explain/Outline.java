@@ -34,6 +34,8 @@ public final class Outline {
     public List<Step> steps(Plan plan) {
         if (plan instanceof Task task) {
             return onNodes("Run", List.of(task));
+        } else if (plan instanceof Plan.Hollow hollow) {
+            return steps(hollow.task());
         } else if (plan instanceof Plan.Scatter scatter) {
             return onNodes(scatter.tasks().size() == 1 ? "Run" : "Scatter", scatter.tasks());
         } else if (plan instanceof Plan.Interleave interleave) {

@@ -17,8 +17,9 @@ import org.jspecify.annotations.Nullable;
  * The parameters that a task may use: the client's, and then a column of shipped rows each.
  *
  * @param types of the client's parameters
+ * @param hollow whether the arrays keep only their types
  */
-public record Shipments(int[] types, Values values, List<Shipment> all) {
+public record Shipments(int[] types, Values values, List<Shipment> all, boolean hollow) {
     /** It also finds what only looks like a parameter, in a string or a comment. That costs bytes, and no answer. */
     private static final Pattern PARAMETER = Pattern.compile("\\$0*(\\d{1,5})");
 
@@ -39,12 +40,16 @@ public record Shipments(int[] types, Values values, List<Shipment> all) {
     }
 
     public Shipments(int[] types, Values values) {
-        this(types, values, List.of());
+        this(types, values, List.of(), false);
     }
 
     public Shipments and(List<Shipment> more) {
         return new Shipments(
-                types, values, Stream.concat(all.stream(), more.stream()).toList());
+                types, values, Stream.concat(all.stream(), more.stream()).toList(), hollow);
+    }
+
+    public Shipments hollowed() {
+        return new Shipments(types, values, all, true);
     }
 
     /** Whether the task uses no parameter beyond these. */
@@ -66,7 +71,7 @@ public record Shipments(int[] types, Values values, List<Shipment> all) {
                 int index = values.count() + arrays.size();
                 // The type of an unused array may be one that only home has.
                 allTypes[index] = used.get(index + 1) ? shipment.arrayType(column) : TEXT;
-                arrays.add(used.get(index + 1) ? shipment.array(task.node(), column) : null);
+                arrays.add(used.get(index + 1) && !hollow ? shipment.array(task.node(), column) : null);
             }
         }
         Load load = new Load(allTypes, values, arrays);
