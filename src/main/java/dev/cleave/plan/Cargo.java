@@ -139,14 +139,18 @@ record Cargo(Type type, Form form) {
     }
 
     /**
-     * Gives received values the domain, modifier and collation of their column, which an array loses. A cast to a domain
-     * checks them again, so it is left out where stored values may fail the check.
+     * Gives a received value the domain, modifier and collation of its column, which an array loses. A cast to a domain
+     * checks the value again. So it is left out for the NULL of an outer join, and where stored values may fail it.
      */
-    String asDeclared(String values, Column column, Schema schema) {
+    String asDeclared(String value, Column column, Schema schema) {
         Type declared = schema.type(column.type());
-        boolean bare =
-                (column.type() == type.oid() && column.typeModifier() < 0) || (declared != null && declared.unproven());
-        String typed = bare ? values : cast(values, column.typeSql());
+        String typed = value;
+        if (declared == null || declared.kind() != Type.Kind.DOMAIN) {
+            typed = column.typeModifier() < 0 ? value : cast(value, column.typeSql());
+        } else if (!declared.unproven()) {
+            typed = "CASE WHEN %s IS DISTINCT FROM NULL THEN %s ELSE (SELECT %s WHERE false) END"
+                    .formatted(value, cast(value, column.typeSql()), cast("NULL", column.typeSql()));
+        }
         return column.collationSql() == null ? typed : typed + " COLLATE " + column.collationSql();
     }
 

@@ -73,7 +73,7 @@ final class Extract {
     String source() {
         return table.shipped == null
                 ? text.apply(table.syntax.span())
-                : "(" + table.shipped.sql() + ") AS " + table.alias();
+                : "(" + table.shipped.sql(analysis.context.schema()) + ") AS " + table.alias();
     }
 
     private List<String> conditions() {

@@ -16,9 +16,9 @@ import org.jspecify.annotations.Nullable;
  * a key in it by bisection. The subquery's own condition still decides which rows count.
  */
 final class Lookup {
-    private static final String QUERY = """
-            %s FROM pg_catalog.jsonb_extract_path((SELECT pg_catalog.jsonb_object_agg(k, v) FROM (\
-            SELECT CAST(ROW(%s) AS pg_catalog.text), pg_catalog.jsonb_build_array(%s) FROM (SELECT %s) AS r (%s) GROUP BY %2$s\
+    private static final String FROM = """
+            \sFROM pg_catalog.jsonb_extract_path((SELECT pg_catalog.jsonb_object_agg(k, v) FROM (\
+            SELECT CAST(ROW(%s) AS pg_catalog.text), pg_catalog.jsonb_build_array(%s) FROM (SELECT %s) AS r (%s) GROUP BY %s\
             ) AS g (k, v)), CAST(ROW(%s) AS pg_catalog.text)) AS "cleave.found\"""";
 
     private Lookup() {}
@@ -34,24 +34,25 @@ final class Lookup {
             return null;
         }
         List<String> names = rows.columns().stream().map(Column::name).toList();
-        return QUERY.formatted(
-                rows.select(i -> found(rows.cargo().get(i), i)),
-                correlation.stream()
-                        .map(match -> "c" + names.indexOf(match.own().name()))
-                        .collect(joining(", ")),
+        List<Integer> keys = correlation.stream()
+                .map(match -> names.indexOf(match.own().name()))
+                .toList();
+        String from = FROM.formatted(
+                keys.stream().map(i -> rows.cargo().get(i).restore("c" + i)).collect(joining(", ")),
                 each(rows, i -> "CAST(pg_catalog.array_agg(c" + i + ") AS pg_catalog.text)"),
                 each(rows, i -> "pg_catalog.unnest($" + (rows.first() + i) + ")"),
                 each(rows, i -> "c" + i),
+                keys.stream().map(i -> "c" + i).collect(joining(", ")),
                 correlation.stream()
                         .map(match -> text.apply(requireNonNull(match.outer()).span()))
                         .collect(joining(", ")));
+        return rows.select(i -> found(rows.cargo().get(i), i), from, context.schema());
     }
 
     private static String found(Cargo cargo, int index) {
-        String element = cargo.asText() ? "pg_catalog.text" : cargo.type().sql();
-        String values = "pg_catalog.unnest(CAST(pg_catalog.jsonb_array_element_text(\"cleave.found\", %d) AS %s[]))"
-                .formatted(index, element);
-        return cargo.asText() ? "CAST(" + values + " AS " + cargo.type().sql() + ")" : values;
+        return cargo.restore(
+                "pg_catalog.unnest(CAST(pg_catalog.jsonb_array_element_text(\"cleave.found\", %d) AS %s[]))"
+                        .formatted(index, cargo.carrier()));
     }
 
     private static String each(Shipped rows, IntFunction<String> sql) {

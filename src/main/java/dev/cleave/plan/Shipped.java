@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.cleave.model.Column;
 import dev.cleave.model.Keyspace;
 import dev.cleave.model.Relation;
+import dev.cleave.model.Schema;
 import dev.cleave.sql.Quote;
 import java.util.Collections;
 import java.util.List;
@@ -30,18 +31,26 @@ record Shipped(
     }
 
     /** The query that gives the rows. Without columns, one array stands for their number. */
-    String sql() {
+    String sql(Schema schema) {
         return columns.isEmpty()
                 ? "SELECT FROM pg_catalog.unnest($" + first + ")"
-                : select(i -> cargo.get(i).receive(first + i));
+                : select(i -> cargo.get(i).receive(first + i), "", schema);
     }
 
-    /** A select list that gives these values the columns' names, and the domains, modifiers and collations that arrays lose. */
-    String select(IntFunction<String> values) {
-        return IntStream.range(0, columns.size())
-                .mapToObj(i -> asDeclared(values.apply(i), i) + " AS "
-                        + Quote.identifier(columns.get(i).name()))
-                .collect(joining(", ", "SELECT ", ""));
+    /**
+     * A query that gives these values the columns' names, and the domains, modifiers and collations that arrays lose.
+     *
+     * @param from the clause that the values need, if any
+     */
+    String select(IntFunction<String> values, String from, Schema schema) {
+        if (columns.stream().allMatch(column -> schema.baseTypeOf(column.type()) == column.type())) {
+            return declared(values, schema) + from;
+        }
+        // The conversion to a domain reads its value twice.
+        return declared(i -> "r.c" + i, schema)
+                + IntStream.range(0, columns.size())
+                        .mapToObj(i -> values.apply(i) + " AS c" + i)
+                        .collect(joining(", ", " FROM (SELECT ", from + ") AS r"));
     }
 
     Relation asRelation(String name, Context context) {
@@ -68,10 +77,10 @@ record Shipped(
                 List.of());
     }
 
-    private String asDeclared(String values, int index) {
-        Column column = columns.get(index);
-        boolean bare = column.type() == cargo.get(index).type().oid() && column.typeModifier() < 0;
-        String typed = bare ? values : "CAST(" + values + " AS " + column.typeSql() + ")";
-        return column.collationSql() == null ? typed : typed + " COLLATE " + column.collationSql();
+    private String declared(IntFunction<String> values, Schema schema) {
+        return IntStream.range(0, columns.size())
+                .mapToObj(i -> cargo.get(i).asDeclared(values.apply(i), columns.get(i), schema) + " AS "
+                        + Quote.identifier(columns.get(i).name()))
+                .collect(joining(", ", "SELECT ", ""));
     }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.cleave.model.Column;
+import dev.cleave.model.Type;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
@@ -81,15 +82,18 @@ final class Shipping {
     }
 
     private void readAhead(Extract source, Field column) {
-        readAhead.put(column, add(read(source, "DISTINCT " + source.table.qualified(column), List.of()), 1));
+        String sent = cargoOf(column).send(source.table.qualified(column));
+        readAhead.put(column, add(read(source, "DISTINCT " + sent, List.of()), 1));
     }
 
     private void ship(Extract extract, @Nullable Match reduction) {
         Reference table = extract.table;
         List<String> conditions = new ArrayList<>(fences(table));
         if (reduction != null) {
-            conditions.add("%s IN (SELECT pg_catalog.unnest($%d))"
-                    .formatted(table.qualified(reduction.own()), valuesOf(reduction)));
+            conditions.add("%s IN (SELECT %s)"
+                    .formatted(
+                            table.qualified(reduction.own()),
+                            cargoOf(reduction.other()).receive(valuesOf(reduction))));
         }
         if (extract.isWhole()) {
             // Rows of the table's own type keep its name, and the modifiers and collations of its columns.
@@ -97,7 +101,7 @@ final class Shipping {
                     .formatted(
                             Quote.identifier(table.syntax.exposedName()),
                             Quote.qualified(table.relation.schema(), table.relation.name()));
-            wholeRows.put(table, add(read(extract, row, conditions), 1));
+            wholeRows.put(table, add(read(extract, rowCargoOf(table).send(row), conditions), 1));
             return;
         }
         List<Field> fields = extract.fields();
@@ -118,7 +122,8 @@ final class Shipping {
             // Grouping finds each position once, where DISTINCT would for every row.
             String groups = IntStream.range(0, fields.size())
                     .mapToObj(i -> "" + (i + 2))
-                    .collect(joining(", ", " GROUP BY ", ""));
+                    .collect(
+                            joining(", ", cargo.stream().anyMatch(Cargo::asText) ? " GROUP BY 1, " : " GROUP BY ", ""));
             rows = new Plan.Deal(scatter(extract, sql + (extract.isSet() ? groups : "")), dealing.keyspace());
             sharding = Shipped.dealtBy(
                     dealing.keyspace(),
@@ -140,8 +145,10 @@ final class Shipping {
     private List<String> fences(Reference table) {
         return readAhead.entrySet().stream()
                 .filter(values -> values.getKey().reference() == table)
-                .map(values ->
-                        "COALESCE(%s = ANY ($%d), true)".formatted(table.qualified(values.getKey()), values.getValue()))
+                .map(values -> "COALESCE(%s = ANY (%s), true)"
+                        .formatted(
+                                table.qualified(values.getKey()),
+                                cargoOf(values.getKey()).receiveAll(values.getValue())))
                 .toList();
     }
 
@@ -165,6 +172,16 @@ final class Shipping {
         return columns.stream()
                 .map(column -> requireNonNull(Cargo.of(column.type(), context)))
                 .toList();
+    }
+
+    private Cargo cargoOf(Field column) {
+        return requireNonNull(Cargo.of(column.type(), context));
+    }
+
+    private Cargo rowCargoOf(Reference table) {
+        Type row = requireNonNull(
+                context.schema().typesNamed(table.relation.name()).get(table.relation.schema()));
+        return requireNonNull(Cargo.of(row.oid(), context));
     }
 
     private String rewrite(Fragment fragment) {
@@ -204,11 +221,11 @@ final class Shipping {
         Shipped rows = tables.get(table);
         if (rows != null) {
             String lookup = Lookup.sql(table, rows, text, context);
-            return item(lookup != null ? lookup : rows.sql(), rows, table.syntax.exposedName());
+            return item(lookup != null ? lookup : rows.sql(context.schema()), rows, table.syntax.exposedName());
         }
         Integer whole = wholeRows.get(table);
         return whole != null
-                ? "pg_catalog.unnest($" + whole + ") AS " + table.alias()
+                ? "pg_catalog.unnest(" + rowCargoOf(table).receiveAll(whole) + ") AS " + table.alias()
                 : table.writtenOut(rewrite(requireNonNull(table.view).body()));
     }
 
@@ -218,7 +235,7 @@ final class Shipping {
         return IntStream.range(0, names.size())
                         .mapToObj(i -> "p." + rows.columns().get(i).name() + " AS " + Quote.identifier(names.get(i)))
                         .collect(joining(", ", "SELECT ", " FROM "))
-                + item(rows.sql(), rows, "p");
+                + item(rows.sql(context.schema()), rows, "p");
     }
 
     private String item(String query, Shipped rows, String name) {
