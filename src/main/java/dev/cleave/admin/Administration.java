@@ -13,6 +13,7 @@ import dev.cleave.catalog.Packed;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.execute.Routines;
+import dev.cleave.heat.StatementCounts;
 import dev.cleave.model.Cluster;
 import dev.cleave.move.Mover;
 import dev.cleave.node.ClusterSql;
@@ -63,6 +64,7 @@ public final class Administration implements Routines, AutoCloseable {
             "split_partition",
             "merge_partitions",
             "drop_partitions_before");
+    private static final Set<String> OVER_COUNTS = Set.of("statements", "reset_statements");
     private static final long SWEEP_MILLIS = 500;
 
     private final Catalog catalog;
@@ -71,7 +73,8 @@ public final class Administration implements Routines, AutoCloseable {
     private final Joining joining;
     private final Mover mover;
     private final SequenceJanitor sequences;
-    private final ScheduledExecutorService janitor = Executors.newScheduledThreadPool(2, Administration::daemon);
+    private final StatementStore statements;
+    private final ScheduledExecutorService janitor = Executors.newScheduledThreadPool(3, Administration::daemon);
 
     public Administration(Catalog catalog) {
         this.catalog = catalog;
@@ -82,11 +85,21 @@ public final class Administration implements Routines, AutoCloseable {
         mover = new Mover(catalog);
         janitor.scheduleWithFixedDelay(sequences::sweep, SWEEP_MILLIS, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
         janitor.scheduleWithFixedDelay(joining::finishInterrupted, 0, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
+        statements = new StatementStore(catalog);
+        long interval = StatementStore.INTERVAL.toMillis();
+        janitor.scheduleWithFixedDelay(statements::flush, interval, interval, TimeUnit.MILLISECONDS);
+    }
+
+    public StatementCounts statementCounts() {
+        return statements.counts;
     }
 
     /** The router then runs the client's statement on home, in the same transaction. */
     @Override
     public void before(Set<String> cleaveRoutines, ClusterSql sql, Cluster cluster, boolean inTransactionBlock) {
+        if (!Collections.disjoint(cleaveRoutines, OVER_COUNTS)) {
+            statements.flush();
+        }
         if (Collections.disjoint(cleaveRoutines, PROCEDURES)
                 && Collections.disjoint(cleaveRoutines, GATHERING_FUNCTIONS)) {
             return;
@@ -156,6 +169,7 @@ public final class Administration implements Routines, AutoCloseable {
         mover.close();
         janitor.shutdownNow();
         sequences.close();
+        statements.close();
     }
 
     private void declare(ClusterSql sql, Cluster cluster, long table) {

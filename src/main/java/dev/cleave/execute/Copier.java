@@ -53,7 +53,9 @@ final class Copier {
                     "COPY with a file or a program on the server is not supported on a cluster of several nodes",
                     "Use STDIN or STDOUT, as psql's \\copy does.");
         }
-        return "COPY " + (copy.from() ? load(copy, portal) : unload(copy, portal));
+        long rows = copy.from() ? load(copy, portal) : unload(copy, portal);
+        portal.nodes = Math.max(portal.nodes, visited.size());
+        return "COPY " + rows;
     }
 
     private long load(Statement.Copy copy, Portal portal) {
@@ -84,7 +86,7 @@ final class Copier {
         Unload unload = new Unload(copy, client, nodes(use));
         Portal inner = new Portal(
                 prepared, Values.NONE, unload.isBinary() ? Formats.BINARY : Formats.TEXT, portal.transaction);
-        Plan planned = routed.plan(shape, inner);
+        Plan planned = routed.limited(shape, routed.plan(shape, inner));
         // What a read asks beforehand has no effects, and may leave a plan that the nodes can copy themselves.
         Plan plan = use == Use.READ ? new PlanRun(context, shape, inner, use).evaluate(planned) : planned;
         Description result = context.describer().describe(shape);
@@ -100,7 +102,10 @@ final class Copier {
             List<String> names = result.columns().stream()
                     .map(column -> client.encoding().decodeLoosely(column.name()))
                     .toList();
-            return new Unload(copy, client, nodes(Use.CONTROL)).format(names, () -> routed.run(shape, inner, plan));
+            long rows =
+                    new Unload(copy, client, nodes(Use.CONTROL)).format(names, () -> routed.run(shape, inner, plan));
+            portal.nodes = inner.nodes;
+            return rows;
         }
         List<Plan.Task> copies = tasks.stream()
                 .map(task -> new Plan.Task(

@@ -2,17 +2,26 @@ package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
+import dev.cleave.model.Cluster;
 import dev.cleave.sql.Quote;
+import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
-/** Where the cursors of the current transaction are. Each lives wholly on one node, which judges all else about it. */
+/** Where a client's cursors are. Each lives wholly on one node, which judges all else about it. */
 final class Cursors {
     private final Transaction transaction;
     private final Map<String, String> nodes = new HashMap<>();
+    /** Those WITH HOLD, which are on home and may outlast their transactions. */
+    private final Set<String> held = new HashSet<>();
+
+    private final Set<String> binary = new HashSet<>();
     private long declaredIn = -1;
     private long portalsMade;
 
@@ -22,7 +31,7 @@ final class Cursors {
 
     /** A cursor that a function opened is sought. For one that does not exist, any node will say so. */
     String nodeOf(String name) {
-        String declared = current().get(name);
+        String declared = declaredOn(name);
         List<String> joined = transaction.nodes();
         if (declared != null || joined.size() < 2) {
             return declared == null ? transaction.latestNode() : declared;
@@ -38,19 +47,42 @@ final class Cursors {
     }
 
     void checkUnused(String name) {
-        String node = current().get(name);
+        String node = declaredOn(name);
         if (node != null && isOpen(name, node)) {
             throw new SqlError(SqlState.DUPLICATE_CURSOR, "cursor \"" + name + "\" already exists");
         }
     }
 
-    void declared(String name, String node) {
-        current().put(name, node);
+    void declared(Statement.Declare declare, String node) {
+        current().put(declare.name(), node);
+        if (declare.hold()) {
+            held.add(declare.name());
+        } else {
+            held.remove(declare.name());
+        }
+        if (declare.binary()) {
+            binary.add(declare.name());
+        } else {
+            binary.remove(declare.name());
+        }
+    }
+
+    boolean isBinary(String name) {
+        return binary.contains(name) && declaredOn(name) != null;
+    }
+
+    /** The name is null for all. */
+    void closed(@Nullable String name) {
+        held.removeIf(each -> name == null || name.equals(each));
     }
 
     /** A name for a portal of the router's own on some node. */
     String newPortalName() {
         return "cleave_" + ++portalsMade;
+    }
+
+    private @Nullable String declaredOn(String name) {
+        return held.contains(name) ? Cluster.HOME : current().get(name);
     }
 
     private boolean isOpen(String name, String node) {
@@ -62,6 +94,7 @@ final class Cursors {
         if (declaredIn != transaction.number()) {
             declaredIn = transaction.number();
             nodes.clear();
+            binary.retainAll(held);
         }
         return nodes;
     }

@@ -3,13 +3,18 @@ package dev.cleave.execute;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.execute.rows.Command;
+import dev.cleave.execute.rows.Counted;
+import dev.cleave.execute.rows.Followed;
 import dev.cleave.execute.rows.Rows;
+import dev.cleave.heat.Tally;
 import dev.cleave.model.Cluster;
 import dev.cleave.plan.Plan;
 import dev.cleave.sql.Name;
 import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
+import dev.cleave.wire.Formats;
+import java.util.function.Function;
 
 /** Starts any statement, by handing it to whoever knows its kind. */
 final class Dispatch {
@@ -55,7 +60,7 @@ final class Dispatch {
         } else if (statement instanceof Statement.Prepare prepare) {
             return new Command(sqlPrepare.prepare(prepare));
         } else if (statement instanceof Statement.Execute execute) {
-            return routed.open(sqlPrepare.bind(execute, portal), request);
+            return counted(sqlPrepare.bind(execute, portal), bound -> routed.open(bound, request));
         } else if (statement instanceof Statement.Deallocate deallocate) {
             return new Command(sqlPrepare.deallocate(deallocate));
         } else if (statement instanceof Statement.Explain explain) {
@@ -66,22 +71,39 @@ final class Dispatch {
             }
             context.cursors().checkUnused(declare.name());
         } else if (statement instanceof Statement.Fetch fetch) {
-            return runOn(context.cursors().nodeOf(fetch.name()), portal);
+            // In the extended protocol it is Bind that chooses the format.
+            boolean binary = (request.form() == Request.Form.QUERY || request.form() == Request.Form.SCRIPT)
+                    && context.cursors().isBinary(fetch.name());
+            return runOn(
+                    context.cursors().nodeOf(fetch.name()),
+                    binary ? new Portal(portal.prepared, portal.values, Formats.BINARY, portal.transaction) : portal);
         } else if (statement instanceof Statement.Close close) {
             return close(close, portal);
         } else if (statement instanceof Statement.Copy copy) {
-            return new Command(new Copier(context, routed, consequences).run(copy, portal));
+            return counted(portal, own -> new Command(new Copier(context, routed, consequences).run(copy, own)));
         } else if (statement instanceof Statement.Utility
                 && statement.text().regionMatches(true, 0, "LOCK", 0, 4)
                 && request.form() != Request.Form.SCRIPT) {
             control.requireBlock("LOCK TABLE");
+        } else if (statement instanceof Statement.CreateAs create) {
+            return counted(portal, own -> new Command(new Materializer(context, routed, own).create(create)));
+        } else if (statement instanceof Statement.Utility utility
+                && statement.text().regionMatches(true, 0, "REFRESH", 0, 7)) {
+            return counted(portal, own -> new Command(new Materializer(context, routed, own).refresh(utility)));
         } else if (statement instanceof Statement.Call call) {
             checkOffered(call.call().name());
         } else if (statement instanceof Statement.Unparsed) {
             // Throws PostgreSQL's error, or a refusal if PostgreSQL has none.
             context.describer().describe(context.resolve(portal.prepared));
         }
-        return routed.open(portal, request);
+        return counted(portal, own -> routed.open(own, request));
+    }
+
+    private Rows counted(Portal portal, Function<Portal, Rows> open) {
+        long start = System.nanoTime();
+        Rows rows = open.apply(portal);
+        Tally tally = portal.prepared.latestShape().tally(context.services().counts());
+        return new Counted(rows, tally, count -> tally.add(System.nanoTime() - start, count, portal.nodes));
     }
 
     private Rows explain(Statement.Explain explain, Portal portal) {
@@ -95,8 +117,11 @@ final class Dispatch {
 
     private Rows close(Statement.Close close, Portal portal) {
         if (close.name() != null) {
-            return runOn(context.cursors().nodeOf(close.name()), portal);
+            return new Followed(
+                    runOn(context.cursors().nodeOf(close.name()), portal),
+                    () -> context.cursors().closed(close.name()));
         }
+        context.cursors().closed(null);
         if (context.session().connections().isPinned()) {
             transaction.join(Cluster.HOME, Use.CONTROL);
         }
@@ -117,6 +142,7 @@ final class Dispatch {
                 context.session().connections().unpin();
                 context.view().droppedTemporary();
             }
+            context.cursors().closed(null);
             context.statements().removeAllNamed();
             transaction.restartWith(context.session().initialSettings());
         } else if (pinned && discard.what() == Statement.Discard.What.TEMP) {

@@ -48,7 +48,7 @@ final class Explainer {
 
     Rows open() {
         Plan plan = routed.plan(shape, inner);
-        return explain.analyze() ? analyze(plan) : describe(plan);
+        return explain.analyze() ? analyze(routed.limited(shape, plan)) : describe(plan);
     }
 
     private Rows describe(Plan plan) {

@@ -34,6 +34,8 @@ public final class Portal {
     boolean failed;
 
     boolean relayedAny;
+    /** How many nodes it has used. */
+    int nodes = 1;
 
     /** Set while EXPLAIN ANALYZE runs it, which wants figures and no rows. */
     @Nullable

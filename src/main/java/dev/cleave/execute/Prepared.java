@@ -33,6 +33,10 @@ public final class Prepared {
         return promised;
     }
 
+    Shape latestShape() {
+        return shape;
+    }
+
     boolean isNamed() {
         return named;
     }

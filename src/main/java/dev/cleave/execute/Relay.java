@@ -1,6 +1,9 @@
 package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
+import dev.cleave.execute.rows.Counted;
+import dev.cleave.execute.rows.Tags;
+import dev.cleave.heat.Tally;
 import dev.cleave.model.Cluster;
 import dev.cleave.node.Listener;
 import dev.cleave.node.NodeConnection;
@@ -99,6 +102,8 @@ public final class Relay {
         private final OidMap oids;
         private final Consumer<@Nullable Throwable> done;
         private final Use use;
+        private final long start = System.nanoTime();
+        private long rows;
         private @Nullable NodeConnection connection;
         private String portalName = "";
         private @Nullable SqlError error;
@@ -210,6 +215,9 @@ public final class Relay {
         }
 
         private void passed(byte type, ByteBuf in, int index, int length) {
+            if (type == Backend.COMMAND_COMPLETE || type == Backend.PORTAL_SUSPENDED) {
+                rows = type == Backend.COMMAND_COMPLETE ? Tags.countOf(in, index, length) : request.limit();
+            }
             if (type == Backend.NOTICE) {
                 client.flush();
             } else if (type == Backend.COMMAND_COMPLETE && !transaction.isAutocommit()) {
@@ -245,6 +253,13 @@ public final class Relay {
                 connection.setReading(true);
             }
             current = null;
+            if (outcome == null) {
+                Tally tally = shape.tally(context.services().counts());
+                tally.add(System.nanoTime() - start, rows, 1);
+                if (portal.rows != null) {
+                    portal.rows = new Counted(portal.rows, tally, null);
+                }
+            }
             done.accept(outcome);
         }
     }

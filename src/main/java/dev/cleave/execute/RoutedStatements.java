@@ -10,12 +10,15 @@ import dev.cleave.model.Cluster;
 import dev.cleave.plan.Bindings;
 import dev.cleave.plan.Effect;
 import dev.cleave.plan.Effects;
+import dev.cleave.plan.NodeLimit;
 import dev.cleave.plan.Plan;
+import dev.cleave.plan.Planner;
 import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the statements that the planner routes: queries, writes and DDL. */
@@ -40,7 +43,7 @@ final class RoutedStatements {
         if (effects.has(Effect.OUTSIDE_TRANSACTION)) {
             return runOutsideTransaction(shape, portal, request);
         }
-        Plan plan = plan(shape, portal);
+        Plan plan = limited(shape, plan(shape, portal));
         // A write must not commit before the router is done with it, unless it is a procedure that may commit anyway.
         boolean mayCommit = shape.statement() instanceof Statement.Call || shape.statement() instanceof Statement.Do;
         if ((useOf(shape) == Use.READ || (mayCommit && plan instanceof Plan.Task))
@@ -71,9 +74,9 @@ final class RoutedStatements {
         return new Followed(run.open(plan), () -> {
             if (shape.statement() instanceof Statement.Declare declare) {
                 context.cursors()
-                        .declared(
-                                declare.name(), run.visited().get(run.visited().size() - 1));
+                        .declared(declare, run.visited().get(run.visited().size() - 1));
             }
+            portal.nodes = Set.copyOf(run.visited()).size();
             consequences.after(effects, cluster, arguments(shape, portal), run.visited());
         });
     }
@@ -138,10 +141,14 @@ final class RoutedStatements {
         if (readable == null && shape.description() != null) {
             return plan(shape, portal);
         }
+        String query = Planner.queryIn(shape.statement());
+        Description result = query == null
+                ? description
+                : context.describer().describe(shape.epoch(), query, description.parameters());
         return shape.routing()
                 .plan(new Bindings(
                         arguments(shape, portal),
-                        description.columns().stream()
+                        result.columns().stream()
                                 .map(column -> new Bindings.ResultColumn(
                                         context.client().encoding().decodeLoosely(column.name()),
                                         column.type(),
@@ -151,6 +158,18 @@ final class RoutedStatements {
                         effects.has(Effect.READS_CLOCK) ? clock(shape.epoch().cluster()) : null,
                         context.session().currvals().bySequence(),
                         context.session().currvals().last()));
+    }
+
+    /** The plan under {@code cleave.max_nodes}. DDL and its kin go where they must. */
+    Plan limited(Shape shape, Plan plan) {
+        boolean exempt = plan instanceof Plan.Task
+                || shape.statement() instanceof Statement.Utility
+                || (shape.routing().effects().has(Effect.CHANGES_SCHEMA)
+                        && !(shape.statement() instanceof Statement.CreateAs));
+        return exempt
+                ? plan
+                : NodeLimit.of(context.session().settings().get(NodeLimit.SETTING))
+                        .enforce(plan, context.session().standardConformingStrings());
     }
 
     private @Nullable String oneNode(Shape shape, Portal portal) {

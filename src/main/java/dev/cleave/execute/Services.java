@@ -6,6 +6,7 @@ import dev.cleave.capture.SchemaChange;
 import dev.cleave.capture.Sequences;
 import dev.cleave.catalog.Catalog;
 import dev.cleave.execute.ship.Depot;
+import dev.cleave.heat.StatementCounts;
 
 /** What all clients of one router share. */
 public record Services(
@@ -16,5 +17,6 @@ public record Services(
         Replication replication,
         Sequences sequences,
         Routines routines,
+        StatementCounts counts,
         Departures departures,
         Depot depot) {}

@@ -6,6 +6,7 @@ import dev.cleave.model.Cluster;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.node.Settings;
 import dev.cleave.plan.Effects;
+import dev.cleave.plan.NodeLimit;
 import dev.cleave.plan.Parameters;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Statement;
@@ -145,8 +146,10 @@ final class SettingCommands {
     }
 
     private void spread(String origin, String sql, Map<String, @Nullable String> changes, boolean local) {
-        // Fails the statement, and so undoes it, if the client now has an encoding that the router cannot read.
+        // Fails the statement, and so undoes it, if the client now has an encoding or a limit that the router cannot
+        // read.
         Objects.requireNonNull(context.session().settings().with(changes).encoding());
+        NodeLimit.check(changes.get(NodeLimit.SETTING));
         transaction.changeSettings(origin, sql, changes, local);
     }
 

@@ -1,5 +1,8 @@
 package dev.cleave.execute;
 
+import dev.cleave.heat.StatementCounts;
+import dev.cleave.heat.StatementShape;
+import dev.cleave.heat.Tally;
 import dev.cleave.plan.Planner;
 import dev.cleave.plan.Routing;
 import dev.cleave.plan.Scope;
@@ -40,6 +43,7 @@ final class Shape {
 
     private final Signature signature;
     private volatile @Nullable Routing routing;
+    private volatile @Nullable Tally tally;
 
     Shape(Epoch epoch, Key key, Statement statement, Signature signature) {
         this.signature = signature;
@@ -79,6 +83,17 @@ final class Shape {
         if (known == null) {
             known = Planner.route(statement, epoch.cluster(), key.scope());
             routing = known;
+        }
+        return known;
+    }
+
+    /** This is the hot path. */
+    Tally tally(StatementCounts counts) {
+        Tally known = tally;
+        if (known == null || known.isRetired()) {
+            known = counts.tallyOf(
+                    StatementShape.of(statement.text(), key.scope().standardStrings()));
+            tally = known;
         }
         return known;
     }

@@ -5,6 +5,7 @@ import dev.cleave.execute.ship.Shipments;
 import dev.cleave.model.Cluster;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.plan.Plan.Task;
+import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
 import java.util.ArrayList;
@@ -46,7 +47,9 @@ final class Tasks {
         OidMap oids = context.view().oids(shape.epoch(), task.node());
         NodeConnection connection = context.transaction().join(task.node(), use);
         visited.add(task.node());
-        if (use == Use.BLIND_WRITE && !task.node().equals(Cluster.HOME)) {
+        boolean defines =
+                shape.statement() instanceof Statement.CreateAs && task.sql().endsWith(" WITH NO DATA");
+        if ((use == Use.BLIND_WRITE || defines) && !task.node().equals(Cluster.HOME)) {
             // DDL gives the same notices on every node.
             connection.serve(connection.encoding(), notice -> {});
         }

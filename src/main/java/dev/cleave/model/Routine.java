@@ -28,7 +28,7 @@ public record Routine(
         @Nullable String searchPath,
         List<Integer> supports) {
 
-    /** @param name empty if it has none */
+    /** Its name is empty if it has none. */
     public record Argument(String name, int type, @Nullable String defaultSql, boolean variadic) {}
 
     public enum Kind {

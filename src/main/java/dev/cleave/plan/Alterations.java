@@ -19,6 +19,9 @@ final class Alterations {
     }
 
     Routing alter() {
+        if (in.at("database") || RoleCommands.areNext(in)) {
+            NodeLimit.checkDefault(command);
+        }
         Routing routing = ServerObjects.route(command, "ALTER");
         if (routing != null) {
             return routing;

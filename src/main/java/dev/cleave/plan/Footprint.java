@@ -19,6 +19,8 @@ final class Footprint {
     final Set<Integer> resetSequences = new HashSet<>();
     final Set<String> cleaveRoutines = new HashSet<>();
     final Set<Integer> tables = new HashSet<>();
+    /** The owners of the routines that it runs, compiled ones aside. */
+    final Set<String> authors = new HashSet<>();
 
     /** The things that it uses which only home has, such as {@code the plain table "coupons"}. */
     final List<String> homeNeeds = new ArrayList<>();

@@ -35,9 +35,11 @@ public final class Planner {
         if (statement instanceof Statement.Dml dml) {
             return Strategies.of(Analysis.of(dml.text(), dml.tree(), context), dml.tree());
         } else if (statement instanceof Statement.Declare declare) {
-            return Wrappers.declare(declare, context);
+            return Declarations.route(declare, context);
         } else if (statement instanceof Statement.CreateAs create) {
-            return Wrappers.createAs(create, context);
+            return create.materializedView()
+                    ? MaterializedViews.create(create, context)
+                    : new CreateAs(create, context);
         } else if (statement instanceof Statement.Call call) {
             return Wrappers.call(call, context);
         } else if (statement instanceof Statement.Do block) {
@@ -46,6 +48,14 @@ public final class Planner {
             return UtilityPlanner.route(utility, cluster, scope);
         }
         return Wrappers.unknown(statement, context);
+    }
+
+    /** The query of a cursor or a new table, whose columns the statement's {@link Bindings} must have; otherwise null. */
+    public static @Nullable String queryIn(Statement statement) {
+        if (statement instanceof Statement.Declare declare) {
+            return declare.query().span().of(declare.text());
+        }
+        return statement instanceof Statement.CreateAs create ? CreateAs.queryOf(create) : null;
     }
 
     /**

@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 final class Reach {
     /** Cleave's procedures that write only to home, and so work while a node is down. Their work follows the commit. */
     private static final Set<String> REQUESTS = Set.of(
+            "reset_statements",
             "rebalance",
             "drain_node",
             "move_partition",
@@ -161,6 +162,9 @@ final class Reach {
     }
 
     void body(Routine routine, Site site) {
+        if (!routine.body().isEmpty()) {
+            footprint.authors.add(routine.owner());
+        }
         routine.supports().forEach(support -> call(support, site));
         for (Routine.Argument argument : routine.arguments()) {
             types.pass(argument.type(), site);

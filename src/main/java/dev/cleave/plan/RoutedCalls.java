@@ -35,9 +35,6 @@ final class RoutedCalls {
     private static void check(Plan.Task task, Analysis whole, Parameters parameters) {
         Statement statement =
                 Statements.parse(task.sql(), whole.context.standardStrings()).get(0);
-        if (statement instanceof Statement.Explain) {
-            return;
-        }
         Analysis part = whole.derive(task.sql());
         for (Local call : part.localCalls) {
             if (!call.besideRow() && takesShippedRows(task, whole, parameters)) {

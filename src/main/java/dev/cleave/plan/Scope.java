@@ -9,4 +9,8 @@ import java.util.Map;
  * @param settings by lower-case name, as SHOW prints them. Always has {@code search_path}, {@code timezone}, {@code
  *     datestyle}, {@code standard_conforming_strings}, {@code array_nulls} and {@code transform_null_equals}.
  */
-public record Scope(String role, Map<String, String> settings) {}
+public record Scope(String role, Map<String, String> settings) {
+    public boolean standardStrings() {
+        return !"off".equals(settings.get("standard_conforming_strings"));
+    }
+}

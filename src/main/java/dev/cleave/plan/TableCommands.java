@@ -75,15 +75,14 @@ final class TableCommands {
 
     Routing refresh() {
         in.require(in.accept("materialized", "view"));
-        in.accept("concurrently");
+        if (in.accept("concurrently")) {
+            command.with(Effect.CANNOT_PREPARE);
+        }
         Relation view = command.relation(false).relation();
         Relation.View definition = view == null || in.at("with", "no") ? null : view.view();
-        if (view != null
-                && definition != null
-                && command.footprintOf(definition.query(), "the view").obstacle() != null) {
-            throw SqlError.refusal(
-                    "materialized view " + view.name() + " cannot be refreshed, as it needs rows that are not on home",
-                    "Keep the result in a table, and fill that with INSERT ... SELECT.");
+        if (view != null && definition != null && view.kind() == Relation.Kind.MATERIALIZED_VIEW) {
+            command.footprintOf(definition.query(), Footprint.the("materialized view", view.name()))
+                    .throwObstacle();
         }
         return command.onHome();
     }

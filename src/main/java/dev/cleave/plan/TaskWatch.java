@@ -10,6 +10,7 @@ final class TaskWatch {
 
     /**
      * Shows the watcher all tasks before they start: at once those that are known, and the others as they are planned.
+     * Harmless evaluations and tasks that give no rows are left out.
      *
      * @return the plan to run in its place
      */
@@ -36,6 +37,12 @@ final class TaskWatch {
         } else if (plan instanceof Plan.Carry carry) {
             return new Plan.Carry(
                     collect(carry.write(), known, watcher), carry.nodes(), carry.watched(), carry.moves());
+        } else if (plan instanceof Plan.Chain chain) {
+            known.add(chain.first());
+            return new Plan.Chain(chain.first(), count -> {
+                Plan rest = chain.rest().apply(count);
+                return rest == null ? null : watch(rest, watcher);
+            });
         } else if (plan instanceof Plan.Finish finish) {
             return new Plan.Finish(
                     finish.inputs().stream()
@@ -44,10 +51,10 @@ final class TaskWatch {
                     collect(finish.last(), known, watcher));
         } else if (plan instanceof Plan.Evaluate evaluate) {
             return new Plan.Evaluate(
-                    collect(evaluate.values(), known, watcher),
+                    evaluate.harmless() ? evaluate.values() : collect(evaluate.values(), known, watcher),
                     evaluate.then().andThen(rest -> watch(rest, watcher)),
                     evaluate.harmless());
-        } else if (!(plan instanceof Plan.Ask)) {
+        } else if (!(plan instanceof Plan.Hollow)) {
             throw new IllegalArgumentException("a plan of an unknown kind: " + plan);
         }
         return plan;

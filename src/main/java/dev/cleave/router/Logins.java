@@ -8,6 +8,7 @@ import dev.cleave.error.SqlState;
 import dev.cleave.execute.AnyNode;
 import dev.cleave.model.Cluster;
 import dev.cleave.node.Settings;
+import dev.cleave.plan.NodeLimit;
 import dev.cleave.session.Client;
 import dev.cleave.session.Connections;
 import dev.cleave.session.Session;
@@ -58,6 +59,7 @@ final class Logins {
         }
         Cluster cluster = catalog.current();
         Settings requested = StartupSettings.requested(startup);
+        NodeLimit.check(requested.get(NodeLimit.SETTING));
         Start key = new Start(role, requested, cluster.loginsVersion());
         StartupSettings start = starts.getIfPresent(key);
         if (start == null) {

@@ -61,6 +61,7 @@ public final class Router implements AutoCloseable {
                 new Replication(catalog),
                 new Sequences(catalog),
                 administration,
+                administration.statementCounts(),
                 new Departures(catalog),
                 new Depot(options.shipping()));
         Workers workers = new Workers();

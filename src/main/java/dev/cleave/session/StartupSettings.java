@@ -4,6 +4,7 @@ import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.node.Settings;
+import dev.cleave.plan.NodeLimit;
 import dev.cleave.sql.Quote;
 import dev.cleave.wire.Encoding;
 import java.util.ArrayList;
@@ -42,6 +43,10 @@ public record StartupSettings(Settings settings, Map<String, String> parameters)
             "row_security",
             "statement_timeout",
             "xmlbinary");
+
+    /** PostgreSQL does not know this setting, and so has no default for it. */
+    private static final String NODE_LIMIT =
+            "SELECT coalesce(nullif(pg_catalog.current_setting('" + NodeLimit.SETTING + "', true), ''), '0')";
 
     private static final Pattern WORD = Pattern.compile("(?:\\\\.|[^\\s\\\\]++)++", Pattern.DOTALL);
 
@@ -102,6 +107,7 @@ public record StartupSettings(Settings settings, Map<String, String> parameters)
             values.put(names.get(i), row.get(i));
         }
         values.put(Settings.CLIENT_ENCODING, encoding);
+        values.put(NodeLimit.SETTING, connection.value(NODE_LIMIT));
         return new StartupSettings(new Settings(values), connection.parameters());
     }
 

@@ -140,16 +140,19 @@ final class Commands {
         in.next();
         String name = in.identifier();
         boolean scroll = false;
+        boolean binary = false;
         while (!in.accept("cursor")) {
             if (in.accept("scroll")) {
                 scroll = true;
+            } else if (in.accept("binary")) {
+                binary = true;
             } else {
-                in.require(in.accept("no", "scroll") || in.acceptAny("binary", "insensitive", "asensitive"));
+                in.require(in.accept("no", "scroll") || in.acceptAny("insensitive", "asensitive"));
             }
         }
         boolean hold = !in.accept("without", "hold") && in.accept("with", "hold");
         in.expect("for");
-        return new Statement.Declare(in.text(), name, hold, scroll, Statements.query(in));
+        return new Statement.Declare(in.text(), name, hold, scroll, binary, Statements.query(in));
     }
 
     /** The direction is for the node to read. The cursor's name comes last. */

@@ -29,7 +29,7 @@ TO PUBLIC;
 -- These run with the caller's own rights.
 GRANT EXECUTE ON ROUTINE
   cleave.reads_all_it_writes, cleave.rehearse,
-  cleave.run_past_strays, cleave.is_client,
+  cleave.lock_view, cleave.fetch_all, cleave.run_past_strays, cleave.is_client,
   cleave.fail, cleave.refuse, cleave.pack, cleave.unpack, cleave.to_bytes, cleave.from_bytes,
   cleave.labelled, cleave.counter,
   cleave.require_admin, cleave.apply, cleave.writer_of, cleave.same_key, cleave.parse, cleave.locate, cleave.write,
@@ -42,6 +42,9 @@ GRANT EXECUTE ON ROUTINE
   cleave.sealed_map, cleave.other_nodes, cleave.reject_row, cleave.begin_change, cleave.reconcile, cleave.end_change,
   cleave.sequences_changed, cleave.next_identity, cleave.challenge, cleave.enter, cleave.leave, cleave.close_door
 TO PUBLIC;
+
+-- It runs as a superuser, and gives the owner of a materialized view only the say over its rows.
+GRANT EXECUTE ON ROUTINE cleave.fill_view TO PUBLIC;
 
 -- These work only inside a call of the router.
 GRANT EXECUTE ON ROUTINE
@@ -71,7 +74,7 @@ TO cleave_admin;
 
 GRANT EXECUTE ON ROUTINE
   cleave.route_function, cleave.unroute_function, cleave.mark_local, cleave.unmark_local, cleave.set_locality,
-  cleave.routine_named, cleave.arguments_of
+  cleave.routine_named, cleave.arguments_of, cleave.reset_statements
 TO cleave_admin;
 
 -- Reading keys, and showing positions.

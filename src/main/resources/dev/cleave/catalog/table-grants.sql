@@ -14,5 +14,5 @@ END $$;
 REVOKE ALL ON ALL TABLES IN SCHEMA cleave FROM PUBLIC;
 REVOKE ALL ON ALL SEQUENCES IN SCHEMA cleave FROM PUBLIC;
 GRANT SELECT ON cleave.nodes, cleave.keyspaces, cleave.tables, cleave.partitions, cleave.routers TO cleave_admin;
-GRANT SELECT ON cleave.functions TO cleave_admin;
+GRANT SELECT ON cleave.functions, cleave.statements TO cleave_admin;
 GRANT SELECT ON cleave.moves, cleave.move_summary, cleave.reshapes, cleave.rebalance_plan TO cleave_admin;

@@ -118,9 +118,10 @@ class PlansTest {
                 && dml.tree() instanceof Query.Read
                 && routing.effects().flags().stream().allMatch(Effect.READS_CLOCK::equals)
                 && routing.oneNode(parameters, "any") == null;
+        String query = described ? statement.text() : Planner.queryIn(statement);
         return new Bindings(
                 parameters,
-                described ? paper.columns(statement.text()) : List.of(),
+                query == null ? List.of() : paper.columns(query),
                 "any",
                 routing.effects().has(Effect.READS_CLOCK) ? CLOCK : null,
                 Map.of(paper.cluster.schema().relation("public", "tickets").oid(), 41L),

@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Routines on three real nodes, with one unsharded PostgreSQL as the judge. */
+/** Routines, and results that are kept on home, on three real nodes, with one unsharded PostgreSQL as the judge. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class RoutinesTest {
     final TestCluster cluster = new TestCluster(3);
@@ -33,7 +33,8 @@ class RoutinesTest {
     }
 
     static Stream<String> sessions() {
-        return Stream.of(Scripts.text("routines-sessions.sql").split("\n\n", -1));
+        return Stream.of("routines-sessions.sql", "kept-results.sql")
+                .flatMap(file -> Stream.of(Scripts.text(file).split("\n\n", -1)));
     }
 
     @ParameterizedTest(name = "session {index}")
@@ -169,6 +170,35 @@ class RoutinesTest {
                         "CALL cleave.route_function('below_count', 'n', 'tenant')",
                         "SELECT argument FROM cleave.functions WHERE function_name ~ 'below'"))
                 .containsExactly("n");
+    }
+
+    @Test
+    void whatExistsIsLeftAlone() {
+        cluster.assertSameMessages(wire -> wire.query("BEGIN")
+                .query("CREATE MATERIALIZED VIEW kept AS SELECT count(*) FROM orders WITH NO DATA")
+                .query("CREATE MATERIALIZED VIEW IF NOT EXISTS kept AS TABLE orders")
+                .query("CREATE TABLE IF NOT EXISTS coupons AS TABLE orders")
+                .query("SELECT count(*) FROM coupons")
+                .query("TABLE kept")
+                .query("ROLLBACK"));
+    }
+
+    @Test
+    void anOwnersCodeNeverRunsWithinReachOfTheRefreshersRights() {
+        assertThat(errorOf(
+                        "BEGIN",
+                        "SET ROLE clerk",
+                        "CREATE FUNCTION same(n bigint) RETURNS bigint RETURN n",
+                        "CREATE MATERIALIZED VIEW kept AS SELECT same(shop) FROM staff",
+                        "RESET ROLE",
+                        "REFRESH MATERIALIZED VIEW kept"))
+                .hasMessageContaining("only its owner can refresh it");
+        assertThat(errorOf(
+                                "BEGIN",
+                                "CREATE MATERIALIZED VIEW kept AS TABLE staff",
+                                "CALL cleave.fill_view('staff', 'none', false)")
+                        .state())
+                .isEqualTo("42501");
     }
 
     private SqlError errorOf(String... statements) {

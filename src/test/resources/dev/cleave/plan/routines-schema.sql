@@ -33,7 +33,7 @@ GRANT SELECT ON notes, staff, shops TO clerk;
 GRANT CREATE ON SCHEMA public TO clerk;
 
 CREATE FUNCTION spent(tenant bigint, factor int DEFAULT 1) RETURNS numeric LANGUAGE plpgsql STABLE
-  AS $$ BEGIN RETURN (SELECT sum(total) * factor FROM orders WHERE shop = tenant); END $$;
+  AS $$ BEGIN RETURN (SELECT sum(total) * factor FROM public.orders WHERE shop = tenant); END $$;
 CREATE FUNCTION spent(who text) RETURNS numeric LANGUAGE sql STABLE RETURN (SELECT shop FROM nicks WHERE nick = who);
 CREATE FUNCTION spent(a int, b int, c int) RETURNS bigint LANGUAGE sql STABLE RETURN (SELECT count(*) FROM orders);
 CREATE FUNCTION twice_spent(tenant bigint) RETURNS numeric LANGUAGE sql STABLE RETURN 2 * spent(tenant);

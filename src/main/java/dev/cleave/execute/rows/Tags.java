@@ -1,5 +1,6 @@
 package dev.cleave.execute.rows;
 
+import io.netty.buffer.ByteBuf;
 import java.util.List;
 
 /** Command tags, such as {@code INSERT 0 3}. */
@@ -13,6 +14,16 @@ public final class Tags {
 
     public static long countOf(String tag) {
         return hasCount(tag) ? Long.parseLong(tag.substring(tag.lastIndexOf(' ') + 1)) : 0;
+    }
+
+    /** Of a whole CommandComplete message, without copying it. This is the hot path. */
+    public static long countOf(ByteBuf in, int index, int length) {
+        long count = 0;
+        long unit = 1;
+        for (int at = index + length - 2; Character.isDigit(in.getByte(at)); at--, unit *= 10) {
+            count += (in.getByte(at) - '0') * unit;
+        }
+        return count;
     }
 
     static String sumOf(List<Rows> parts) {
