@@ -39,6 +39,8 @@ public final class Installer {
             "capture/reconcile",
             "capture/capture",
             "capture/apply",
+            "capture/departures",
+            "capture/arrivals",
             "capture/strays",
             "capture/sequences",
             "capture/fill-view",

@@ -39,6 +39,11 @@ public record Keyspace(
         return !strays.isEmpty() || !placement.owners().equals(List.of(Cluster.HOME));
     }
 
+    /** Whether it is the name of a function that {@link #positionSql} calls, and that every node has. */
+    public static boolean isPositionFunction(List<String> name) {
+        return name.size() == 2 && name.get(0).equals("cleave") && name.get(1).matches("position_\\d+");
+    }
+
     /** SQL for the position of a key, a {@code bytea}, given an expression of the right type for each column. */
     public String positionSql(List<String> columns) {
         StringJoiner call = new StringJoiner(", ", "cleave.position_" + id + "(", ")");

@@ -49,8 +49,12 @@ final class Analysis {
     List<Scan> drivers = List.of();
     /** How many INSERTs, UPDATEs, DELETEs and MERGEs it has. */
     int writes;
-    /** Whether it may give an existing row another key. */
-    boolean changesKey;
+    /** What the outermost write changes, if the statement is one. */
+    @Nullable
+    WriteTarget target;
+
+    /** The keys that it gives rows other than by an INSERT's own values. They are not among the scans. */
+    final List<Scan> arrivals = new ArrayList<>();
 
     private final IdentityHashMap<Expr, Field> values = new IdentityHashMap<>(8);
     private final Map<Integer, Integer> parameterUses = new HashMap<>();

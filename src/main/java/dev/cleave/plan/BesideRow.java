@@ -71,9 +71,23 @@ final class BesideRow {
                 .indivisibles
                 .subList(indivisibles, reach.footprint.indivisibles.size())
                 .removeIf(reason -> reason.equals(Binder.UNREPEATABLE));
-        return Scan.anchor(List.of(row), analysis.scans) != null
+        if (!onlyInserts(analysis)) {
+            reach.footprint.looksBesideRow = site.name();
+        }
+        return Scan.anchor(List.of(row), Rows.concat(analysis.scans, analysis.arrivals)) != null
                 && analysis.calls.stream()
                         .allMatch(call -> call.scan().followed().contains(row));
+    }
+
+    /** Such rows can follow the row to another node. The first scan is the row itself. */
+    private static boolean onlyInserts(Analysis analysis) {
+        Insertion insertion = analysis.insertion;
+        return insertion != null
+                && insertion.syntax().onConflict() == null
+                && analysis.calls.isEmpty()
+                && analysis.scans.stream()
+                        .skip(1)
+                        .allMatch(scan -> scan == insertion.target().scan());
     }
 
     /** Such as NEW or OLD. Each has a key of this node, but a mix of their columns need not be one. */
@@ -88,11 +102,15 @@ final class BesideRow {
 
     /** Until the guard has seen the row, a trigger can have given it a key that another node owns. */
     static boolean maySeeAnotherKey(Relation.Trigger trigger, Relation table, Context context) {
+        return trigger.before() && mayAssignKey(table, trigger.events(), context);
+    }
+
+    /** Whether a BEFORE trigger on one of these events may give a row another key. */
+    static boolean mayAssignKey(Relation table, List<Relation.Event> events, Context context) {
         Sharding sharding = context.sharding(table);
         return sharding != null
-                && trigger.before()
                 && table.triggers().stream()
-                        .filter(other -> other.before() && !Collections.disjoint(other.events(), trigger.events()))
+                        .filter(other -> other.before() && !Collections.disjoint(other.events(), events))
                         .flatMap(other -> Stream.ofNullable(context.schema().routine(other.routine())))
                         .anyMatch(routine -> sharding.columns().stream()
                                 .anyMatch(key -> assignsKey(routine.body(), key.name(), context)));

@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -63,6 +64,15 @@ final class Exchange {
                 anchor,
                 null,
                 piece -> piece.queries().allMatch(harmless::test) || piece.tied() || piece.picks());
+        return ship(List.of(layout), shipping -> shipping.before(then.apply(shipping.analyse())));
+    }
+
+    /** Reads the chosen tables and views now, wherever they are, for all tasks of the rewritten statement. */
+    static Plan ahead(
+            Analysis analysis, Bindings bindings, Predicate<Reference> chosen, Function<Rewritten, Plan> then) {
+        Harmless harmless = new Harmless(analysis);
+        Layout layout = new Layout(
+                analysis, bindings, null, null, chosen, piece -> piece.queries().allMatch(harmless::test));
         return ship(List.of(layout), shipping -> shipping.before(then.apply(shipping.analyse())));
     }
 

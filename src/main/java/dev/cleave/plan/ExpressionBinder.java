@@ -2,6 +2,7 @@ package dev.cleave.plan;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cleave.model.Keyspace;
 import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
 import dev.cleave.sql.Expr;
@@ -106,6 +107,11 @@ final class ExpressionBinder {
         } else if (expression instanceof Expr.Operator operator) {
             operator(operator.name());
             bindAll(operator.operands(), frame);
+        } else if (expression instanceof Expr.Call call && WriteOrder.isIdentity(call)) {
+            bind(call.arguments().get(1), frame);
+        } else if (expression instanceof Expr.Call call
+                && Keyspace.isPositionFunction(call.name().parts())) {
+            bindParts(call, frame);
         } else if (expression instanceof Expr.Call call) {
             new CallBinder(binder).bind(call, frame);
         } else if (expression instanceof Expr.Cast cast) {
@@ -114,7 +120,7 @@ final class ExpressionBinder {
             subquery(subquery, frame);
         } else {
             if (expression instanceof Expr.Other other && other.form() == Expr.Other.Form.CURRENT_OF) {
-                footprint.homeNeeds.add("WHERE CURRENT OF");
+                footprint.homeNeeds.add(CursorWrite.HOME_NEED);
             }
             bindParts(expression, frame);
             if (expression instanceof Expr.Other other && other.form() == Expr.Other.Form.FIELD) {

@@ -29,6 +29,13 @@ final class Footprint {
     /** The sequences whose {@code currval} a routine reads, with 0 for {@code lastval} and for unknown ones. */
     final Set<Integer> hiddenCurrvals = new HashSet<>();
 
+    /** The tables whose rows it may change. A partitioned table stands for its partitions. */
+    final Set<Integer> changedTables = new HashSet<>();
+
+    /** Something, such as a trigger, that looks for other rows with the key of a row that is written. */
+    @Nullable
+    String looksBesideRow;
+
     /** Whether home should run it if any node could. */
     boolean prefersHome;
 

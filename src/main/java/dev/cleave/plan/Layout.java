@@ -38,6 +38,7 @@ final class Layout {
     final List<Reference> expanded = new ArrayList<>();
 
     private final Context context;
+    private final @Nullable Predicate<Reference> chosen;
     private final Predicate<Piece> mayComeFirst;
     private final Map<Fragment, Splice> texts = new IdentityHashMap<>();
 
@@ -47,6 +48,18 @@ final class Layout {
             @Nullable Scan anchor,
             @Nullable Rehash rehash,
             Predicate<Piece> mayComeFirst) {
+        this(analysis, bindings, anchor, rehash, null, mayComeFirst);
+    }
+
+    /** @param chosen if given, just these tables travel */
+    Layout(
+            Analysis analysis,
+            Bindings bindings,
+            @Nullable Scan anchor,
+            @Nullable Rehash rehash,
+            @Nullable Predicate<Reference> chosen,
+            Predicate<Piece> mayComeFirst) {
+        this.chosen = chosen;
         this.analysis = analysis;
         this.context = analysis.context;
         this.bindings = bindings;
@@ -64,6 +77,7 @@ final class Layout {
                 bindings,
                 anchor,
                 rehash,
+                chosen,
                 mayComeFirst.and(piece -> stuck.stream().noneMatch(other -> other == piece)));
     }
 
@@ -112,14 +126,19 @@ final class Layout {
     }
 
     private boolean comesFirst(Piece piece, Splice text) {
-        boolean inTheWay = !piece.scans().stream().allMatch(this::stays) || (anchor != null && piece.tied());
+        List<Reference> tables = analysis.references.stream()
+                .filter(table -> piece.extent().contains(table.position))
+                .toList();
+        boolean locks = tables.stream().anyMatch(table -> table.locked);
+        boolean inTheWay = chosen != null
+                ? tables.stream().anyMatch(chosen)
+                : !piece.scans().stream().allMatch(this::stays) || (anchor != null && piece.tied());
         return inTheWay
                 && !hasAnchor(piece.scans())
                 && (piece.condenses() || (anchor != null && (piece.picks() || isVolatile(piece))))
                 && piece.standsAlone()
-                && analysis.references.stream()
-                        .filter(table -> piece.extent().contains(table.position))
-                        .noneMatch(table -> table.locked || table.written)
+                && tables.stream().noneMatch(table -> table.written)
+                && (!locks || (analysis.writes > 0 && piece.picks()))
                 && mayComeFirst.test(piece)
                 && !isPrunedFromOutside(piece, text);
     }
@@ -140,7 +159,9 @@ final class Layout {
     private void place(Reference table, Fragment fragment, Splice text) {
         Reference.View view = table.view;
         boolean needsHome = table.homeNeed != null || (view != null && !view.divisible());
-        if (table.scans.stream().allMatch(this::stays) && (anchor == null || !needsHome || table.written)) {
+        if (chosen != null
+                ? !chosen.test(table)
+                : table.scans.stream().allMatch(this::stays) && (anchor == null || !needsHome || table.written)) {
             kept.put(table, new Extract(analysis, fragment, text, table, nodesOf(table)));
             return;
         }
@@ -191,7 +212,7 @@ final class Layout {
         String name = Footprint.the(table.view == null ? "table" : "view", table.relation.name());
         String restrict = "Restrict the statement to one key, and to sharded and replicated tables.";
         if (table.written) {
-            throw Strategies.refusal(analysis);
+            throw WriteStrategies.refusal(analysis);
         } else if (table.locked && !hasAnchor(table.scans)) {
             throw SqlError.refusal(
                     "cannot lock rows of " + name + " in a query that gathers them",

@@ -232,6 +232,7 @@ final class Reach {
         open(relation, site);
         Sharding sharding = site.context().sharding(relation);
         if (sharding != null && site.hasRowsOf(sharding.keyspace().name())) {
+            footprint.looksBesideRow = site.name();
             if (site.promise() instanceof Locality.Local) {
                 localReads++;
             }
@@ -279,6 +280,7 @@ final class Reach {
         footprint.add(Effect.WRITES);
         if (site.promise() instanceof Locality.Local
                 || (site.promise() instanceof Locality.Routed routed && RoutedCall.spread(routed, context) != null)) {
+            footprint.looksBesideRow = site.name();
             return;
         }
         footprint.homeNeeds.add(site.name());

@@ -6,19 +6,22 @@ import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Column;
 import dev.cleave.partition.KeyValue;
+import dev.cleave.sql.Expr;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Plans an INSERT whose keys the router cannot read, or whose values the owning nodes cannot compute. Those values are
- * computed first, as a read, with each row's key as it will be stored. They then go to their nodes as constants.
+ * computed first, as a read, with each row's key as it will be stored. The rows of a query are then dealt to
+ * their nodes. Those of a VALUES list, and those whose order matters, pass through the planner and go as constants.
  */
 final class Relay {
     private final Analysis analysis;
@@ -45,15 +48,64 @@ final class Relay {
         if (!insertion.aligned()) {
             return withColumnList();
         }
-        columns.checkForm();
-        Analysis source = analysis.derive(columns.sourceSql());
-        Plan values = new Routed(source, given -> Gather.plan(source, given)).plan(bindings);
+        String problem = columns.problem();
+        List<String> owners = RowSplit.inClusterOrder(
+                analysis, Set.copyOf(sharding.keyspace().placement().owners()));
+        boolean divisible =
+                problem == null && (!insertion.hasQuery() || RowSplit.runsOn(share(columns.unnest(List.of())), owners));
+        if (!divisible && InsertOnHome.fits(analysis)) {
+            return InsertOnHome.plan(analysis, bindings);
+        } else if (problem != null) {
+            throw SqlError.refusal(
+                    "an INSERT whose keys must be computed first cannot have " + problem,
+                    "Name the table and its columns, and give a plain value or a query for each.");
+        } else if (divisible && isWorthDealing()) {
+            return deal(owners);
+        }
+        Plan values = read(columns.sourceSql());
         return new Plan.Evaluate(values, rows -> insertion.hasQuery() ? asArrays(rows) : asCells(rows));
+    }
+
+    /**
+     * Dealing visits every owner, and loses the order of the rows that are returned. It is no gain for rows that the client
+     * has sent itself, and does not look at each row as {@link Destination} must.
+     */
+    private boolean isWorthDealing() {
+        boolean readsTables = analysis.references.stream().anyMatch(table -> !table.written);
+        boolean mayBeMany = readsTables
+                || columns.queryHas(node ->
+                        node instanceof Expr.Call call && call.name().last().equals("generate_series"));
+        boolean hasOrder = analysis.scans.size() == 1 || columns.isSorted();
+        return insertion.hasQuery()
+                && mayBeMany
+                && !(insert.returning().isPresent() && hasOrder)
+                && sharding.keyspace().dropped().isEmpty();
+    }
+
+    private Plan deal(List<String> owners) {
+        Plan rows = new Plan.Deal(read(columns.dealtSql()), sharding.keyspace());
+        Analysis share = share(columns.received(bindings.parameters().count() + 1));
+        String sql = share.edit(bindings).apply();
+        List<Plan.Task> tasks =
+                owners.stream().map(node -> new Plan.Task(node, sql)).toList();
+        return new Plan.Finish(List.of(rows), KeyChanges.scatter(share, tasks));
+    }
+
+    private Plan read(String sql) {
+        return Rewritten.of(sql, analysis.context, bindings.returning(List.of()))
+                .plan();
+    }
+
+    /** The statement with another query, which gives all the relayed columns. */
+    private Analysis share(String query) {
+        Splice sql = new Splice(text);
+        insertion.listColumns(sql, relayed);
+        return derive(sql.replace(insert.sourceSpan(), query));
     }
 
     /** Asks home how many columns the query has, and plans the same INSERT with a list of that many. */
     private Plan withColumnList() {
-        return new Plan.Evaluate(new Plan.Task(Cluster.HOME, columns.widthSql()), rows -> {
+        return Plan.Evaluate.probe(new Plan.Task(Cluster.HOME, columns.widthSql()), rows -> {
             Splice sql = new Splice(text);
             int width = Integer.parseInt(requireNonNull(rows.get(0).get(0)));
             insertion.listColumns(sql, insertion.target().fields().subList(0, width));
@@ -100,18 +152,20 @@ final class Relay {
                 rows.isEmpty() ? List.of(Cluster.HOME) : RowSplit.inClusterOrder(analysis, rowsOfNode.keySet());
         List<Plan.Task> tasks = new ArrayList<>();
         for (String node : nodes) {
-            Splice sql = new Splice(text);
-            insertion.listColumns(sql, relayed);
-            sql.replace(insert.sourceSpan(), columns.unnest(rowsOfNode.getOrDefault(node, List.of())));
-            Analysis share = derive(sql);
+            Analysis share = share(columns.unnest(rowsOfNode.getOrDefault(node, List.of())));
             RowSplit.requireRunsOn(share, nodes);
             tasks.add(new Plan.Task(node, share.edit(bindings).apply()));
         }
-        return insert.returning().isPresent() && tasks.size() > 1
-                ? new Plan.Interleave(
-                        tasks,
-                        rows.stream().map(row -> nodes.indexOf(nodeOf(row))).toList())
-                : new Plan.Scatter(tasks);
+        return KeyChanges.around(
+                analysis,
+                tasks,
+                insert.returning().isPresent() && tasks.size() > 1
+                        ? new Plan.Interleave(
+                                tasks,
+                                rows.stream()
+                                        .map(row -> nodes.indexOf(nodeOf(row)))
+                                        .toList())
+                        : new Plan.Scatter(tasks));
     }
 
     private Analysis derive(Splice sql) {

@@ -10,11 +10,13 @@ import dev.cleave.partition.KeyType;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
+import dev.cleave.sql.Syntax;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.StringJoiner;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -58,8 +60,9 @@ final class RelayedColumns {
                 pg_catalog.json_object_keys(pg_catalog.to_json(ROW(given.*)))""".formatted(withClause(), insert.sourceSpan().of(text));
     }
 
-    /** Refuses the few forms whose values cannot be taken out of the statement and put back. */
-    void checkForm() {
+    /** What keeps the values from being taken out of the statement and put back; null if nothing does. */
+    @Nullable
+    String problem() {
         String problem = null;
         if (insert.overriding() == Write.Overriding.USER_VALUE) {
             problem = "OVERRIDING USER VALUE";
@@ -76,11 +79,7 @@ final class RelayedColumns {
                         || relayed.stream().anyMatch(this::isDefaulted))) {
             problem = "defaults behind a view";
         }
-        if (problem != null) {
-            throw SqlError.refusal(
-                    "an INSERT whose keys must be computed first cannot have " + problem,
-                    "Name the table and its columns, and give a plain value or a query for each.");
-        }
+        return problem;
     }
 
     private boolean isDefaulted(Field column) {
@@ -92,18 +91,54 @@ final class RelayedColumns {
 
     /** Selects each column of a row's key in hex, then its relayed values. */
     String sourceSql() {
+        String key = IntStream.range(0, sharding.width())
+                .mapToObj(column -> sharding.family(column).hexSql(stored(column)))
+                .collect(joining(", "));
+        return select(key, this::printed);
+    }
+
+    /** Selects a row's position, then its relayed values as cargo. */
+    String dealtSql() {
+        String position = sharding.keyspace()
+                .positionSql(IntStream.range(0, sharding.width())
+                        .mapToObj(this::stored)
+                        .toList());
+        return select(position, column -> cargoOf(column).send(nameOf(column)));
+    }
+
+    /** A query that yields the rows of {@link #dealtSql}, given the number of their first parameter. */
+    String received(int first) {
+        return IntStream.range(0, relayed.size())
+                .mapToObj(i -> cargoOf(relayed.get(i)).receive(first + i))
+                .collect(joining(", ", " SELECT ", " "));
+    }
+
+    boolean isSorted() {
+        return queryHas(
+                node -> node instanceof Query.Read read && read.tail().orderBy().isPresent());
+    }
+
+    boolean queryHas(Predicate<Syntax> wanted) {
+        List<Syntax> nodes = new ArrayList<>();
+        Stream.of(insert.with(), insert.source()).filter(Objects::nonNull).forEach(part -> part.walk(nodes::add));
+        return nodes.stream().anyMatch(wanted);
+    }
+
+    private String select(String key, Function<Field, String> value) {
         // PostgreSQL computes a row in the order of the table's columns, which currval after nextval relies on.
         List<Field> computed =
                 insertion.target().fields().stream().filter(relayed::contains).toList();
-        String rows = insertion.hasQuery() ? queryRows(computed) : writtenRows(computed);
-        String key = IntStream.range(0, sharding.width()).mapToObj(this::stored).collect(joining(", "));
         return "%s SELECT %s, %s FROM (%s) AS relayed (%s)"
                 .formatted(
                         withClause(),
                         key,
-                        relayed.stream().map(this::printed).collect(joining(", ")),
-                        rows,
+                        relayed.stream().map(value).collect(joining(", ")),
+                        insertion.hasQuery() ? queryRows(computed) : writtenRows(computed),
                         computed.stream().map(this::nameOf).collect(joining(", ")));
+    }
+
+    private Cargo cargoOf(Field column) {
+        return ComputedFirst.cargoOf(column.type(), context);
     }
 
     /** A column of the key as the table will store it, which may be trimmed or rounded. */
@@ -112,9 +147,7 @@ final class RelayedColumns {
                 .filter(field -> insertion.target().keyIndexOf(field) == column)
                 .findFirst()
                 .orElseThrow();
-        return sharding.family(column)
-                .hexSql("CAST(" + nameOf(key) + " AS "
-                        + sharding.columns().get(column).typeSql() + ")");
+        return "CAST(" + nameOf(key) + " AS " + sharding.columns().get(column).typeSql() + ")";
     }
 
     private String writtenRows(List<Field> computed) {
@@ -135,17 +168,18 @@ final class RelayedColumns {
         return rows.toString();
     }
 
-    /** OFFSET 0 keeps PostgreSQL from computing a key again for its hex. */
+    /** OFFSET 0 keeps a sorted query whole. PostgreSQL computes a volatile key only once even without it. */
     private String queryRows(List<Field> computed) {
         List<Field> given = insertion.given();
-        return "SELECT %s FROM (%s) AS given (%s) OFFSET 0"
+        return "SELECT %s FROM (%s) AS given (%s)%s"
                 .formatted(
                         computed.stream()
                                 .map(column ->
                                         cast(given.contains(column) ? nameOf(column) : defaultOf(column), column))
                                 .collect(joining(", ")),
                         insert.sourceSpan().of(text),
-                        given.stream().map(this::nameOf).collect(joining(", ")));
+                        given.stream().map(this::nameOf).collect(joining(", ")),
+                        isSorted() ? " OFFSET 0" : "");
     }
 
     /** An identity needs no privilege on its sequence, but {@code nextval} does. */

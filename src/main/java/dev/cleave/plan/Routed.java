@@ -25,7 +25,8 @@ final class Routed implements Routing {
         this.refused = analysis.footprint.obstacle() != null;
         this.required = analysis.footprint.needsHome() ? Cluster.HOME : null;
         this.scans = Stream.concat(
-                        analysis.scans.stream(), analysis.calls.stream().map(RoutedCall::scan))
+                        Rows.concat(analysis.scans, analysis.arrivals).stream(),
+                        analysis.calls.stream().map(RoutedCall::scan))
                 .map(Scan::locator)
                 .toArray(Locator[]::new);
     }

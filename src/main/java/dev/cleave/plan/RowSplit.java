@@ -52,10 +52,13 @@ final class RowSplit {
     static Plan plan(Analysis analysis, List<String> nodeOfRow, Bindings bindings) {
         Insertion insertion = requireNonNull(analysis.insertion);
         List<String> nodes = inClusterOrder(analysis, new HashSet<>(nodeOfRow));
+        if (!runsOn(analysis, nodes) && InsertOnHome.fits(analysis)) {
+            return InsertOnHome.plan(analysis, bindings);
+        }
         requireRunsOn(analysis, nodes);
         Splice text = analysis.edit(bindings);
         if (nodes.size() == 1) {
-            return new Plan.Task(nodes.get(0), text.apply());
+            return KeyChanges.scatter(analysis, List.of(new Plan.Task(nodes.get(0), text.apply())));
         }
         List<Expr.Row> rows = insertion.rows();
         Map<String, StringJoiner> rowsOfNode = new HashMap<>();
@@ -73,10 +76,13 @@ final class RowSplit {
                                 .replace(list, String.valueOf(rowsOfNode.get(node)))
                                 .apply()))
                 .toList();
-        return insertion.syntax().returning().isPresent()
-                ? new Plan.Interleave(
-                        tasks, nodeOfRow.stream().map(nodes::indexOf).toList())
-                : new Plan.Scatter(tasks);
+        return KeyChanges.around(
+                analysis,
+                tasks,
+                insertion.syntax().returning().isPresent()
+                        ? new Plan.Interleave(
+                                tasks, nodeOfRow.stream().map(nodes::indexOf).toList())
+                        : new Plan.Scatter(tasks));
     }
 
     /** All writers visit nodes in one order, so that two of them cannot deadlock across nodes. */
@@ -86,15 +92,19 @@ final class RowSplit {
                 .toList();
     }
 
-    /** Refuses unless each of these nodes can run the INSERT for the rows that it owns. */
     static void requireRunsOn(Analysis analysis, List<String> nodes) {
+        if (!runsOn(analysis, nodes)) {
+            throw WriteStrategies.refusal(analysis);
+        }
+    }
+
+    /** Whether each of these nodes can run the INSERT for the rows that it owns. */
+    static boolean runsOn(Analysis analysis, List<String> nodes) {
         Footprint footprint = analysis.footprint;
         footprint.throwObstacle();
         Scan target = requireNonNull(requireNonNull(analysis.insertion).target().scan());
-        if (Scan.anchor(List.of(target), analysis.scans) == null
-                || (footprint.needsHome() && !nodes.equals(List.of(Cluster.HOME)))
-                || (!footprint.indivisibles.isEmpty() && nodes.size() > 1)) {
-            throw Strategies.refusal(analysis);
-        }
+        return Scan.anchor(List.of(target), analysis.scans) != null
+                && (!footprint.needsHome() || nodes.equals(List.of(Cluster.HOME)))
+                && (footprint.indivisibles.isEmpty() || nodes.size() == 1);
     }
 }

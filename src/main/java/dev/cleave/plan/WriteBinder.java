@@ -4,6 +4,7 @@ import dev.cleave.model.Relation.Event;
 import dev.cleave.sql.Clause;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.From;
+import dev.cleave.sql.Syntax;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -12,8 +13,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Binds INSERT, UPDATE, DELETE and MERGE. Rows that arrive under a key count as a scan, pinned to that key: they too
- * must be on the node that runs the statement.
+ * Binds INSERT, UPDATE, DELETE and MERGE. The rows of an INSERT count as a scan, pinned to their keys. Other new keys
+ * are arrivals: a row that gets one may have to be carried to another node.
  */
 final class WriteBinder {
     private final Binder binder;
@@ -24,6 +25,7 @@ final class WriteBinder {
     private final int start;
     private final FromBinder.Bound bound;
     private final WriteTarget target;
+    private final int arrivalsBefore;
 
     WriteBinder(Binder binder, Write write, Frame outer) {
         this.binder = binder;
@@ -38,6 +40,10 @@ final class WriteBinder {
             named.writtenBy = write;
         }
         this.target = new WriteTarget(binder, named);
+        this.arrivalsBefore = analysis.arrivals.size();
+        if (outer.block().outermost) {
+            analysis.target = target;
+        }
     }
 
     Rows bind() {
@@ -66,9 +72,39 @@ final class WriteBinder {
     }
 
     private Rows returning(Frame frame, List<Scan> drivers) {
-        Rows rows = binder.items(write.returning().items(), frame, List.of());
+        Rows rows = binder.items(write.returning().items(), withNewRow(frame), List.of());
         return new Rows(
                 rows.fields().stream().map(field -> Field.opaque(field.name())).toList(), rows.open(), drivers);
+    }
+
+    /** RETURNING sees the new row. To a subquery or a call, its columns say nothing of what the table holds now. */
+    private Frame withNewRow(Frame frame) {
+        if (write instanceof Write.Delete || write.returning().items().stream().noneMatch(WriteBinder::looksFurther)) {
+            return frame;
+        }
+        boolean sameKey = analysis.arrivals.size() == arrivalsBefore;
+        Frame.Source old = bound.sources().get(0);
+        List<Field> fields = old.rows().fields().stream()
+                .map(field -> new Field(
+                        field.name(),
+                        field.type(),
+                        sameKey ? field.keyOf() : List.of(),
+                        List.of(),
+                        null,
+                        field.origin(),
+                        null))
+                .toList();
+        Frame.Source changed =
+                new Frame.Source(old.name(), new Rows(fields, old.rows().open(), List.of()), old.reference(), false);
+        return outer.with(frame.sources().stream()
+                .map(source -> source == old ? changed : source)
+                .toList());
+    }
+
+    private static boolean looksFurther(Syntax node) {
+        return node instanceof Expr.Subquery
+                || node instanceof Expr.Call
+                || node.children().stream().anyMatch(WriteBinder::looksFurther);
     }
 
     private Rows insert(Write.Insert insert) {
@@ -78,7 +114,9 @@ final class WriteBinder {
         }
         Frame frame = outer.with(bound.sources());
         Write.OnConflict conflict = insert.onConflict();
-        if (conflict != null && conflict.set().isPresent()) {
+        if (conflict == null) {
+            target.arriveByTrigger(Event.INSERT);
+        } else if (conflict.set().isPresent()) {
             // Every unique index of a spread table has the key, so the two rows have the same one.
             List<Field> proposed = bound.rows().fields().stream()
                     .map(field -> field.exposedAs(field.name()))
@@ -142,6 +180,7 @@ final class WriteBinder {
         }
         target.change(Event.INSERT, List.of());
         target.arrive(column -> key.getOrDefault(column, Field.OPAQUE));
+        target.arriveByTrigger(Event.INSERT);
     }
 
     private void assign(List<Write.Assignment> assignments, Frame frame) {
@@ -160,10 +199,10 @@ final class WriteBinder {
             }
         }
         if (!newKey.isEmpty()) {
-            analysis.changesKey = true;
             target.arrive(column -> newKey.getOrDefault(column, target.oldKey(column)));
         }
         target.change(Event.UPDATE, assigned);
+        target.arriveByTrigger(Event.UPDATE);
     }
 
     private void assign(Field column, @Nullable Expr value, Map<Integer, Field> newKey) {

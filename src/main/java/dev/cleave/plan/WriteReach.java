@@ -22,6 +22,7 @@ final class WriteReach {
     void change(Relation relation, Event event, List<String> columns, Site site) {
         footprint.add(Effect.WRITES);
         footprint.touch(relation);
+        footprint.changedTables.add(relation.root() == 0 ? relation.oid() : relation.root());
         reach.once(event, relation.oid(), columns, site, () -> {
             if (relation.schema().equals(Schema.BUILT_IN) && relation.name().equals("pg_settings")) {
                 footprint.refuse(site.name() + " changes a setting through pg_settings", "Use SET or set_config.");

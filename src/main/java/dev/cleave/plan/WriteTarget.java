@@ -22,12 +22,18 @@ final class WriteTarget {
     /** The named relation, then what each view in turn is over. Empty if the name is unknown. */
     private final List<Reference> chain = new ArrayList<>();
 
+    private boolean redirected;
+
     WriteTarget(Binder binder, @Nullable Reference named) {
         this.binder = binder;
         this.analysis = binder.analysis;
         for (Reference step = named; step != null; step = step.view == null ? null : step.view.base()) {
             step.written = true;
             chain.add(step);
+        }
+        if (named != null && named.scans.size() > 1) {
+            // It may have a CHECK OPTION.
+            analysis.footprint.looksBesideRow = Footprint.the("view", named.relation.name());
         }
     }
 
@@ -80,6 +86,11 @@ final class WriteTarget {
         return chain.stream().anyMatch(step -> WriteReach.isRedirected(step.relation, event));
     }
 
+    /** Whether a trigger or a rule takes the place of some part of the write. */
+    boolean isRedirected() {
+        return redirected;
+    }
+
     boolean isKey(Field field) {
         return keyIndexOf(field) >= 0;
     }
@@ -102,6 +113,7 @@ final class WriteTarget {
         for (Reference step : chain) {
             analysis.reach.writes.change(step.relation, event, columns, binder.site);
             if (WriteReach.isRedirected(step.relation, event)) {
+                redirected = true;
                 return;
             }
         }
@@ -149,10 +161,22 @@ final class WriteTarget {
     void arrive(IntFunction<Field> key) {
         Scan scan = scan();
         if (scan != null) {
-            Scan arrival = analysis.newScan(scan.table, scan.sharding);
+            Scan arrival = new Scan(scan.table, scan.sharding, analysis.position());
+            analysis.arrivals.add(arrival);
             for (int column = 0; column < scan.sharding.width(); column++) {
                 pin(arrival, column, key.apply(column));
             }
+        }
+    }
+
+    /** A BEFORE trigger may choose the key. Where the row could not be carried, the guard has the last word. */
+    void arriveByTrigger(Event event) {
+        Scan scan = scan();
+        if (scan != null
+                && analysis.footprint.looksBesideRow == null
+                && !binder.site.isStored()
+                && BesideRow.mayAssignKey(scan.table, List.of(event), analysis.context)) {
+            arrive(column -> Field.OPAQUE);
         }
     }
 

@@ -50,6 +50,9 @@ BEGIN
   RETURN cleave.counter('cleave.departed');
 END $$;
 
+CREATE FUNCTION cleave.may_depart() RETURNS boolean STABLE
+RETURN coalesce(current_setting('cleave.departing', true) = 'on', false);
+
 -- Says whether any row has departed since.
 CREATE FUNCTION cleave.end_departures(since bigint) RETURNS boolean
 RETURN set_config('cleave.departing', 'off', true) = 'off' AND cleave.counter('cleave.departed') > since;
@@ -84,9 +87,6 @@ DECLARE
   on_delete record;
   printed text;
 BEGIN
-  IF current_setting('cleave.departing', true) IS DISTINCT FROM 'on' THEN
-    PERFORM cleave.reject_row(member);
-  END IF;
   SELECT count(*) > 0 AS fires, min(tgname) FILTER (WHERE tgenabled IN ('A', 'R')) AS insistent INTO on_delete
   FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
   WHERE tgrelid = member AND tgtype & 8 <> 0 AND pronamespace <> 'cleave'::regnamespace;

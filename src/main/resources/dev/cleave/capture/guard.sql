@@ -4,12 +4,13 @@ CREATE FUNCTION cleave.reject_row(relation regclass) RETURNS void
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 RETURN cleave.refuse(
   format('node "%s" does not own this row of table %s', cleave.this_node(), relation),
-  'Write through a router. To give a row a key that another node owns, delete it and insert it again.');
+  'Write through a router, and give the row its key in the statement itself.');
 
 -- For each keyspace, the positions of the rows that clients may write on this node, and whether any row could lack one
 -- of them. Under a list that is so from the start, as a value may be in no group.
 CREATE VIEW cleave.accepted AS
-SELECT keyspace, spread OR k.scheme = 'list' AS guarded, t.any_leg, s.positions + coalesce(t.accepted, '{}') AS positions
+SELECT keyspace, spread OR k.scheme = 'list' AS guarded, t.any_leg, s.positions + coalesce(t.accepted, '{}') AS positions,
+  t.accepted AS changing_hands
 FROM cleave.share s JOIN cleave.keyspace k ON k.name = s.keyspace LEFT JOIN (
   SELECT keyspace, true AS any_leg, range_agg(positions) FILTER (WHERE role IN ('leaving', 'arrived')) AS accepted
   FROM cleave.transit GROUP BY keyspace) t USING (keyspace);
@@ -24,26 +25,36 @@ BEGIN
     SELECT FROM cleave.accepted JOIN cleave.distribution USING (keyspace) WHERE relation = member AND bytes <@ positions);
 END $$;
 
--- False only for the mover, as no ordinary role can set the second of these. It is not truly immutable, but being
+-- False only for the mover, as no ordinary role may set the second of these. It is not truly immutable, but being
 -- called so has a trigger's WHEN clause ask once for a statement, and not for each of the millions of rows in a copy.
 CREATE FUNCTION cleave.is_client() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
   RETURN (pg_catalog.current_setting('cleave.mover', true) OPERATOR(pg_catalog.=) 'on'
-    AND pg_catalog.current_setting('session_replication_role') OPERATOR(pg_catalog.=) 'replica') IS NOT TRUE;
+    AND pg_catalog.current_setting('session_replication_role') OPERATOR(pg_catalog.=) 'replica'
+    AND pg_catalog.has_parameter_privilege('session_replication_role', 'SET')) IS NOT TRUE;
 END $$;
 
 -- The body of a guard. It runs under the writer's search path, as a SET clause would cost more than the test does.
-CREATE FUNCTION cleave.guard_source(new_position text, positions cleave.intervals, in_transit text) RETURNS text STABLE
+-- Only the router knows who owns positions that are changing hands, so a row that enters them departs if it may.
+CREATE FUNCTION cleave.guard_source(
+  old_position text, new_position text, positions cleave.intervals, changing_hands cleave.intervals, in_transit text)
+RETURNS text STABLE
 RETURN format($body$%s
 BEGIN%s
-  IF TG_OP OPERATOR(pg_catalog.<>) 'DELETE' AND NOT %4$s THEN
-    IF NOT cleave.accepts_by_now(TG_RELID, %3$s) THEN
+  IF TG_OP OPERATOR(pg_catalog.<>) 'DELETE' AND (NOT %4$s%5$s) THEN
+    IF cleave.may_depart() THEN
+      PERFORM cleave.depart(TG_RELID, NEW.ctid, %3$s);
+    ELSIF NOT cleave.accepts_by_now(TG_RELID, %3$s) THEN
       PERFORM cleave.reject_row(TG_RELID);
     END IF;
   END IF;
   RETURN NULL;
 END$body$, CASE WHEN in_transit <> '' THEN 'DECLARE was pg_catalog.text[];' END, in_transit,
-  new_position, cleave.sealed_within_source(new_position, positions));
+  new_position, cleave.sealed_within_source(new_position, positions),
+  CASE WHEN changing_hands IS NOT NULL THEN format($or$
+    OR cleave.may_depart() AND %s
+      AND (CASE WHEN TG_OP OPERATOR(pg_catalog.=) 'UPDATE' THEN %s OPERATOR(pg_catalog.<>) %s ELSE true END)$or$,
+    cleave.sealed_within_source(new_position, changing_hands), old_position, new_position) END);
 
 -- Only a superuser may write the log of a move. A guard is its definer's even when it is not armed, because a running
 -- statement picks up a function's new body but not its new rights.
@@ -85,14 +96,16 @@ SELECT t.tgrelid::regclass AS relation, t.tgname, t.tgtype, p.proname, CASE WHEN
 FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid JOIN pg_class c ON c.oid = t.tgrelid
 WHERE p.pronamespace = 'cleave'::regnamespace AND c.relnamespace <> p.pronamespace;
 
--- Row triggers go on the leaves of native partitions, each of which has its own. The underscore makes ours fire before
--- most of the users'. Inserts are captured in bulk, at the end of their statement, where no trigger can have changed
+-- Row triggers go on the leaves of native partitions, each of which has its own. Triggers fire in the order of their
+-- names, so ours come before most of the users', and those with a capital before the foreign keys'.
+-- Inserts are captured in bulk, at the end of their statement, where no trigger can have changed
 -- the rows by then and no statement on a parent can bring them.
 CREATE VIEW cleave.wanted_trigger AS
 WITH here AS MATERIALIZED (SELECT cleave.this_node() = 'home' AS is_home, cleave.other_nodes() <> '{}' AS has_copies),
 share AS MATERIALIZED (SELECT * FROM cleave.accepted)
 SELECT r.relation, w.tgname::name, w.proname::name, w.events, w.level, w.tgtype,
-  CASE WHEN d.keyspace IS NOT NULL THEN cleave.guard_source(cleave.position_source('NEW', d.keyspace, d.key_names), s.positions,
+  CASE WHEN d.keyspace IS NOT NULL THEN cleave.guard_source(cleave.position_source('OLD', d.keyspace, d.key_names),
+    cleave.position_source('NEW', d.keyspace, d.key_names), s.positions, s.changing_hands,
     CASE WHEN s.any_leg THEN cleave.transit_source(r.relation, d.keyspace, d.key_names) END) END AS source,
   CASE WHEN s.any_leg THEN cleave.identity_source(r.relation, 'OLD', 'position') END AS row_identity
 FROM cleave.user_relation r
@@ -106,7 +119,7 @@ CROSS JOIN LATERAL (SELECT
     WHERE NOT tgisinternal AND pronamespace <> 'cleave'::regnamespace) AS in_bulk) c
 CROSS JOIN LATERAL (VALUES
   (d.keyspace IS NOT NULL AND r.relkind = 'r' AND (s.guarded OR NOT is_home),
-    '_cleave_guard', 'guard_' || r.relation::oid, 'AFTER INSERT OR UPDATE OR DELETE',
+    'Cleave_guard', 'guard_' || r.relation::oid, 'AFTER INSERT OR UPDATE OR DELETE',
     'FOR EACH ROW WHEN (cleave.is_client())', 29),
   (captured AND NOT in_bulk,
     '_cleave_capture', 'capture', 'AFTER INSERT OR UPDATE OR DELETE', 'FOR EACH ROW', 29),
@@ -116,8 +129,7 @@ CROSS JOIN LATERAL (VALUES
     '_cleave_capture_inserts', 'capture_inserts', 'AFTER INSERT', 'REFERENCING NEW TABLE inserted FOR EACH STATEMENT',
       4),
   (d.relation IS NOT NULL AND d.keyspace IS NULL AND NOT is_home,
-    '_cleave_guard', 'guard_copy', 'BEFORE INSERT OR UPDATE OR DELETE', 'FOR EACH STATEMENT', 30),
-  -- Its name sorts before those of the foreign keys' triggers.
+    'Cleave_guard', 'guard_copy', 'BEFORE INSERT OR UPDATE OR DELETE', 'FOR EACH STATEMENT', 30),
   (d.relation IS NOT NULL AND d.keyspace IS NULL AND r.relkind = 'r' AND r.relation IN (
       SELECT confrelid FROM pg_constraint JOIN cleave.distribution child ON child.relation = conrelid
       WHERE child.keyspace IS NOT NULL
@@ -125,7 +137,7 @@ CROSS JOIN LATERAL (VALUES
     'Cleave_strays', 'drop_stray_children', 'AFTER UPDATE OR DELETE', 'FOR EACH ROW', 25),
   -- An extension's scripts fill its tables on every node.
   (d.relation IS NULL AND r.relkind = 'r' AND NOT is_home AND NOT r.in_extension,
-    '_cleave_guard', 'guard_plain', 'BEFORE INSERT', 'FOR EACH ROW', 7)
+    'Cleave_guard', 'guard_plain', 'BEFORE INSERT', 'FOR EACH ROW', 7)
 ) w (applies, tgname, proname, events, level, tgtype)
 WHERE w.applies;
 

@@ -30,6 +30,7 @@ TO PUBLIC;
 GRANT EXECUTE ON ROUTINE
   cleave.reads_all_it_writes, cleave.rehearse,
   cleave.lock_view, cleave.fetch_all, cleave.run_past_strays, cleave.is_client,
+  cleave.end_departures, cleave.store_arrivals, cleave.run_arrivals,
   cleave.fail, cleave.refuse, cleave.pack, cleave.unpack, cleave.to_bytes, cleave.from_bytes,
   cleave.labelled, cleave.counter,
   cleave.require_admin, cleave.apply, cleave.writer_of, cleave.same_key, cleave.parse, cleave.locate, cleave.write,
@@ -40,7 +41,8 @@ TO PUBLIC;
 GRANT EXECUTE ON ROUTINE
   cleave.register, cleave.drop_strays, cleave.least_epoch,
   cleave.sealed_map, cleave.other_nodes, cleave.reject_row, cleave.begin_change, cleave.reconcile, cleave.end_change,
-  cleave.sequences_changed, cleave.next_identity, cleave.challenge, cleave.enter, cleave.leave, cleave.close_door
+  cleave.sequences_changed, cleave.next_identity, cleave.challenge, cleave.enter, cleave.leave, cleave.close_door,
+  cleave.carriers, cleave.allow_departures, cleave.arriving_tables
 TO PUBLIC;
 
 -- It runs as a superuser, and gives the owner of a materialized view only the say over its rows.
@@ -48,7 +50,8 @@ GRANT EXECUTE ON ROUTINE cleave.fill_view TO PUBLIC;
 
 -- These work only inside a call of the router.
 GRANT EXECUTE ON ROUTINE
-  cleave.take_changes, cleave.open_door, cleave.take_changed_sequences, cleave.carve, cleave.lease
+  cleave.take_changes, cleave.open_door, cleave.take_changed_sequences, cleave.carve, cleave.lease,
+  cleave.take_departures, cleave.stage_arrivals, cleave.arrivals, cleave.open_arrivals, cleave.close_arrivals
 TO PUBLIC;
 
 GRANT EXECUTE ON ROUTINE

@@ -127,9 +127,9 @@ class GrowingTest {
         cluster.node("home").run("CALL cleave.raise_token(" + token + ")");
         cluster.node("home").run("""
                 UPDATE cleave.move SET state = 'cleaning', ended_at = NULL;
-                ALTER TABLE items DISABLE TRIGGER _cleave_guard;
+                ALTER TABLE items DISABLE TRIGGER "Cleave_guard";
                 INSERT INTO items SELECT i, 0, repeat('x', 100) FROM generate_series(1, 12000) i ON CONFLICT DO NOTHING;
-                ALTER TABLE items ENABLE ALWAYS TRIGGER _cleave_guard""");
+                ALTER TABLE items ENABLE ALWAYS TRIGGER "Cleave_guard";""");
         cluster.run("COMMENT ON TABLE items IS 'in a new epoch'");
         try {
             assertThat(cluster.run("SELECT sum(rows) FROM cleave.row_counts() WHERE table_name = 'items'"))

@@ -84,8 +84,8 @@ class GuardTest {
         cluster.call("CALL cleave.shard_table('mine', 'id', 'k')");
         for (String ddl : List.of(
                 "ALTER TABLE mine DISABLE TRIGGER USER",
-                "DROP TRIGGER _cleave_guard ON mine",
-                "CREATE OR REPLACE TRIGGER _cleave_guard AFTER INSERT ON mine FOR EACH ROW EXECUTE FUNCTION nothing()",
+                "DROP TRIGGER \"Cleave_guard\" ON mine",
+                "CREATE OR REPLACE TRIGGER \"Cleave_guard\" AFTER INSERT ON mine FOR EACH ROW EXECUTE FUNCTION nothing()",
                 "ALTER TABLE mine RENAME id TO number")) {
             cluster.as("app", t -> t.ddl(ddl));
             assertThat(acceptors("mine", "42")).as(ddl).containsExactly("n2");
@@ -144,6 +144,19 @@ class GuardTest {
             t.call("CALL cleave.shard_table('shops', 'id', 'k')");
         });
         assertThat(acceptors("shops", "42")).containsExactly("n2");
+    }
+
+    @Test
+    void aRowThatDepartsWithoutARouterFailsTheCommit() {
+        cluster.ddl("CREATE TABLE leaving (id bigint); GRANT ALL ON leaving TO app");
+        cluster.call("CALL cleave.shard_table('leaving', 'id', 'k')");
+        String depart = "SET LOCAL ROLE app; SELECT cleave.allow_departures(); INSERT INTO leaving VALUES (42)";
+        assertThat(errorOf(() -> cluster.node(HOME).run(depart)).getMessage()).contains("does not own this row");
+        for (String call : List.of("take_departures(0)", "stage_arrivals('', '')", "store_arrivals('')")) {
+            assertThat(errorOf(() -> cluster.node(HOME).run(depart + "; SELECT cleave." + call))
+                            .state())
+                    .isEqualTo("42501");
+        }
     }
 
     private void assertRefused(String ddl, String words) {

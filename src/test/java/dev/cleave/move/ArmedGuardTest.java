@@ -10,6 +10,7 @@ import dev.cleave.testing.Server;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -73,8 +74,8 @@ class ArmedGuardTest {
     @Test
     void anOwnerWhoSwitchesTheGuardOffAndOnStartsTheMoveAgain() {
         assertThat(moveWith(PausePoint.FROZEN, () -> {
-                    write("SET ROLE app; ALTER TABLE t DISABLE TRIGGER _cleave_guard", "UPDATE t SET v = v + 1");
-                    source.run("ALTER TABLE t ENABLE ALWAYS TRIGGER _cleave_guard");
+                    write("SET ROLE app; ALTER TABLE t DISABLE TRIGGER \"Cleave_guard\"", "UPDATE t SET v = v + 1");
+                    source.run("ALTER TABLE t ENABLE ALWAYS TRIGGER \"Cleave_guard\"");
                 }))
                 .contains("was altered");
     }
@@ -149,6 +150,24 @@ class ArmedGuardTest {
             moveWith(PausePoint.ANNOUNCED, () -> {});
             assertFails(old, "INSERT INTO t VALUES (99, 0)", "0A000");
         }
+    }
+
+    @Test
+    void keysChangeIntoAndOutOfRowsThatAreMoving() {
+        rig.cluster.setUp(
+                "CREATE TABLE hops (k bigint, v int)",
+                "CALL cleave.shard_table('hops', 'k', 'k')",
+                "INSERT INTO hops SELECT i, i FROM generate_series(1, 30) i");
+        chooseNodes();
+        for (String tokens : List.of("(,0)", "[0,)")) {
+            List<CompletableFuture<Void>> updates = Stream.of(
+                            PausePoint.ARMED, PausePoint.CAUGHT_UP, PausePoint.MOVED, PausePoint.SWEPT)
+                    .map(point -> rig.at(point, () -> rig.cluster.assertSame("UPDATE hops SET k = k + v RETURNING *")))
+                    .toList();
+            rig.move("k", tokens, nameOf(source), nameOf(target));
+            updates.forEach(CompletableFuture::join);
+        }
+        rig.assertSettled("hops");
     }
 
     private void chooseNodes() {

@@ -31,6 +31,7 @@ class AnswersTest {
         cluster.setUp(Scripts.statements("rows.sql").toArray(String[]::new));
         cluster.setUp(Scripts.statements("exchange-schema.sql").toArray(String[]::new));
         cluster.setUp(Scripts.statements("traps-schema.sql").toArray(String[]::new));
+        cluster.setUp(Scripts.statements("writes-schema.sql").toArray(String[]::new));
     }
 
     @AfterAll
@@ -50,6 +51,42 @@ class AnswersTest {
                 Statements.parse(session, true).stream().map(Statement::text).toArray(String[]::new));
     }
 
+    static Stream<String> transactions() {
+        return Stream.of("key-changes.sql", "distant-writes.sql")
+                .flatMap(file -> Stream.of(Scripts.text(file).split("\n\n", -1)));
+    }
+
+    @ParameterizedTest(name = "transaction {index}")
+    @MethodSource("transactions")
+    void writesGetTheJudgesAnswers(String transaction) {
+        String script = "BEGIN;\n" + transaction + "\nROLLBACK";
+        try (Wire judge = Wire.connect(cluster.judge().url())) {
+            assertThat(judge.query(script).answers().stream().anyMatch(answer -> answer.startsWith("error")))
+                    .as("whether the judge fails %s", transaction)
+                    .isEqualTo(transaction.contains("-- fails"));
+        }
+        cluster.assertSame(
+                Statements.parse(script, true).stream().map(Statement::text).toArray(String[]::new));
+    }
+
+    @Test
+    void aWriterThatWaitedForARowWhichChangedNodesIsToldToTryAgain() {
+        long from = cluster.keyOn("n3");
+        long to = cluster.keyOn("home");
+        cluster.run("INSERT INTO history VALUES (" + from + ", 'moving')");
+        try (Wire mover = cluster.connect();
+                Wire writer = cluster.connect()) {
+            mover.rows("BEGIN; UPDATE history SET account = %d WHERE account = %d".formatted(to, from));
+            writer.query("DELETE FROM history").send();
+            TestCluster.eventually(
+                    "the writer waits",
+                    () -> "1".equals(cluster.node("n3").value("SELECT count(*) FROM pg_locks WHERE NOT granted")));
+            mover.rows("COMMIT");
+            assertThat(writer.answers()).contains("error " + SqlState.SERIALIZATION_FAILURE);
+            assertThat(writer.rows("DELETE FROM history RETURNING account")).containsExactly(Long.toString(to));
+        }
+    }
+
     @Test
     void parametersReachEveryStepOfAPlan() {
         cluster.assertSameMessages(wire -> wire.query("BEGIN")
@@ -67,6 +104,7 @@ class AnswersTest {
     @ParameterizedTest
     @ValueSource(
             strings = {
+                "UPDATE tallies SET firm = firm + 1",
                 "SELECT (a).rivals FROM accounts a WHERE id = 1",
                 "SELECT count(*) FROM sales TABLESAMPLE system_rows (3)",
                 "SELECT ts_rewrite('a', 'SELECT name::tsquery, ''b''::tsquery FROM handles WHERE account < 4')",

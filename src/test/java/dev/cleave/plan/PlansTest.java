@@ -171,6 +171,11 @@ class PlansTest {
         } else if (plan instanceof Plan.Chain chain) {
             lines.add(indent + "in turn");
             show(chain.first(), original, deeper, lines);
+        } else if (plan instanceof Plan.Carry carry) {
+            show(carry.write(), original, indent, lines);
+            if (carry.moves()) {
+                lines.add(indent + "carry rows to their owners");
+            }
         } else if (plan instanceof Plan.Deal deal) {
             lines.add(indent + "deal by " + deal.keyspace().name());
             show(deal.rows(), original, deeper, lines);

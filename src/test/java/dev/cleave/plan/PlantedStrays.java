@@ -22,7 +22,9 @@ final class PlantedStrays {
             CALL cleave.repair_guards()""";
 
     private static final String TABLES = """
-            SELECT relation, cleave.position_source('r', keyspace, key_names), positions
+            SELECT relation, cleave.position_source('r', keyspace, key_names), positions, (
+              SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
+              WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attgenerated = '')
             FROM cleave.distribution JOIN cleave.share USING (keyspace) JOIN pg_class c ON c.oid = relation
             WHERE spread AND relkind = 'r'""";
 
@@ -43,16 +45,16 @@ final class PlantedStrays {
             for (List<String> table : tables) {
                 String rows = judge.value("SELECT coalesce(array_agg(t.*), '{}') FROM " + table.get(0) + " t");
                 sql.run("""
-                        ALTER TABLE %1$s DISABLE TRIGGER _cleave_guard;
-                        INSERT INTO %1$s OVERRIDING SYSTEM VALUE
-                        SELECT * FROM unnest(%4$s::%1$s[]) r WHERE NOT %2$s <@ '%3$s'::cleave.intervals
-                        """.formatted(table.get(0), table.get(1), table.get(2), Quote.literal(rows)));
+                        ALTER TABLE %1$s DISABLE TRIGGER "Cleave_guard";
+                        INSERT INTO %1$s (%5$s) OVERRIDING SYSTEM VALUE
+                        SELECT %5$s FROM unnest(%4$s::%1$s[]) r WHERE NOT %2$s <@ '%3$s'::cleave.intervals
+                        """.formatted(table.get(0), table.get(1), table.get(2), Quote.literal(rows), table.get(3)));
             }
             sql.run("""
                     CREATE FUNCTION pg_temp.stray(key bigint) RETURNS boolean
                     RETURN NOT cleave.position_of('tenant', key) <@ (SELECT positions FROM cleave.share WHERE keyspace = 'tenant')""");
             List.of(staleness).forEach(change -> sql.run(change.replace("stray(", "pg_temp.stray(")));
-            tables.forEach(table -> sql.run("ALTER TABLE " + table.get(0) + " ENABLE ALWAYS TRIGGER _cleave_guard"));
+            tables.forEach(table -> sql.run("ALTER TABLE " + table.get(0) + " ENABLE ALWAYS TRIGGER \"Cleave_guard\""));
             sql.run(IN_TRANSIT);
             sql.run("COMMIT");
         }
