@@ -148,6 +148,10 @@ final class Analysis {
         return scan;
     }
 
+    Scan newStandIn(List<Scan> parts) {
+        return Scan.standIn(parts, position++);
+    }
+
     Reference newReference(From.Table syntax, Relation relation) {
         if (references.size() == MAX_REFERENCES) {
             throw new SqlError(

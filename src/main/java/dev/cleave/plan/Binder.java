@@ -130,11 +130,9 @@ final class Binder {
 
     /** A condition on the result holds for each operand, so long as they agree on the column's type. */
     private Rows setOperation(Query.SetOperation operation, Frame frame) {
-        List<Rows> operands = new ArrayList<>();
-        operation
-                .operands()
-                .forEach(operand -> operands.add(
-                        pieces.bind(operand, Piece.Role.OPERAND, frame).rows()));
+        List<Piece> sides = new ArrayList<>();
+        operation.operands().forEach(operand -> sides.add(pieces.bind(operand, Piece.Role.OPERAND, frame)));
+        List<Rows> operands = sides.stream().map(Piece::rows).toList();
         Rows first = operands.get(0);
         boolean aligned = operands.stream()
                 .allMatch(rows ->
@@ -149,7 +147,12 @@ final class Binder {
                                     .toList())
                             : Field.opaque(field.name()));
         }
-        return new Rows(fields, first.open(), List.of());
+        boolean comparesRows = operation.kind() != Query.SetOperation.Kind.UNION || !operation.all();
+        Rows rows = StandIns.ofSetOperation(sides, new Rows(fields, first.open(), List.of()), comparesRows, analysis);
+        if (operands.stream().flatMap(side -> side.drivers().stream()).anyMatch(sorted::contains)) {
+            sorted.addAll(rows.drivers());
+        }
+        return rows;
     }
 
     private Field united(List<Field> columns) {
@@ -190,6 +193,7 @@ final class Binder {
         Frame frame = outer.enter(false).with(List.of(new Frame.Source(null, rows, null, false)));
         tails.forEach(tail -> tail.orderBy().items().forEach(key -> expressions.bind(key.value(), frame)));
         if (!limits(tails, frame)) {
+            sorted.addAll(rows.drivers());
             return rows;
         }
         analysis.footprint.indivisibles.add(UNREPEATABLE);

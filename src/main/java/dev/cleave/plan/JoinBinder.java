@@ -34,6 +34,9 @@ final class JoinBinder {
         Extent droppable = new Extent(keepsLeft ? middle : start, keepsRight ? middle : end);
         join.on().items().forEach(on -> binder.conditions.apply(on, outer.with(sides), droppable));
         Rows rows = columns(left.rows(), right.rows(), droppable);
+        if (keepsLeft && keepsRight) {
+            rows = StandIns.ofFullJoin(join, left.rows(), right.rows(), rows, analysis);
+        }
         analysis.referencesIn(new Extent(keepsRight ? start : middle, keepsLeft ? end : middle))
                 .forEach(reference -> reference.nullable = true);
 

@@ -47,6 +47,6 @@ final class PieceBinder {
 
     Rows mention(WithQuery query) {
         mentions.add(query);
-        return query.rows();
+        return query.rows(binder);
     }
 }

@@ -12,6 +12,9 @@ final class Pushdown {
     /** Null if the nodes cannot join and filter by themselves. */
     static @Nullable Plan plan(Analysis analysis, Query tree, Bindings bindings) {
         Block block = analysis.block;
+        if (tree instanceof Query.SetOperation operation) {
+            return SetOperations.plan(analysis, operation, bindings);
+        }
         if (!(tree instanceof Query.Select select) || block == null) {
             return null;
         }

@@ -1,5 +1,7 @@
 package dev.cleave.plan;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Relation;
 import dev.cleave.partition.Intervals;
@@ -8,6 +10,7 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -40,10 +43,33 @@ final class Scan {
     /** The columns in which the two rows are equal. */
     private final Map<Pairing, BitSet> pairings = new LinkedHashMap<>();
 
+    /** The scans of tables that it stands in for; empty if it is one itself. See {@link StandIns}. */
+    private final Set<Scan> members = new LinkedHashSet<>();
+    /** If it divides a WITH query with several mentions, their stand-ins. It follows what they all follow. */
+    private final List<Scan> served = new ArrayList<>();
+
     Scan(Relation table, Sharding sharding, int position) {
         this.table = table;
         this.sharding = sharding;
         this.position = position;
+    }
+
+    static Scan standIn(List<Scan> parts, int position) {
+        Scan standIn = new Scan(parts.get(0).table, parts.get(0).sharding, position);
+        parts.forEach(part -> standIn.members.addAll(part.isStandIn() ? part.members : Set.of(part)));
+        return standIn;
+    }
+
+    boolean isStandIn() {
+        return !members.isEmpty();
+    }
+
+    void follow(Scan leader) {
+        IntStream.range(0, sharding.width()).forEach(i -> equate(KeyColumn.of(this, i), KeyColumn.of(leader, i)));
+    }
+
+    void serve(Scan mention) {
+        served.add(mention);
     }
 
     void pin(Pin pin) {
@@ -76,7 +102,7 @@ final class Scan {
 
     /** For the keys within its own pins, those of all that it follows, and those that reach single columns of it. */
     Locator locator() {
-        if (links.isEmpty()) {
+        if (links.isEmpty() && served.isEmpty()) {
             return new Locator(sharding, pins);
         }
         Set<Scan> followed = followed();
@@ -100,7 +126,12 @@ final class Scan {
 
     /** The nodes that may hold rows that matter, in the cluster's order. There is always at least one. */
     List<String> nodes(Cluster cluster, Bindings bindings) {
-        Collection<String> nodes = locator().owners(bindings.parameters());
+        Collection<String> nodes = new HashSet<>(locator().owners(bindings.parameters()));
+        if (isStandIn()) {
+            nodes.retainAll(members.stream()
+                    .flatMap(member -> member.locator().owners(bindings.parameters()).stream())
+                    .collect(toSet()));
+        }
         return nodes.isEmpty()
                 ? List.of(bindings.preferred())
                 : cluster.nodes().stream().filter(nodes::contains).toList();
@@ -117,7 +148,7 @@ final class Scan {
         Set<Scan> inside = new HashSet<>(scans);
         List<Scan> candidates = new ArrayList<>(drivers);
         for (int i = 0; i < scans.size() && !candidates.isEmpty(); i++) {
-            candidates.retainAll(scans.get(i).followed(inside::contains));
+            candidates.retainAll(scans.get(i).followed(scan -> scan.isStandIn() || inside.contains(scan)));
         }
         return candidates.isEmpty() ? null : candidates.get(0);
     }
@@ -132,6 +163,10 @@ final class Scan {
      * several keys may equal, such as {@code float8}.
      */
     boolean followsLooseParameter(Parameters parameters) {
+        return followed().stream().anyMatch(scan -> scan.sharesLooseParameter(parameters));
+    }
+
+    private boolean sharesLooseParameter(Parameters parameters) {
         return pairings.entrySet().stream()
                 .filter(pairing -> isWhole(pairing.getKey().leader(), pairing.getValue()))
                 .anyMatch(pairing -> unpaired(pairing.getValue())
@@ -140,6 +175,11 @@ final class Scan {
     }
 
     private Set<Scan> followed(Predicate<Scan> allowed) {
+        return followed(allowed, new HashMap<>());
+    }
+
+    /** @param common what all the mentions that a scan serves follow, so far as that has been looked into */
+    private Set<Scan> followed(Predicate<Scan> allowed, Map<Scan, Set<Scan>> common) {
         Set<Scan> found = new LinkedHashSet<>(List.of(this));
         Deque<Scan> pending = new ArrayDeque<>(found);
         while (!pending.isEmpty()) {
@@ -150,8 +190,22 @@ final class Scan {
                     pending.add(leader);
                 }
             });
+            if (!scan.served.isEmpty()) {
+                found.addAll(scan.followedByMentions(allowed, common));
+            }
         }
         return found;
+    }
+
+    private Set<Scan> followedByMentions(Predicate<Scan> allowed, Map<Scan, Set<Scan>> common) {
+        Set<Scan> known = common.putIfAbsent(this, Set.of());
+        if (known != null) {
+            return known;
+        }
+        Set<Scan> byAll = served.get(0).followed(allowed, common);
+        served.stream().skip(1).forEach(mention -> byAll.retainAll(mention.followed(allowed, common)));
+        common.put(this, byAll);
+        return byAll;
     }
 
     private boolean isWhole(Scan leader, BitSet equal) {

@@ -74,7 +74,8 @@ final class SelectBinder {
 
         // Which rows these pick may depend on their physical order, which differs between copies of a table.
         boolean picks = limited || !distinctOn.isEmpty() || !block.windows.isEmpty();
-        boolean overCopies = extent.start() < extent.end() && analysis.scans.size() == scansBefore;
+        boolean overCopies =
+                extent.start() < extent.end() && analysis.scans.size() == scansBefore && block.inputDrivers.isEmpty();
         if (picks && overCopies && !block.outermost && !block.correlated) {
             analysis.footprint.indivisibles.add(Binder.UNREPEATABLE);
         }

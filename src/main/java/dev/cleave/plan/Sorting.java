@@ -118,7 +118,7 @@ final class Sorting {
     /** How many of the leading sort keys are the leading columns of the scan's range, and sort as its positions do. */
     static int rangeColumns(Scan scan, Block block) {
         List<Query.SortItem> order = orderOf(block);
-        if (!(scan.sharding.keyspace().function().inside().scheme() instanceof Scheme.Range)) {
+        if (scan.isStandIn() || !(scan.sharding.keyspace().function().inside().scheme() instanceof Scheme.Range)) {
             return 0;
         }
         int count = 0;

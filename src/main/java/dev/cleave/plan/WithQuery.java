@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A query that WITH names. It is bound when it is first used, since PostgreSQL does not run one that is never used. If
- * it has one use, it is as good as a subquery there. If it has more, none of them can restrict it.
+ * it has one use, it is as good as a subquery there. If it has more, only what holds for all of them restricts it.
  */
 final class WithQuery {
     final Query.Cte syntax;
@@ -21,6 +21,8 @@ final class WithQuery {
     private final boolean recursive;
     private final Supplier<Piece> binding;
     private @Nullable Piece piece;
+    private @Nullable Scan anchor;
+    /** As they are for an only mention. */
     private @Nullable Rows rows;
 
     private WithQuery(Query.Cte syntax, boolean shared, boolean recursive, Supplier<Piece> binding) {
@@ -55,7 +57,7 @@ final class WithQuery {
         }
         all.values().stream()
                 .filter(query -> query.syntax.query() instanceof Write)
-                .forEach(WithQuery::rows);
+                .forEach(query -> query.rows(binder));
         return whole;
     }
 
@@ -64,17 +66,28 @@ final class WithQuery {
         return !shared && !recursive && piece != null && !piece.isCorrelated();
     }
 
-    Rows rows() {
+    Rows rows(Binder binder) {
         if (rows == null) {
             // This is what a recursive query sees of itself.
             rows = Rows.UNKNOWN;
             piece = binding.get();
+            anchor = shared && !recursive && syntax.query() instanceof Query.Read ? StandIns.anchorOf(piece) : null;
             Rows bound = piece.rows().renamed(syntax.columns());
             List<Field> added =
                     syntax.addedColumns().stream().map(Field::opaque).toList();
-            bound = new Rows(Rows.concat(bound.fields(), added), bound.open(), bound.drivers());
-            rows = shared ? bound.sealed() : bound;
+            rows = new Rows(Rows.concat(bound.fields(), added), bound.open(), bound.drivers());
         }
-        return shared ? rows.mentionedAgain() : rows;
+        if (!shared) {
+            return rows;
+        }
+        Rows sealed = rows.sealed().mentionedAgain();
+        if (anchor == null) {
+            return sealed;
+        }
+        Rows mention = StandIns.ofMention(anchor, rows, sealed, binder.analysis);
+        if (rows.drivers().stream().anyMatch(binder.sorted::contains)) {
+            binder.sorted.addAll(mention.drivers());
+        }
+        return mention;
     }
 }

@@ -82,3 +82,30 @@ SELECT name, array_agg(name), string_agg(name, '') FROM accounts GROUP BY name O
 SELECT DISTINCT name || '' FROM accounts ORDER BY 1;
 SELECT id, rank() OVER (ORDER BY n) FROM (SELECT id, name || '' AS n FROM accounts) a;
 SELECT * FROM (SELECT id, name COLLATE "C" AS n FROM accounts) a ORDER BY n, id LIMIT 5;
+
+-- Set operations, full joins and WITH queries on the key, and their look-alikes off it.
+SELECT account, kind FROM sales UNION SELECT account, kind FROM visits;
+SELECT account FROM visits EXCEPT ALL SELECT account FROM readings ORDER BY 1 DESC LIMIT 5;
+SELECT account FROM visits INTERSECT SELECT id FROM accounts UNION SELECT account FROM readings WHERE account IN (1, 2);
+SELECT account, kind FROM sales INTERSECT SELECT kind, account FROM visits;
+SELECT s.account FROM accounts a LEFT JOIN sales s ON s.account = a.id UNION SELECT account FROM visits;
+SELECT id, name FROM accounts UNION ALL SELECT kind, note FROM sales ORDER BY name, id LIMIT 20 OFFSET 3;
+SELECT kind, count(*), count(DISTINCT account) FROM (SELECT account, kind FROM sales UNION ALL SELECT account, kind FROM visits) u GROUP BY 1;
+SELECT account, count(*) FROM (SELECT account FROM sales WHERE account = 1 UNION ALL SELECT kind FROM visits) u GROUP BY 1;
+SELECT count(*) FROM (SELECT account FROM sales WHERE account = 1 UNION ALL SELECT account FROM visits WHERE account = 2) u;
+SELECT a.id, u.kind FROM accounts a LEFT JOIN (SELECT account, kind FROM sales UNION SELECT account, kind FROM visits) u ON u.account = a.id WHERE a.id IN (2, 4, 11);
+SELECT id FROM accounts WHERE id IN (SELECT account FROM visits EXCEPT SELECT account FROM readings);
+SELECT count(*) FROM (SELECT account FROM sales UNION ALL SELECT id FROM kinds) u;
+SELECT array_agg(account) FROM (SELECT account FROM sales UNION SELECT account FROM visits ORDER BY 1) u;
+SELECT account, count(s.id), count(v.pages) FROM sales s FULL JOIN visits v USING (account) GROUP BY account;
+SELECT s.account, count(*) FROM sales s FULL JOIN visits v ON v.account = s.account AND v.kind = s.kind GROUP BY 1;
+SELECT * FROM readings FULL JOIN visits USING (account) FULL JOIN sales USING (account) WHERE account IN (0, 5, 13) OR account IS NULL;
+SELECT s.id, v.pages, a.id FROM sales s FULL JOIN visits v ON v.account = s.account LEFT JOIN accounts a ON a.id = v.account WHERE s.account = 2 OR s.id IS NULL;
+SELECT count(*) FROM sales s FULL JOIN visits v ON v.account = s.kind;
+SELECT count(*) FROM (accounts a LEFT JOIN sales s ON s.account = a.id) FULL JOIN visits v ON v.account = s.account;
+WITH t AS (SELECT account, kind, sum(qty) AS n FROM sales GROUP BY 1, 2) SELECT * FROM t WHERE n = (SELECT max(n) FROM t i WHERE i.account = t.account);
+WITH t AS (SELECT account, kind FROM sales) SELECT count(*) FROM t a JOIN t b USING (kind);
+WITH t AS (SELECT account, kind FROM sales) SELECT count(*) FROM t a, t b WHERE a.account = 1 AND b.account = 2;
+WITH t AS (SELECT account, kind FROM sales) SELECT a.kind, (SELECT count(*) FROM t) FROM t a JOIN t b USING (account) WHERE account = 1;
+WITH t AS (SELECT account, kind FROM sales), u AS (SELECT * FROM t UNION SELECT * FROM t) SELECT count(*) FROM u JOIN u v USING (account) JOIN t USING (account) WHERE account IN (1, 2);
+WITH t AS (SELECT account, id FROM sales) SELECT id, (SELECT count(*) FROM t i WHERE i.account = t.account), rank() OVER (ORDER BY id) FROM t;
