@@ -1,5 +1,6 @@
 package dev.cleave.execute;
 
+import dev.cleave.execute.explain.Course;
 import dev.cleave.execute.explain.Documents;
 import dev.cleave.execute.explain.NodePlan;
 import dev.cleave.execute.explain.Outline;
@@ -52,9 +53,7 @@ final class Explainer {
     }
 
     private Rows describe(Plan plan) {
-        PlanRun probes = new PlanRun(context, shape, inner, Use.READ);
-        Outline outline = new Outline(each -> mayRun(each) ? probes.follow(each) : null, each -> false);
-        Report report = report(outline, plan, null);
+        Report report = report(new Preview(context, shape, inner), plan, null);
         Task first = Step.tasksOf(report.steps()).stream()
                 .filter(task -> nothingShipped.suffice(task) && NodePlan.canExplain(task))
                 .findFirst()
@@ -67,7 +66,7 @@ final class Explainer {
         inner.trace = trace;
         routed.run(shape, inner, plan).drain();
         inner.trace = null;
-        Report report = report(new Outline(trace::sequelOf, each -> !each.harmless()), plan, trace);
+        Report report = report(trace, plan, trace);
         NodePlan last = trace.last();
         Task slowest = report.ranTasks().stream()
                 .filter(Explainer::isQuery)
@@ -89,20 +88,12 @@ final class Explainer {
         return Statements.parse(task.sql(), true).stream().allMatch(Statement.Dml.class::isInstance);
     }
 
-    /** Whether planning may go on past the evaluation, though nothing is to be changed or locked. */
-    private boolean mayRun(Plan.Evaluate evaluate) {
-        boolean onlyReads = RoutedStatements.useOf(shape) == Use.READ
-                && shape.routing().effects().drawnSequences().isEmpty();
-        List<Step> steps = new Outline(each -> null, each -> true).steps(evaluate.values());
-        return (evaluate.harmless() || onlyReads)
-                && Step.tasksOf(steps).stream().allMatch(nothingShipped::suffice);
-    }
-
     private Task asWritten() {
         return new Task(Cluster.HOME, shape.text());
     }
 
-    private Report report(Outline outline, Plan plan, @Nullable Trace trace) {
+    private Report report(Course course, Plan plan, @Nullable Trace trace) {
+        Outline outline = new Outline(course);
         List<Step> steps = outline.steps(plan);
         int allNodes = shape.epoch().cluster().nodes().size();
         return new Report(shape.statement().text(), steps, allNodes, outline.isOpen(), explain.verbose(), trace);

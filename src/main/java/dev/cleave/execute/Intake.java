@@ -1,9 +1,14 @@
 package dev.cleave.execute;
 
+import dev.cleave.execute.rows.Concatenated;
 import dev.cleave.execute.rows.Postponed;
 import dev.cleave.execute.rows.Rows;
+import dev.cleave.execute.ship.Shipments;
+import dev.cleave.plan.Plan.Task;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.Semaphore;
@@ -14,19 +19,28 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs reads to their end, taking rows from whichever node has some. Each node goes through its own in order. */
 final class Intake {
-    private final Watch watch;
+    private final Tasks tasks;
     private final Map<String, Queue<Read>> queues = new LinkedHashMap<>();
     private final Semaphore bell = new Semaphore(0);
 
-    Intake(Watch watch) {
-        this.watch = watch;
+    Intake(Tasks tasks) {
+        this.tasks = tasks;
     }
 
-    /** The result has the read's columns and tag, once {@link #finish} has run. */
-    Rows add(String node, Supplier<NodeRows> start, Consumer<byte[]> sink) {
-        Read read = new Read(start, sink);
-        queues.computeIfAbsent(node, absent -> new ArrayDeque<>()).add(read);
-        return new Postponed(read::rows);
+    /**
+     * The result has the columns and the tag of the reads, once {@link #finish} has run.
+     *
+     * @param sinks gives each read a place for its rows
+     */
+    Rows add(List<Task> reads, Shipments shipped, Output output, Supplier<Consumer<byte[]>> sinks) {
+        tasks.loadOids(reads);
+        List<Rows> parts = new ArrayList<>();
+        for (Task task : reads) {
+            Read read = new Read(() -> tasks.start(task, shipped, output), sinks.get());
+            queues.computeIfAbsent(task.node(), absent -> new ArrayDeque<>()).add(read);
+            parts.add(new Postponed(read::rows));
+        }
+        return new Concatenated(parts, List.of());
     }
 
     void finish() {
@@ -41,7 +55,7 @@ final class Intake {
                 if (!moved) {
                     awaitAnswers();
                 }
-                watch.check();
+                tasks.watch().check();
             }
         } finally {
             queues.values().forEach(queue -> queue.forEach(Read::silence));

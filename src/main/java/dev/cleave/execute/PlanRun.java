@@ -8,13 +8,9 @@ import dev.cleave.execute.rows.Limited;
 import dev.cleave.execute.rows.Merged;
 import dev.cleave.execute.rows.Postponed;
 import dev.cleave.execute.rows.Rows;
-import dev.cleave.execute.ship.Shipment;
 import dev.cleave.execute.ship.Shipments;
-import dev.cleave.model.Keyspace;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
-import dev.cleave.sql.Lexer;
-import dev.cleave.sql.Token;
 import dev.cleave.transaction.Use;
 import dev.cleave.wire.DataRow;
 import dev.cleave.wire.Formats;
@@ -22,7 +18,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +29,7 @@ final class PlanRun {
     private final Portal portal;
     private final Use use;
     private final Tasks tasks;
+    private final Inputs inputs;
     private final Shipments nothingShipped;
 
     PlanRun(Context context, Shape shape, Portal portal, Use use) {
@@ -41,6 +38,8 @@ final class PlanRun {
         this.portal = portal;
         this.use = use;
         tasks = new Tasks(context, shape, portal, use);
+        inputs = new Inputs(
+                context, shape.epoch().cluster(), use, tasks, (plan, shipped) -> open(plan, shipped, Output.BINARY));
         nothingShipped = new Shipments(shape.parameterTypes(), portal.values);
     }
 
@@ -59,14 +58,9 @@ final class PlanRun {
     Plan evaluate(Plan plan) {
         Plan rest = plan;
         while (rest instanceof Plan.Evaluate evaluate) {
-            rest = follow(evaluate);
+            rest = follow(evaluate, nothingShipped);
         }
         return rest;
-    }
-
-    /** Runs one evaluation that uses no shipped rows. */
-    Plan follow(Plan.Evaluate evaluate) {
-        return follow(evaluate, nothingShipped);
     }
 
     private Rows open(Plan plan, Shipments shipped, Output output) {
@@ -86,13 +80,9 @@ final class PlanRun {
         } else if (plan instanceof Plan.Limit limit) {
             return new Limited(open(limit.input(), shipped, output.underLimit()), limit.offset(), limit.count());
         } else if (plan instanceof Plan.Chain chain) {
-            return new Chained(
-                    chain,
-                    task -> tasks.start(task, shipped, output.whole()),
-                    evaluate -> follow(evaluate, shipped),
-                    context.spool()::holdForPlanning);
+            return chain(chain, shipped, output);
         } else if (plan instanceof Plan.Finish finish) {
-            return open(finish.last(), ship(finish.inputs(), shipped), output);
+            return open(finish.last(), inputs.ship(finish.inputs(), shipped), output);
         } else if (plan instanceof Plan.Carry carry) {
             Runnable end = context.services()
                     .departures()
@@ -115,8 +105,8 @@ final class PlanRun {
             return new Concatenated(startAll(scatter.tasks(), shipped, output), List.of());
         } else if (portal.trace != null && output.last() && use == Use.READ) {
             // Read in turn, the later nodes would seem to be the slower ones.
-            Intake intake = new Intake(tasks.watch());
-            Rows rows = enqueue(scatter.tasks(), shipped, output, intake, () -> row -> {});
+            Intake intake = new Intake(tasks);
+            Rows rows = intake.add(scatter.tasks(), shipped, output, () -> row -> {});
             intake.finish();
             return rows;
         }
@@ -162,82 +152,18 @@ final class PlanRun {
         return description.columns().size() - merge.keys().size();
     }
 
-    /** Runs the inputs. Successive reads of one step each overlap, unless one needs the rows of another. */
-    private Shipments ship(List<Plan> inputs, Shipments outer) {
-        Shipments shipped = outer;
-        for (int next = 0; next < inputs.size(); ) {
-            List<Plan> rest = inputs.subList(next, inputs.size());
-            List<Shipment> more = shipTogether(rest, shipped);
-            more = more.isEmpty() ? List.of(shipAlone(rest.get(0), shipped)) : more;
-            shipped = shipped.and(more);
-            next += more.size();
-        }
-        return shipped;
-    }
-
-    /** As many of the first inputs as can overlap. */
-    private List<Shipment> shipTogether(List<Plan> inputs, Shipments shipped) {
-        Intake intake = new Intake(tasks.watch());
-        List<Shipment> shipments = new ArrayList<>();
-        List<Rows> sources = new ArrayList<>();
-        for (Plan input : inputs) {
-            List<Task> reads = readsOf(input);
-            if (reads.isEmpty() || !reads.stream().allMatch(shipped::suffice)) {
-                break;
+    private Rows chain(Plan.Chain chain, Shipments shipped, Output output) {
+        Function<Task, Rows> start = task -> {
+            if (portal.trace != null) {
+                portal.trace.linked(chain, task);
             }
-            Shipment shipment = shipmentOf(input);
-            shipments.add(shipment);
-            sources.add(enqueue(reads, shipped, Output.BINARY, intake, shipment::newSource));
-        }
-        intake.finish();
-        for (int i = 0; i < shipments.size(); i++) {
-            shipments.get(i).seal(sources.get(i).columns());
-        }
-        return shipments;
+            return tasks.start(task, shipped, output.whole());
+        };
+        return new Chained(chain, start, evaluate -> follow(evaluate, shipped), context.spool()::holdForPlanning);
     }
 
-    private Shipment shipAlone(Plan input, Shipments shipped) {
-        Shipment shipment = shipmentOf(input);
-        Rows rows = open(input instanceof Plan.Deal deal ? deal.rows() : input, shipped, Output.BINARY);
-        rows.forEach(shipment.newSource());
-        shipment.seal(rows.columns());
-        return shipment;
-    }
-
-    private Shipment shipmentOf(Plan input) {
-        Keyspace keyspace = input instanceof Plan.Deal deal ? deal.keyspace() : null;
-        return new Shipment(context.spool(), shape.epoch().cluster(), keyspace);
-    }
-
-    /** The tasks of an input that is one step and only reads; otherwise none. */
-    private List<Task> readsOf(Plan input) {
-        if (input instanceof Plan.Deal deal) {
-            return readsOf(deal.rows());
-        }
-        List<Task> all = input instanceof Task task
-                ? List.of(task)
-                : input instanceof Plan.Scatter scatter ? scatter.tasks() : List.of();
-        return use == Use.READ || (use == Use.WRITE && all.stream().allMatch(this::locksNoRow)) ? all : List.of();
-    }
-
-    /** Tasks that lock rows must take the nodes in order. In doubt, one does. */
-    private boolean locksNoRow(Task task) {
-        List<Token> tokens = Lexer.tokens(task.sql(), context.session().standardConformingStrings());
-        return tokens.get(0).is("select")
-                && tokens.stream().noneMatch(token -> token.is("update") || token.is("share"));
-    }
-
-    private Rows enqueue(
-            List<Task> reads, Shipments shipped, Output output, Intake intake, Supplier<Consumer<byte[]>> sinks) {
-        tasks.loadOids(reads);
-        return new Concatenated(
-                reads.stream()
-                        .map(task -> intake.add(task.node(), () -> tasks.start(task, shipped, output), sinks.get()))
-                        .toList(),
-                List.of());
-    }
-
-    private Plan follow(Plan.Evaluate evaluate, Shipments shipped) {
+    /** Runs one evaluation, and returns what follows it. */
+    Plan follow(Plan.Evaluate evaluate, Shipments shipped) {
         Plan next = evaluate.then()
                 .apply(
                         evaluate.values() instanceof Plan.Ask ask

@@ -308,6 +308,7 @@ class StepsTest {
                     "SELECT * FROM parcels WHERE note < '<&\"'",
                     "SELECT id FROM parcels ORDER BY next LIMIT 3",
                     REPARTITION,
+                    "SELECT id FROM parcels ORDER BY next LIMIT 3 FOR UPDATE",
                     "DECLARE c CURSOR FOR " + GATHER,
                     "CREATE TABLE copied AS " + GATHER,
                     "UPDATE parcels SET next = 0 WHERE next < 9",
@@ -333,6 +334,25 @@ class StepsTest {
                             .contains("\n  Cleave:\n    Nodes Used: ", "\n    Steps:\n      - Step: \"");
                 }
             }
+        }
+
+        @ParameterizedTest
+        @ValueSource(
+                strings = {
+                    REPARTITION,
+                    "SELECT max(a.note || 'x') FROM parcels a, (SELECT id FROM parcels ORDER BY next LIMIT 2) b WHERE a.next > b.id",
+                    "SELECT max(note || 'x') FROM parcels WHERE next > (SELECT avg(next + 1) FROM parcels)"
+                })
+        void aReadHasTheSameStepsWithAndWithoutAnalyze(String sql) {
+            assertThat(steps("EXPLAIN " + sql)).hasSizeGreaterThan(5).isEqualTo(steps("EXPLAIN ANALYZE " + sql));
+        }
+
+        private static List<String> steps(String explain) {
+            return CLUSTER.run(explain).stream()
+                    .takeWhile(line -> !line.matches("Plan of .*|  Shipped: .*"))
+                    .filter(line -> !line.matches(" +(home|n2|n3): .*"))
+                    .map(line -> line.replaceFirst("  \\((rows|received)=.*", ""))
+                    .toList();
         }
 
         @Test

@@ -5,30 +5,31 @@ import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Function;
-import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
 /** Names the steps of a plan, in the order in which they run. A new kind of step needs one branch here. */
 public final class Outline {
-    private final Function<Plan.Evaluate, @Nullable Plan> sequel;
-    private final Predicate<Plan.Evaluate> shown;
+    private final Course course;
     private boolean open;
 
-    /**
-     * An outline that goes as far as the evaluations are known.
-     *
-     * @param sequel gives what follows an evaluation, or null if that has not run
-     * @param shown whether one that has run is a step, or only a part of planning
-     */
-    public Outline(Function<Plan.Evaluate, @Nullable Plan> sequel, Predicate<Plan.Evaluate> shown) {
-        this.sequel = sequel;
-        this.shown = shown;
+    /** The inputs whose rows the current step may use. */
+    private List<Plan> inputs = List.of();
+
+    public Outline(Course course) {
+        this.course = course;
     }
 
     /** Whether some steps are not known, and could use any node. */
     public boolean isOpen() {
         return open;
+    }
+
+    /** The steps of a plan that may use the rows of those inputs. */
+    public List<Step> steps(Plan plan, List<Plan> around) {
+        List<Plan> outer = inputs;
+        inputs = around;
+        List<Step> steps = steps(plan);
+        inputs = outer;
+        return steps;
     }
 
     public List<Step> steps(Plan plan) {
@@ -46,10 +47,7 @@ public final class Outline {
             String count = limit.count() == Long.MAX_VALUE ? "all" : Long.toString(limit.count());
             return around("Limit " + count + (limit.offset() == 0 ? "" : " offset " + limit.offset()), limit.input());
         } else if (plan instanceof Plan.Chain chain) {
-            open = true;
-            return List.of(
-                    new Step("Lock rows", List.of(chain.first()), List.of()),
-                    new Step("Go on node by node until the limit is reached", List.of(), List.of()));
+            return chain(chain);
         } else if (plan instanceof Plan.Finish finish) {
             return finish(finish);
         } else if (plan instanceof Plan.Deal deal) {
@@ -64,25 +62,40 @@ public final class Outline {
         return evaluate((Plan.Evaluate) plan);
     }
 
+    private List<Step> chain(Plan.Chain chain) {
+        List<Task> links = course.linksOf(chain);
+        open |= links.isEmpty();
+        return links.isEmpty()
+                ? List.of(
+                        new Step("Lock rows", List.of(chain.first()), List.of()),
+                        new Step("Go on node by node until the limit is reached", List.of(), List.of()))
+                : onNodes("Lock rows node by node", links);
+    }
+
     private List<Step> finish(Plan.Finish finish) {
-        List<List<Step>> inputs = finish.inputs().stream().map(this::steps).toList();
-        List<Step> last = finish.last() instanceof Task task && !inputs.isEmpty()
+        List<Plan> usable = new ArrayList<>(inputs);
+        List<List<Step>> fetched = new ArrayList<>();
+        for (Plan input : finish.inputs()) {
+            fetched.add(steps(input, List.copyOf(usable)));
+            usable.add(input);
+        }
+        List<Step> last = finish.last() instanceof Task task && !fetched.isEmpty()
                 ? onNodes("Finish", List.of(task))
-                : steps(finish.last());
+                : steps(finish.last(), usable);
         String title = Step.nodesOf(Step.tasksOf(last)).size() > 1 ? "Broadcast" : "Gather";
         List<Step> steps = new ArrayList<>();
-        for (int i = 0; i < inputs.size(); i++) {
+        for (int i = 0; i < fetched.size(); i++) {
             boolean dealt = finish.inputs().get(i) instanceof Plan.Deal;
-            steps.addAll(dealt ? inputs.get(i) : List.of(new Step(title, List.of(), inputs.get(i))));
+            steps.addAll(dealt ? fetched.get(i) : List.of(new Step(title, List.of(), fetched.get(i))));
         }
         steps.addAll(last);
         return steps;
     }
 
     private List<Step> evaluate(Plan.Evaluate evaluate) {
-        Plan next = sequel.apply(evaluate);
+        Plan next = course.sequelOf(evaluate, inputs);
         List<Step> steps = new ArrayList<>();
-        if (next == null || shown.test(evaluate)) {
+        if (next == null || course.isStep(evaluate)) {
             steps.addAll(around("Compute first", evaluate.values()));
         }
         open |= next == null;

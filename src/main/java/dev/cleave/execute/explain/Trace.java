@@ -6,7 +6,9 @@ import dev.cleave.execute.ship.Shipments;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
 import dev.cleave.wire.Encoding;
+import java.util.ArrayList;
 import java.util.IdentityHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
@@ -14,13 +16,14 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What happens while EXPLAIN ANALYZE runs a plan. */
-public final class Trace {
+public final class Trace implements Course {
     private record Run(Shipments shipped, Supplier<Figures> figures) {}
 
     private final String prefix;
     private final Encoding encoding;
     private final Map<Task, Run> runs = new IdentityHashMap<>();
     private final Map<Plan.Evaluate, Plan> sequels = new IdentityHashMap<>();
+    private final Map<Plan.Chain, List<Task>> links = new IdentityHashMap<>();
     private @Nullable NodePlan last;
 
     /** @param prefix the client's EXPLAIN, with its options */
@@ -35,6 +38,10 @@ public final class Trace {
 
     public void followed(Plan.Evaluate evaluate, Plan next) {
         sequels.put(evaluate, next);
+    }
+
+    public void linked(Plan.Chain chain, Task task) {
+        links.computeIfAbsent(chain, absent -> new ArrayList<>()).add(task);
     }
 
     /** A single task that yields the result runs under PostgreSQL's own EXPLAIN ANALYZE, and so sends no rows. */
@@ -53,8 +60,19 @@ public final class Trace {
         return last;
     }
 
-    public @Nullable Plan sequelOf(Plan.Evaluate evaluate) {
+    @Override
+    public @Nullable Plan sequelOf(Plan.Evaluate evaluate, List<Plan> inputs) {
         return sequels.get(evaluate);
+    }
+
+    @Override
+    public boolean isStep(Plan.Evaluate evaluate) {
+        return !evaluate.harmless();
+    }
+
+    @Override
+    public List<Task> linksOf(Plan.Chain chain) {
+        return links.getOrDefault(chain, List.of());
     }
 
     public @Nullable Shipments shipmentsOf(Task task) {

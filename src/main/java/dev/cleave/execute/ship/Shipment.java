@@ -5,6 +5,7 @@ import dev.cleave.error.SqlState;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Keyspace;
 import dev.cleave.partition.Position;
+import dev.cleave.plan.Plan;
 import dev.cleave.wire.DataRow;
 import dev.cleave.wire.LongValue;
 import dev.cleave.wire.RowDescription;
@@ -40,11 +41,15 @@ public final class Shipment {
     private final Map<String, Lot> byOwner = new HashMap<>();
     private List<Integer> elementTypes = List.of();
 
-    /** @param keyspace by which the rows are dealt, if they are; their first column is then a position */
-    public Shipment(Spool spool, Cluster cluster, @Nullable Keyspace keyspace) {
+    private Shipment(Spool spool, Cluster cluster, @Nullable Keyspace keyspace) {
         this.spool = spool;
         this.cluster = cluster;
         this.keyspace = keyspace;
+    }
+
+    /** An empty one, for an input of a {@link Plan.Finish}. */
+    public static Shipment of(Plan input, Spool spool, Cluster cluster) {
+        return new Shipment(spool, cluster, input instanceof Plan.Deal deal ? deal.keyspace() : null);
     }
 
     /** Takes the rows, in binary, of one more source. */
