@@ -172,6 +172,9 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.4</version>
         <configuration>
+          <!-- Tests spend much of their time waiting for servers, and end before the optimizing compiler would pay off. -->
+          <forkCount>2</forkCount>
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <systemPropertyVariables>
             <!-- Tests watch every buffer for leaks, which is cheap only without a trace of each access. -->
             <io.netty.leakDetection.targetRecords>0</io.netty.leakDetection.targetRecords>
