@@ -55,7 +55,8 @@ public final class Epoch {
         Shape shape = shapes.getIfPresent(key);
         if (shape == null) {
             Statement parsed = statement.get();
-            if (!(parsed instanceof Statement.Dml) || key.text().length() > MAX_CACHED_TEXT) {
+            if (!(parsed instanceof Statement.Dml || parsed instanceof Statement.Call)
+                    || key.text().length() > MAX_CACHED_TEXT) {
                 return new Shape(this, key, parsed, new Shape.Signature());
             }
             shape = new Shape(this, key, parsed, lasting.signatures.get(key, absent -> new Shape.Signature()));

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param results the type that it returns, and those of its outputs
  * @param body its source; empty for compiled code
  * @param searchPath the path that it sets for itself
- * @param supports for an aggregate, the functions of which it is made
+ * @param supports for an aggregate, the functions of which it is made; for another name of a built-in function, that
  */
 public record Routine(
         int oid,
@@ -27,6 +27,9 @@ public record Routine(
         String body,
         @Nullable String searchPath,
         List<Integer> supports) {
+
+    /** In a list of routines' OIDs, it stands for a built-in function that runs the SQL that it is given. */
+    public static final int DYNAMIC_SQL = 0;
 
     /** Its name is empty if it has none. */
     public record Argument(String name, int type, @Nullable String defaultSql, boolean variadic) {}

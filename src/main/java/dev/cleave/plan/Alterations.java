@@ -30,8 +30,14 @@ final class Alterations {
         }
         boolean sequence = in.at("sequence");
         boolean table = in.at("table");
+        boolean domain = in.at("domain");
         List<Subject> subjects = subjects(false);
         Relation relation = subjects.isEmpty() ? null : subjects.get(0).relation();
+        if (domain && in.at("add") && command.skipPast("check")) {
+            // Each node tests the values that it has.
+            command.footprintOf(command.text.substring(in.start()), "the constraint")
+                    .throwObstacle();
+        }
         if (relation != null && table) {
             return new TableChanges(command, relation, subjects.get(0).residence()).route();
         } else if (sequence && !subjects.isEmpty() && subjects.get(0).residence() == Residence.EVERYWHERE) {

@@ -69,6 +69,13 @@ final class BuiltIns {
         }
     }
 
+    /** {@code (x).f} calls a function of one argument, unless it is a field. */
+    void callAsField(String name, Site site) {
+        if (name.equals("ts_stat")) {
+            byFamily(name, site);
+        }
+    }
+
     private void byFamily(String function, Site site) {
         if (function.contains("advisory_")) {
             if (function.contains("_xact_")) {

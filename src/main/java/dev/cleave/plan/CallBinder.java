@@ -63,8 +63,9 @@ final class CallBinder {
         } else {
             expressions.bindParts(call, frame);
         }
-        for (Routine routine : Overloads.meant(routines, call, analysis)) {
-            RoutedCall routed = RoutedCall.of(routine, call, binder);
+        List<Routine> meant = Overloads.meant(routines, call, analysis);
+        for (Routine routine : meant) {
+            RoutedCall routed = RoutedCall.of(routine, call, meant.size() == 1 && builtIn == null, binder);
             if (routed != null) {
                 analysis.calls.add(routed);
             }

@@ -121,6 +121,8 @@ final class ExpressionBinder {
         } else {
             if (expression instanceof Expr.Other other && other.form() == Expr.Other.Form.CURRENT_OF) {
                 footprint.homeNeeds.add(CursorWrite.HOME_NEED);
+            } else if (expression instanceof Expr.Other other && other.form() == Expr.Other.Form.CASE) {
+                operator("=");
             }
             bindParts(expression, frame);
             if (expression instanceof Expr.Other other && other.form() == Expr.Other.Form.FIELD) {
@@ -143,6 +145,7 @@ final class ExpressionBinder {
         if (type != null && type.kind() != Type.Kind.COMPOSITE) {
             footprint.indivisibles.add(CALL_AS_COLUMN);
         }
+        analysis.reach.builtIns.callAsField(selection.label(), site);
         site.context().routines(List.of(selection.label())).stream()
                 .filter(routine -> routine.soleArgument() != 0)
                 .forEach(routine -> analysis.reach.call(routine, site));
@@ -255,7 +258,7 @@ final class ExpressionBinder {
                 || OID_TYPE.matcher(type.name()).matches()) {
             footprint.homeNeeds.add(Footprint.the("type", cast.type().name().last()));
         } else {
-            analysis.reach.convertTo(type, site);
+            analysis.reach.types.convertTo(type.oid(), site);
         }
         if (cast.operand() instanceof Expr.Literal literal
                 && literal.value().equalsIgnoreCase("now")

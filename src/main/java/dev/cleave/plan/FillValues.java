@@ -7,6 +7,7 @@ import dev.cleave.model.Schema;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Splice;
+import dev.cleave.sql.TypeName;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -65,17 +66,17 @@ final class FillValues {
         }
     }
 
-    /** Each node tests its own rows against the check constraints that an action adds or validates. */
+    /** Each node tests its own rows against the checks that an action adds or validates, and computes its generated columns. */
     void checkConstraints(String action) {
         Words words = new Words(Lexer.tokens(action, command.context.standardStrings()));
         List<String> tests = new ArrayList<>(words.is(0, "validate") ? table.checks() : List.of());
         for (int i = 0; i < words.size(); i++) {
-            if (words.is(i, "check") && words.is(i + 1, "(")) {
+            if ((words.is(i, "check") || (words.is(i, "as") && words.is(i - 1, "always"))) && words.is(i + 1, "(")) {
                 tests.add(words.span(i + 1, words.closing(i + 1) + 1).of(action));
             }
         }
         for (String test : tests) {
-            Footprint footprint = command.footprintOf(test, "the check constraint");
+            Footprint footprint = command.footprintOf(test, "the constraint");
             footprint.throwObstacle();
             if (offHome && footprint.needsHome()) {
                 throw SqlError.refusal(
@@ -83,6 +84,12 @@ final class FillValues {
                         "Replicate a table that is only read, with cleave.replicate_table.");
             }
         }
+    }
+
+    /** A column's values become those of the type, and pass its checks. */
+    void checkType(TypeName type) {
+        command.footprintOf("NULL::" + type.span().of(command.text), "the new type")
+                .throwObstacle();
     }
 
     /** Whether two calls with the same arguments might give different values. */

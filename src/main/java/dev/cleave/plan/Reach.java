@@ -7,7 +7,6 @@ import dev.cleave.model.Locality;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Routine;
 import dev.cleave.model.Schema;
-import dev.cleave.model.Type;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -116,6 +115,8 @@ final class Reach {
         Routine routine = site.context().schema().routine(routineOid);
         if (routine != null) {
             call(routine, site);
+        } else if (routineOid == Routine.DYNAMIC_SQL) {
+            dynamicSql(site);
         }
     }
 
@@ -188,10 +189,6 @@ final class Reach {
         } else if (routine.volatility() != Routine.Volatility.IMMUTABLE) {
             dynamicSql(site);
         }
-    }
-
-    void convertTo(Type type, Site site) {
-        types.convertTo(type.oid(), site);
     }
 
     /** What reading a relation entails, whatever its own rows are. */

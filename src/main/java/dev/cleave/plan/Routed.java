@@ -62,10 +62,7 @@ final class Routed implements Routing {
         String node = ownerOfAll(bindings.parameters(), bindings.preferred());
         boolean nearDropped = mayReachDropped(bindings.parameters());
         if (node == null || (nearDropped && mayInsertIntoDropped(bindings.parameters()))) {
-            Plan keyFirst = KeyFirst.plan(analysis, bindings);
-            return keyFirst != null
-                    ? keyFirst
-                    : RoutedCalls.confine(acrossNodes.apply(bindings), analysis, bindings.parameters());
+            return RoutedCalls.plan(analysis, bindings, acrossNodes);
         }
         String sql = analysis.edit(bindings).apply();
         if (!nearDropped) {

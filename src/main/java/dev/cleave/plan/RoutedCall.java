@@ -16,9 +16,11 @@ import org.jspecify.annotations.Nullable;
  * A call of a routine that must run on the node of a key.
  *
  * @param key the indexes of the arguments that make up the key
+ * @param isCertain whether it can mean no other routine
  * @param scan stands for the rows that the call uses. Constant arguments pin it, and it follows the scan whose key they are.
  */
-record RoutedCall(Routine routine, List<Integer> key, Expr.Call syntax, Scan scan) {
+record RoutedCall(
+        Routine routine, List<Integer> key, Fragment fragment, Expr.Call syntax, boolean isCertain, Scan scan) {
     /** The keyspace in which a call from this site has yet to find its node; null if it has not. */
     static @Nullable Keyspace keyspaceOf(Routine routine, Site site) {
         return site.context().schema().localityOf(routine) instanceof Locality.Routed routed
@@ -34,7 +36,7 @@ record RoutedCall(Routine routine, List<Integer> key, Expr.Call syntax, Scan sca
     }
 
     /** Null if the call may run anywhere. Its arguments must have been bound. */
-    static @Nullable RoutedCall of(Routine routine, Expr.Call call, Binder binder) {
+    static @Nullable RoutedCall of(Routine routine, Expr.Call call, boolean isCertain, Binder binder) {
         Keyspace keyspace = keyspaceOf(routine, binder.site);
         if (keyspace == null) {
             return null;
@@ -52,7 +54,7 @@ record RoutedCall(Routine routine, List<Integer> key, Expr.Call syntax, Scan sca
                 restrict(scan, column, value, binder);
             }
         }
-        return new RoutedCall(routine, key, call, scan);
+        return new RoutedCall(routine, key, binder.fragment, call, isCertain, scan);
     }
 
     boolean mayWrite() {

@@ -10,6 +10,7 @@ import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
 import dev.cleave.sql.Token;
 import java.util.List;
+import java.util.function.Function;
 
 /**
  * Sees that routed and local routines run only beside their rows. A strategy may put a call into any of its tasks, so
@@ -24,6 +25,15 @@ final class RoutedCalls {
     record Local(Routine routine, boolean besideRow) {}
 
     private RoutedCalls() {}
+
+    /** For a statement that one node cannot answer as it stands. */
+    static Plan plan(Analysis analysis, Bindings bindings, Function<Bindings, Plan> strategies) {
+        Plan plan = KeyFirst.plan(analysis, bindings);
+        if (plan == null) {
+            plan = CallsFirst.plan(analysis, bindings);
+        }
+        return plan != null ? plan : confine(strategies.apply(bindings), analysis, bindings.parameters());
+    }
 
     static Plan confine(Plan plan, Analysis analysis, Parameters parameters) {
         if (analysis.calls.isEmpty() && analysis.localCalls.isEmpty()) {
@@ -80,13 +90,15 @@ final class RoutedCalls {
 
     static SqlError misplaced(RoutedCall call, Analysis analysis) {
         String name = Footprint.the(call.routine());
+        List<String> indivisibles = analysis.footprint.indivisibles;
         return analysis.footprint.needsHome()
                 ? SqlError.refusal(
                         name + " runs on the node of its key, but " + analysis.footprint.homeNeeds.get(0) + " needs "
                                 + Cluster.HOME,
                         "Replicate a table that is only read, with cleave.replicate_table, or split the statement in two.")
                 : SqlError.refusal(
-                        "cannot run " + name + " on the node of its key in this statement",
+                        "cannot run " + name + " on the node of its key in this statement"
+                                + (indivisibles.isEmpty() ? "" : ", which involves " + indivisibles.get(0)),
                         "Call it in a statement of its own, or give it the key column of a sharded table."
                                 + " If it has overloads, cast the arguments.");
     }

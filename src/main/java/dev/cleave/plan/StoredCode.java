@@ -126,6 +126,7 @@ final class StoredCode {
 
     /** {@code t.f} may call a function of a row, and {@code (x).f} one of any value. */
     private void field(String name, boolean ofAnyValue) {
+        reach.builtIns.callAsField(name, site);
         for (Routine routine : context.routines(List.of(name))) {
             Type type = context.schema().type(routine.soleArgument());
             if (type != null && (ofAnyValue || type.kind() == Type.Kind.COMPOSITE || type.kind() == Type.Kind.PSEUDO)) {

@@ -68,6 +68,7 @@ final class StoredCommands {
         }
         if (SET_IN_A_STRING.matcher(text).find()) {
             footprint.add(Effect.PINS_HOME);
+            footprint.homeNeeds.add("a setting that dynamic SQL changes");
         }
     }
 

@@ -125,6 +125,7 @@ final class TableChanges {
             return;
         }
         TypeName type = Statements.type(in);
+        values.checkType(type);
         boolean numbered = SERIALS.contains(type.name().last());
         Span defaultSpan = null;
         boolean readsClock = false;
@@ -190,6 +191,7 @@ final class TableChanges {
         int mark = in.mark();
         TypeName type = Statements.type(in);
         Tokens typeTokens = in.since(mark);
+        values.checkType(type);
         if (in.accept("collate")) {
             in.name();
         }

@@ -54,6 +54,13 @@ WITH namespace AS (
   SELECT conrelid, confrelid, coalesce(pg_partition_root(conrelid), conrelid)::int AS child,
     coalesce(pg_partition_root(confrelid), confrelid)::int AS parent
   FROM pg_constraint WHERE contype = 'f'
+), runners AS (
+  -- The built-in functions that run a query: dev.cleave.model.Routine.DYNAMIC_SQL.
+  SELECT oid, prosrc FROM pg_proc WHERE oid < 16384 AND (proname ~ '_to_xml|^ts_stat$' OR prosrc = 'tsquery_rewrite_query')
+), running_checks AS (
+  SELECT k.oid, contypid FROM pg_constraint k
+  WHERE k.oid >= 16384 AND contype = 'c'
+    AND EXISTS (SELECT FROM runners r WHERE strpos(conbin::text, ':funcid ' || r.oid || ' ') > 0)
 ), own_code AS (
   SELECT p.oid FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang JOIN namespace n ON n.oid = p.pronamespace
   WHERE p.oid >= 16384 AND l.lanname NOT IN ('c', 'internal') AND n.name <> 'cleave'
@@ -91,9 +98,9 @@ WITH namespace AS (
         'securityBarrier', coalesce(bool_or(option_value::bool) FILTER (WHERE option_name = 'security_barrier'), false))
       FROM pg_options_to_table(c.reloptions)) END AS view,
     ARRAY(SELECT pg_get_expr(k.conbin, c.oid) FROM pg_constraint k
-          WHERE k.conrelid = c.oid AND k.contype = 'c' AND EXISTS (
+          WHERE k.conrelid = c.oid AND k.contype = 'c' AND (k.oid IN (SELECT oid FROM running_checks) OR EXISTS (
             SELECT FROM pg_depend d WHERE (d.classid, d.objid) = ('pg_constraint'::regclass, k.oid)
-              AND d.refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass))) AS checks,
+              AND d.refclassid IN ('pg_proc'::regclass, 'pg_operator'::regclass)))) AS checks,
     coalesce(upkeep.routines, '{}') AS upkeep,
     c.relrowsecurity AS "rowSecurity",
     ARRAY(SELECT pg_get_expr(e, c.oid) FROM pg_policy, LATERAL (VALUES (polqual), (polwithcheck)) v (e)
@@ -125,6 +132,8 @@ WITH namespace AS (
 ), conversions AS (
   SELECT type, array_agg(routine::int) AS routines
   FROM (SELECT casttarget, castfunc FROM pg_cast WHERE castfunc >= 16384 AND castcontext <> 'i'
+        UNION
+        SELECT contypid, 0 FROM running_checks WHERE contypid <> 0
         UNION
         SELECT k.contypid, routine
         FROM pg_constraint k JOIN calls ON (classid, objid) = ('pg_constraint'::regclass, k.oid)
@@ -195,7 +204,8 @@ WITH namespace AS (
     (SELECT option_value FROM pg_options_to_table(p.proconfig) WHERE option_name = 'search_path') AS "searchPath",
     ARRAY(SELECT f::oid::int FROM pg_aggregate,
             unnest(ARRAY[aggtransfn, aggfinalfn, aggcombinefn, aggmtransfn, aggminvtransfn, aggmfinalfn]) f
-          WHERE aggfnoid = p.oid AND f::oid >= 16384) AS supports
+          WHERE aggfnoid = p.oid AND f::oid >= 16384
+          UNION ALL SELECT 0 FROM runners r WHERE l.lanname = 'internal' AND r.prosrc = p.prosrc) AS supports
   FROM pg_proc p
   JOIN namespace n ON n.oid = p.pronamespace
   JOIN pg_language l ON l.oid = p.prolang
@@ -207,6 +217,7 @@ WITH namespace AS (
 ), operators AS (
   SELECT o.oprname AS name, r.oid AS routine
   FROM pg_operator o JOIN routines r ON r.oid = o.oprcode::oid::int WHERE r.body <> ''
+  UNION ALL SELECT oprname, 0 FROM pg_operator o WHERE o.oid >= 16384 AND oprcode::oid IN (SELECT oid FROM runners)
 ), namespaces AS (
   SELECT name, CASE WHEN NOT has_schema_privilege('public', oid, 'USAGE') THEN
     ARRAY(SELECT rolname FROM pg_roles r WHERE has_schema_privilege(r.oid, n.oid, 'USAGE')) END AS users

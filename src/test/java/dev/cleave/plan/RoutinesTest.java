@@ -7,7 +7,9 @@ import dev.cleave.error.SqlError;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
 import dev.cleave.testing.TestCluster;
+import dev.cleave.testing.Wire;
 import dev.cleave.wire.Formats;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -24,7 +26,15 @@ class RoutinesTest {
     final TestCluster cluster = new TestCluster(3);
 
     RoutinesTest() {
-        cluster.setUp(Scripts.statements("routines-schema.sql").toArray(String[]::new));
+        // Each transaction of DDL costs an epoch, so neighbours of one kind share one.
+        List<String> batches = new ArrayList<>();
+        String previous = "";
+        for (String statement : Scripts.statements("routines-schema.sql")) {
+            String kind = statement.contains("rebalance") ? "alone" : statement.startsWith("CALL") ? "call" : "sql";
+            batches.add(kind.equals(previous) ? batches.remove(batches.size() - 1) + ";" + statement : statement);
+            previous = kind;
+        }
+        cluster.setUp(batches.toArray(String[]::new));
     }
 
     @AfterAll
@@ -68,6 +78,7 @@ class RoutinesTest {
             SELECT spent(shop) FROM orders GROUP BY ROLLUP (shop)           | cannot run the function "spent"
             SELECT bump(2) FROM shops                                       | cannot run the function "bump"
             SELECT bump(id) FROM shops LIMIT 1                              | as many rows as the LIMIT
+            UPDATE staff SET shop = shop + 1 RETURNING twice_spent(shop)  | may get a key of another node
             SELECT spent(1, 2, 3)                                           | uses the sharded table "orders"
             SELECT all_spent()                                              | with a key that Cleave cannot see
             SELECT nick_of(1)                                               | not in the keyspace "tenant"
@@ -96,6 +107,14 @@ class RoutinesTest {
                 "SELECT by_keyword()",
                 "SELECT as_xml()",
                 "SELECT table_to_xml('orders', true, false, '')",
+                "SELECT alias_of_xml('TABLE orders', true, false, '')",
+                "SELECT 'a'::tsquery #%# 'SELECT ''a''::tsquery, count(*)::text::tsquery FROM orders'",
+                "SELECT ('SELECT to_tsvector(body) FROM notes'::text).ts_stat",
+                "SELECT 'a'::text::listed",
+                "INSERT INTO with_xml VALUES ('a')",
+                "ALTER TABLE coupons ADD n bigint GENERATED ALWAYS AS (order_count()) STORED",
+                "ALTER TABLE coupons ADD n small DEFAULT 20",
+                "ALTER DOMAIN unchecked ADD CHECK (VALUE < order_count())",
                 "SELECT counting(1)",
                 "TABLE counted",
                 "SELECT r + 1::bigint FROM with_rank",
@@ -199,6 +218,33 @@ class RoutinesTest {
                                 "CALL cleave.fill_view('staff', 'none', false)")
                         .state())
                 .isEqualTo("42501");
+    }
+
+    @Test
+    void aMoveWaitsForARoutedWriteAndThenTakesItsRows() {
+        String source = cluster.run("SELECT cleave.node_of('tenant', 77)").get(0);
+        String target = source.equals("n2") ? "n3" : "n2";
+        cluster.run("""
+                CREATE FUNCTION hire(k bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+                BEGIN
+                  EXECUTE 'INSERT INTO staff VALUES ($1)' USING k;
+                  EXECUTE 'SELECT count(*) FROM staff WHERE shop = $1' INTO k USING k;
+                  RETURN k;
+                END $$""", "CALL cleave.route_function('hire', 'k', 'tenant')");
+        try (Wire writer = cluster.connect()) {
+            writer.rows("BEGIN; SELECT hire(77)");
+            cluster.run("CALL cleave.move_partition('tenant', 77, '%s', wait => false)".formatted(target));
+            assertThat(writer.value("SELECT hire(77)")).isEqualTo("2");
+            writer.rows("COMMIT");
+            TestCluster.eventually(
+                    "the move is done",
+                    () -> cluster.run("SELECT state FROM cleave.moves ORDER BY id DESC LIMIT 1")
+                            .equals(List.of("done")));
+            assertThat(writer.value("SELECT hire(77)")).isEqualTo("3");
+            assertThat(cluster.node(target).value("SELECT count(*) FROM staff WHERE shop = 77"))
+                    .isEqualTo("3");
+            writer.rows("DELETE FROM staff WHERE shop = 77");
+        }
     }
 
     private SqlError errorOf(String... statements) {

@@ -38,7 +38,7 @@ CREATE FUNCTION spent(who text) RETURNS numeric LANGUAGE sql STABLE RETURN (SELE
 CREATE FUNCTION spent(a int, b int, c int) RETURNS bigint LANGUAGE sql STABLE RETURN (SELECT count(*) FROM orders);
 CREATE FUNCTION twice_spent(tenant bigint) RETURNS numeric LANGUAGE sql STABLE RETURN 2 * spent(tenant);
 CREATE FUNCTION all_spent() RETURNS numeric LANGUAGE sql STABLE RETURN spent(1::bigint) + spent(2::bigint);
-CREATE FUNCTION orders_of(bigint) RETURNS SETOF orders LANGUAGE sql AS 'SELECT * FROM orders WHERE shop = $1';
+CREATE FUNCTION orders_of(bigint) RETURNS SETOF orders LANGUAGE sql STABLE AS 'SELECT * FROM orders WHERE shop = $1';
 CREATE FUNCTION mine(tenant bigint DEFAULT current_setting('app.shop')::bigint, OUT n bigint) LANGUAGE plpgsql
   AS $$ BEGIN EXECUTE 'SELECT count(*) FROM orders WHERE shop = $1' INTO n USING tenant; END $$;
 CREATE FUNCTION in_stock(thing int, place text) RETURNS int LANGUAGE sql STABLE
@@ -105,6 +105,11 @@ CREATE FUNCTION declares_small() RETURNS int LANGUAGE plpgsql AS $$ DECLARE n sm
 CREATE FUNCTION copies_type() RETURNS int LANGUAGE plpgsql AS $$ DECLARE n with_domain.n%TYPE := 20; BEGIN RETURN n; END $$;
 CREATE FUNCTION by_default(n bigint DEFAULT order_count()) RETURNS bigint LANGUAGE sql RETURN n;
 CREATE FUNCTION as_xml() RETURNS xml LANGUAGE sql RETURN query_to_xml('TABLE orders', true, false, '');
+CREATE FUNCTION alias_of_xml(text, boolean, boolean, text) RETURNS xml LANGUAGE internal AS 'query_to_xml';
+CREATE OPERATOR #%# (FUNCTION = ts_rewrite, LEFTARG = tsquery, RIGHTARG = text);
+CREATE DOMAIN listed AS text CHECK (strpos(query_to_xml('TABLE orders', true, false, '')::text, VALUE) > 0);
+CREATE DOMAIN unchecked AS int;
+CREATE TABLE with_xml (n text CHECK (strpos(query_to_xml('TABLE orders', true, false, '')::text, n) > 0));
 CREATE FUNCTION add_count(bigint, int) RETURNS bigint LANGUAGE sql RETURN order_count();
 CREATE AGGREGATE counting(int) (SFUNC = add_count, STYPE = bigint);
 CREATE VIEW counted AS SELECT order_count();

@@ -14,6 +14,11 @@ SELECT in_stock(2, 'usa');
 SELECT in_stock(place => 'us' || 'a', thing => 3);
 SELECT *, in_stock(item, region) FROM stock
 
+SELECT spent(1), spent(2), twice_spent(tenant => 3), spent('nick4');
+SELECT count(*), twice_spent(2) FROM orders WHERE total > twice_spent(1);
+SELECT orders_of.total, code FROM orders_of(2) JOIN coupons USING (shop);
+SELECT * FROM orders_of(2) WITH ORDINALITY a FULL JOIN orders_of(3) b (s) USING (id)
+
 SET app.shop = 2;
 SELECT mine();
 SET app.shop = 3;
