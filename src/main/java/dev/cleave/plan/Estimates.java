@@ -31,7 +31,7 @@ record Estimates(Map<Subject, Size> sizes) {
             return new Subject("SELECT FROM " + extract.source(), extract.nodes);
         }
 
-        static Subject result(Layout.First first, Layout layout) {
+        static Subject result(Result first, Layout layout) {
             List<Scan> scans = first.piece().scans();
             return new Subject(
                     first.sql(),

@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Plans a statement whose parts are not co-located: weighs the layouts that it could have, and ships by the lightest. */
 final class Exchange {
@@ -25,19 +24,19 @@ final class Exchange {
     static Plan read(Analysis analysis, Bindings bindings) {
         List<Layout> layouts = new ArrayList<>();
         for (Scan anchor : anchors(analysis, bindings)) {
-            tryLayout(analysis, bindings, anchor, null, layouts);
+            tryLayout(analysis, bindings, Aim.read(anchor, null), layouts);
             for (Rehash rehash : Rehash.of(analysis, anchor, anchor.nodes(analysis.context.cluster(), bindings))) {
-                tryLayout(analysis, bindings, anchor, rehash, layouts);
+                tryLayout(analysis, bindings, Aim.read(anchor, rehash), layouts);
             }
         }
         if (layouts.stream().noneMatch(layout -> layout.shipped.isEmpty())) {
-            tryLayout(analysis, bindings, null, null, layouts);
+            tryLayout(analysis, bindings, Aim.GATHER, layouts);
         }
         if (layouts.isEmpty() || !analysis.footprint.settings.isEmpty()) {
             return Gather.plan(analysis, bindings);
         }
         return ship(layouts, shipping -> {
-            if (shipping.layout.anchor == null) {
+            if (shipping.layout.isGather()) {
                 return Gather.finish(shipping);
             }
             Rewritten rewritten = shipping.analyse();
@@ -56,31 +55,15 @@ final class Exchange {
      * @param then plans the rewritten statement. What no shipping can help, such as a function that needs home, is still in it.
      */
     static Plan around(Analysis analysis, Scan anchor, Bindings bindings, Function<Rewritten, Plan> then) {
-        Harmless harmless = new Harmless(analysis);
-        // If nodes would not agree on a piece, there is no lazier way than to compute it first.
-        Layout layout = new Layout(
-                analysis,
-                bindings,
-                anchor,
-                null,
-                piece -> piece.queries().allMatch(harmless::test) || piece.tied() || piece.picks());
+        Layout layout = new Layout(analysis, bindings, Aim.write(anchor));
         return ship(List.of(layout), shipping -> shipping.before(then.apply(shipping.analyse())));
     }
 
     /** Reads the chosen tables and views now, wherever they are, for all tasks of the rewritten statement. */
     static Plan ahead(
             Analysis analysis, Bindings bindings, Predicate<Reference> chosen, Function<Rewritten, Plan> then) {
-        Harmless harmless = new Harmless(analysis);
-        Layout layout = new Layout(
-                analysis, bindings, null, null, chosen, piece -> piece.queries().allMatch(harmless::test));
+        Layout layout = new Layout(analysis, bindings, Aim.ahead(chosen));
         return ship(List.of(layout), shipping -> shipping.before(then.apply(shipping.analyse())));
-    }
-
-    /** Only what PostgreSQL would compute too, or might as well, is computed first. */
-    static Layout layout(Analysis analysis, Bindings bindings, @Nullable Scan anchor, @Nullable Rehash rehash) {
-        Harmless harmless = new Harmless(analysis);
-        return new Layout(
-                analysis, bindings, anchor, rehash, piece -> piece.queries().allMatch(harmless::test));
     }
 
     static Plan ship(List<Layout> layouts, Function<Shipping, Plan> then) {
@@ -100,11 +83,11 @@ final class Exchange {
         return ResultColumns.find(layout.pieces, layout.analysis.context, columns -> {
             List<Piece> stuck = layout.pieces.stream()
                     .filter(first -> requireNonNull(columns.get(first.sql())).isEmpty())
-                    .map(Layout.First::piece)
+                    .map(Result::piece)
                     .toList();
             return stuck.isEmpty()
                     ? then.apply(new Shipping(traffic, columns))
-                    : ship(List.of(layout.without(stuck)), then);
+                    : ship(List.of(new Layout(layout.analysis, layout.bindings, layout.aim.without(stuck))), then);
         });
     }
 
@@ -128,15 +111,10 @@ final class Exchange {
         return narrow && analysis.references.stream().noneMatch(table -> table.locked) ? List.of() : anchors;
     }
 
-    private static void tryLayout(
-            Analysis analysis,
-            Bindings bindings,
-            @Nullable Scan anchor,
-            @Nullable Rehash rehash,
-            List<Layout> layouts) {
+    private static void tryLayout(Analysis analysis, Bindings bindings, Aim aim, List<Layout> layouts) {
         try {
-            Layout layout = layout(analysis, bindings, anchor, rehash);
-            if (anchor == null || !layout.shipped.isEmpty() || !layout.pieces.isEmpty()) {
+            Layout layout = new Layout(analysis, bindings, aim);
+            if (layout.isGather() || !layout.shipped.isEmpty() || !layout.pieces.isEmpty()) {
                 layouts.add(layout);
             }
         } catch (SqlError refusal) {

@@ -3,10 +3,13 @@ package dev.cleave.plan;
 import static java.util.stream.Collectors.joining;
 
 import dev.cleave.sql.Expr;
+import dev.cleave.sql.Query;
+import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Syntax;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,8 +33,10 @@ final class Extract {
 
     /** The columns that are needed once the filters have been applied. */
     List<Field> fields() {
+        List<Expr> settled = settledFilters();
+        int idle = hasIdleStar() ? 1 : 0;
         return table.fields.stream()
-                .filter(field -> table.wholeRow || table.timesUsed(field) > mentions(field, settledFilters()))
+                .filter(field -> table.wholeRow || table.timesUsed(field) > mentions(field, settled) + idle)
                 .toList();
     }
 
@@ -40,23 +45,30 @@ final class Extract {
         return table.wholeRow || fields().stream().anyMatch(field -> Cargo.of(field.type(), analysis.context) == null);
     }
 
+    /** The conditions that are tested as its rows are read. In a subquery that may never run, none of them may fail. */
+    List<Expr> filters() {
+        return Harmless.isGuarded(table.block, table.syntax.span())
+                ? table.filters.stream().filter(new Harmless(analysis)::test).toList()
+                : table.filters;
+    }
+
     /** The filters that the statement need not test again. Those on a join's column stay, to prune the other side. */
     List<Expr> settledFilters() {
-        return table.filters.stream()
-                .filter(filter -> table.matches.stream().allMatch(match -> mentions(match.own(), List.of(filter)) == 0))
-                .filter(filter -> table.fields.stream()
-                        .allMatch(field -> field.keyOf().isEmpty() || mentions(field, List.of(filter)) == 0))
+        List<Field> joined = Stream.concat(
+                        table.matches.stream().map(Match::own),
+                        table.fields.stream().filter(field -> !field.keyOf().isEmpty()))
+                .toList();
+        return filters().stream()
+                .filter(filter -> joined.stream().allMatch(field -> mentions(field, List.of(filter)) == 0))
                 .toList();
     }
 
     /** Whether it only matters which rows there are, and not how many of each, as on the inner side of a semi-join. */
     boolean isSet() {
-        List<Field> fields = fields();
         return !table.wholeRow
-                && fields.stream().allMatch(field -> Match.isExact(field, analysis.context))
-                && fragment.pieces.stream()
-                        .filter(piece -> piece.role() == Piece.Role.SET || piece.role() == Piece.Role.EXISTS)
-                        .anyMatch(piece -> piece.block() == table.block && piece.isRowByRow() && !piece.tied());
+                && fields().stream().allMatch(field -> Match.isExact(field, analysis.context))
+                && Stream.concat(subqueries(Piece.Role.SET), subqueries(Piece.Role.EXISTS))
+                        .anyMatch(piece -> !piece.tied());
     }
 
     boolean isFiltered() {
@@ -65,7 +77,11 @@ final class Extract {
 
     /** @param more conditions besides its own */
     String sql(String selectList, List<String> more) {
-        List<String> conditions = Rows.concat(conditions(), more);
+        List<String> conditions = new ArrayList<>(Rows.concat(conditions(), more));
+        if (hasIdleStar()) {
+            // PostgreSQL asks for the right to read every column all the same.
+            conditions.add("true OR ROW(" + Quote.identifier(table.syntax.exposedName()) + ".*) IS NULL");
+        }
         return "SELECT " + selectList + " FROM " + source()
                 + (conditions.isEmpty() ? "" : conditions.stream().collect(joining(") AND (", " WHERE (", ")")));
     }
@@ -78,9 +94,27 @@ final class Extract {
 
     private List<String> conditions() {
         return Stream.concat(
-                        table.filters.stream().map(filter -> text.apply(filter.span())),
+                        filters().stream().map(filter -> text.apply(filter.span())),
                         table.alternatives.stream().flatMap(either -> Stream.ofNullable(implied(either))))
                 .toList();
+    }
+
+    /** The subquery in whose FROM it stands, if that has the role and works row by row. */
+    private Stream<Piece> subqueries(Piece.Role role) {
+        return fragment.pieces.stream()
+                .filter(piece -> piece.role() == role && piece.block() == table.block && piece.isRowByRow());
+    }
+
+    /** Whether it is in an {@code EXISTS (SELECT * ...)}, whose star names each column once although nothing reads it. */
+    private boolean hasIdleStar() {
+        return subqueries(Piece.Role.EXISTS)
+                .anyMatch(piece -> piece.query() instanceof Query.Select select
+                        && select.tail().span().isEmpty()
+                        && !select.distinct().isPresent()
+                        && select.from().items().stream().anyMatch(item -> item == table.syntax)
+                        && select.items().items().stream()
+                                .anyMatch(item -> item.value() instanceof Expr.Column star
+                                        && star.names().isEmpty()));
     }
 
     /** What a condition on several tables demands of this one alone; null if nothing. */
@@ -109,9 +143,13 @@ final class Extract {
 
     private long mentions(Field field, List<? extends Syntax> nodes) {
         return nodes.stream()
-                .mapToLong(node -> node instanceof Expr.Column column && analysis.valueOf(column) == field
+                .mapToLong(node -> node instanceof Expr.Column column && isField(analysis.valueOf(column), field)
                         ? 1
                         : mentions(field, node.children()))
                 .sum();
+    }
+
+    private boolean isField(Field read, Field field) {
+        return read.reference() == table && Objects.equals(read.name(), field.name());
     }
 }

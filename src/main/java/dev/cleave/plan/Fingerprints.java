@@ -11,14 +11,21 @@ import java.util.Map;
 /** Tells which expressions of a statement are written alike, however they are spaced and their columns qualified. */
 final class Fingerprints {
     private final Analysis analysis;
+    private final String text;
     private final Map<Field, Integer> numbers = new IdentityHashMap<>();
 
     Fingerprints(Analysis analysis) {
+        this(analysis, analysis.statement.text);
+    }
+
+    /** @param text of the statement or of one of its views */
+    Fingerprints(Analysis analysis, String text) {
         this.analysis = analysis;
+        this.text = text;
     }
 
     String of(Expr value) {
-        Splice form = new Splice(analysis.statement.text);
+        Splice form = new Splice(text);
         value.walk(node -> {
             if (node instanceof Expr.Column column && analysis.valueOf(column).name() != null) {
                 form.replace(column.span(), standIn(analysis.valueOf(column)));

@@ -16,7 +16,7 @@ final class Gather {
                     "a statement that changes a setting cannot read several nodes",
                     "Call set_config in a statement of its own.");
         }
-        return Exchange.ship(List.of(Exchange.layout(analysis, bindings, null, null)), Gather::finish);
+        return Exchange.ship(List.of(new Layout(analysis, bindings, Aim.GATHER)), Gather::finish);
     }
 
     static Plan finish(Shipping shipping) {

@@ -5,10 +5,14 @@ import dev.cleave.partition.KeyType;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.From;
 import dev.cleave.sql.Query;
+import dev.cleave.sql.Span;
 import dev.cleave.sql.Syntax;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Tells what may be evaluated although PostgreSQL might have skipped it: what has no effect, and raises no error short
@@ -21,7 +25,7 @@ final class Harmless {
 
     private static final Set<String> FUNCTIONS = Set.of("""
             count sum avg min max bool_and bool_or every stddev stddev_pop stddev_samp variance var_pop var_samp \
-            string_agg row_number rank dense_rank grouping coalesce nullif greatest least abs round floor ceil trunc \
+            string_agg array_agg json_agg jsonb_agg bit_and bit_or row_number rank dense_rank grouping coalesce nullif greatest least abs round floor ceil trunc \
             lower upper length btrim ltrim rtrim left right concat md5 now current_date current_timestamp localtimestamp\
             """.split(" "));
 
@@ -32,13 +36,37 @@ final class Harmless {
     private static final Set<String> WIDE_TYPES = Set.of("text", "numeric", "int8", "bigint", "float8");
 
     private final Analysis analysis;
+    private final Set<Syntax> filters = Collections.newSetFromMap(new IdentityHashMap<>());
 
     Harmless(Analysis analysis) {
         this.analysis = analysis;
     }
 
+    /** For a piece. PostgreSQL tests a table's own conditions as it reads the rows, so those count as harmless. */
+    Harmless(Analysis analysis, Piece piece) {
+        this(analysis);
+        if (!isGuarded(piece.frame().block(), piece.query().span())) {
+            analysis.referencesIn(piece.extent()).forEach(table -> filters.addAll(table.filters));
+        }
+    }
+
+    /** Whether a place in a query stands under a CASE, a COALESCE or an OR, which may spare it from being evaluated. */
+    static boolean isGuarded(@Nullable Block block, Span place) {
+        return block != null
+                && ((block.select != null && guards(block.select, place)) || isGuarded(block.parent, place));
+    }
+
     boolean test(Syntax node) {
-        return isHarmlessItself(node) && node.children().stream().allMatch(this::test);
+        return filters.contains(node)
+                || (isHarmlessItself(node) && node.children().stream().allMatch(this::test));
+    }
+
+    private static boolean guards(Syntax node, Span place) {
+        return node.span().contains(place)
+                && ((node instanceof Expr.Other other && other.form() == Expr.Other.Form.CASE)
+                        || (node instanceof Expr.Call call && call.name().last().equals("coalesce"))
+                        || (node instanceof Expr.Operator or && or.name().equals("OR"))
+                        || node.children().stream().anyMatch(child -> guards(child, place)));
     }
 
     private boolean isHarmlessItself(Syntax node) {
@@ -83,6 +111,8 @@ final class Harmless {
         String name = call.name().last();
         return (call.special() || analysis.context.routines(call.name().parts()).isEmpty())
                 && (FUNCTIONS.contains(name)
+                        || (analysis.context.type(call.name().parts()) != null
+                                && call.arguments().stream().allMatch(Harmless::isConstant))
                         || (WITH_CONSTANTS.contains(name) && areConstantsAfterFirst(call.arguments()))
                         || (BY_UNIT.contains(name)
                                 && (call.special()

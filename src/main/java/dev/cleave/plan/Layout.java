@@ -21,16 +21,13 @@ import org.jspecify.annotations.Nullable;
  * stay. Without one, all comes to one node. Making a layout throws a refusal if something that must travel cannot.
  */
 final class Layout {
-    /** A piece that is computed first. */
-    record First(Piece piece, String sql) {}
-
     final Analysis analysis;
     final Bindings bindings;
-    final @Nullable Scan anchor;
-    /** If not null, the anchor travels too. */
-    final @Nullable Rehash rehash;
+    final Aim aim;
 
-    final List<First> pieces = new ArrayList<>();
+    /** Of the pieces that are computed first. */
+    final List<Result> pieces = new ArrayList<>();
+
     final Map<Reference, Extract> shipped = new LinkedHashMap<>();
     /** The tables that the rewritten statement reads itself. */
     final Map<Reference, Extract> kept = new LinkedHashMap<>();
@@ -38,47 +35,21 @@ final class Layout {
     final List<Reference> expanded = new ArrayList<>();
 
     private final Context context;
-    private final @Nullable Predicate<Reference> chosen;
-    private final Predicate<Piece> mayComeFirst;
+    private final @Nullable Scan anchor;
     private final Map<Fragment, Splice> texts = new IdentityHashMap<>();
 
-    Layout(
-            Analysis analysis,
-            Bindings bindings,
-            @Nullable Scan anchor,
-            @Nullable Rehash rehash,
-            Predicate<Piece> mayComeFirst) {
-        this(analysis, bindings, anchor, rehash, null, mayComeFirst);
-    }
-
-    /** @param chosen if given, just these tables travel */
-    Layout(
-            Analysis analysis,
-            Bindings bindings,
-            @Nullable Scan anchor,
-            @Nullable Rehash rehash,
-            @Nullable Predicate<Reference> chosen,
-            Predicate<Piece> mayComeFirst) {
-        this.chosen = chosen;
+    Layout(Analysis analysis, Bindings bindings, Aim aim) {
         this.analysis = analysis;
         this.context = analysis.context;
         this.bindings = bindings;
-        this.anchor = anchor;
-        this.rehash = rehash;
-        this.mayComeFirst = mayComeFirst;
+        this.aim = aim;
+        this.anchor = aim.anchor();
         divide(analysis.statement, analysis.edit(bindings));
         askFor(new Rights(context));
     }
 
-    /** The same, with the tables of these pieces shipped instead of their results. */
-    Layout without(List<Piece> stuck) {
-        return new Layout(
-                analysis,
-                bindings,
-                anchor,
-                rehash,
-                chosen,
-                mayComeFirst.and(piece -> stuck.stream().noneMatch(other -> other == piece)));
+    boolean isGather() {
+        return anchor == null;
     }
 
     Splice textOf(Fragment fragment) {
@@ -101,6 +72,7 @@ final class Layout {
         if (anchor == null || extract.isWhole()) {
             return null;
         }
+        Rehash rehash = aim.rehash();
         return rehash != null ? rehash.dealing(extract.table) : Dealing.toKeyOf(extract.table, this::stays);
     }
 
@@ -113,9 +85,10 @@ final class Layout {
             boolean inside = first.stream()
                     .flatMap(Piece::queries)
                     .anyMatch(outer -> outer.span().contains(piece.query().span()));
-            if (!inside && comesFirst(piece, text)) {
+            Result result = !inside && comesFirst(piece) ? resultOf(piece, fragment, text) : null;
+            if (result != null && !isPrunedFromOutside(result)) {
                 first.add(piece);
-                pieces.add(0, new First(piece, piece.sql(text)));
+                pieces.add(0, result);
             }
         }
         for (Reference table : fragment.references) {
@@ -125,10 +98,11 @@ final class Layout {
         }
     }
 
-    private boolean comesFirst(Piece piece, Splice text) {
+    private boolean comesFirst(Piece piece) {
         List<Reference> tables = analysis.references.stream()
                 .filter(table -> piece.extent().contains(table.position))
                 .toList();
+        Predicate<Reference> chosen = aim.chosen();
         boolean locks = tables.stream().anyMatch(table -> table.locked);
         boolean inTheWay = chosen != null
                 ? tables.stream().anyMatch(chosen)
@@ -139,8 +113,15 @@ final class Layout {
                 && piece.standsAlone()
                 && tables.stream().noneMatch(table -> table.written)
                 && (!locks || (analysis.writes > 0 && piece.picks()))
-                && mayComeFirst.test(piece)
-                && !isPrunedFromOutside(piece, text);
+                && !aim.isStuck(piece);
+    }
+
+    /** Null if nothing of the piece can be computed without the risk of an error that PostgreSQL would not raise. */
+    private @Nullable Result resultOf(Piece piece, Fragment fragment, Splice text) {
+        boolean urgent = aim.lastResort() && (piece.tied() || piece.picks());
+        return urgent || piece.queries().allMatch(new Harmless(analysis, piece)::test)
+                ? Result.of(piece, text)
+                : GroupsFirst.of(analysis, piece, fragment, text);
     }
 
     /** It has no table to be shipped in its place. */
@@ -148,8 +129,9 @@ final class Layout {
         return piece.tied() && piece.extent().start() == piece.extent().end();
     }
 
-    private boolean isPrunedFromOutside(Piece piece, Splice text) {
-        return visits(analysis.derive(piece.sql(text)).scans) > visits(piece.scans());
+    private boolean isPrunedFromOutside(Result result) {
+        return visits(analysis.derive(result.sql()).scans)
+                > visits(result.piece().scans());
     }
 
     private int visits(List<Scan> scans) {
@@ -158,6 +140,7 @@ final class Layout {
 
     private void place(Reference table, Fragment fragment, Splice text) {
         Reference.View view = table.view;
+        Predicate<Reference> chosen = aim.chosen();
         boolean needsHome = table.homeNeed != null || (view != null && !view.divisible());
         if (chosen != null
                 ? !chosen.test(table)
@@ -192,7 +175,7 @@ final class Layout {
 
     private boolean stays(Scan scan) {
         if (anchor != null) {
-            return rehash == null && scan.followed().contains(anchor);
+            return aim.rehash() == null && scan.followed().contains(anchor);
         }
         return nodesOf(scan).equals(List.of(Cluster.HOME)) && !scan.locator().mayReachDropped(bindings.parameters());
     }

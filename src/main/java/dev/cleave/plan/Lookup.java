@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
  * Stands in for an index on shipped rows, which a correlated subquery would otherwise read once for each outer row. The
  * rows are grouped by the columns of the correlation into one {@code jsonb} object. PostgreSQL builds that once, and finds
  * a key in it by bisection. The subquery's own condition still decides which rows count.
+ *
+ * <p>The arrays stand in subqueries, which hides their length. PostgreSQL would else reckon with building the object for
+ * every outer row, and choose its joins badly beside that cost.
  */
 final class Lookup {
     private static final String FROM = """
@@ -40,7 +43,7 @@ final class Lookup {
         String from = FROM.formatted(
                 keys.stream().map(i -> rows.cargo().get(i).restore("c" + i)).collect(joining(", ")),
                 each(rows, i -> "CAST(pg_catalog.array_agg(c" + i + ") AS pg_catalog.text)"),
-                each(rows, i -> "pg_catalog.unnest($" + (rows.first() + i) + ")"),
+                each(rows, i -> "pg_catalog.unnest((SELECT $" + (rows.first() + i) + "))"),
                 each(rows, i -> "c" + i),
                 keys.stream().map(i -> "c" + i).collect(joining(", ")),
                 correlation.stream()

@@ -6,6 +6,7 @@ import dev.cleave.partition.KeyType;
 import dev.cleave.sql.Expr;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  * @param outer the other field as it is written, if it is a column of an enclosing query
  */
 record Match(Field own, Field other, @Nullable Expr outer) {
+    private static final int MAX_FOLLOWED = 16;
+
     /** Notes one, if the field is a column of a table in the extent and only identical values are equal. */
     static void note(Field own, Field other, @Nullable Expr outer, Extent droppable, Context context) {
         Reference table = own.reference();
@@ -24,7 +27,7 @@ record Match(Field own, Field other, @Nullable Expr outer) {
                 && isExact(own, context)
                 && isExact(other, context)
                 && context.family(own.type()) == context.family(other.type())) {
-            table.matches.add(new Match(own, other, outer));
+            table.matches.add(new Match(asDeclared(own), asDeclared(other), outer));
         }
     }
 
@@ -42,7 +45,7 @@ record Match(Field own, Field other, @Nullable Expr outer) {
     /** The table's matches, and those that it has through the columns of other tables. */
     static List<Match> closure(Reference table) {
         List<Match> found = new ArrayList<>(table.matches);
-        for (int i = 0; i < found.size(); i++) {
+        for (int i = 0; i < Math.min(found.size(), MAX_FOLLOWED); i++) {
             Match reached = found.get(i);
             Reference through = reached.other.reference();
             for (Match next : through == null ? List.<Match>of() : through.matches) {
@@ -54,6 +57,17 @@ record Match(Field own, Field other, @Nullable Expr outer) {
             }
         }
         return found;
+    }
+
+    /** The column that USING makes of two is a field of its own. */
+    private static Field asDeclared(Field field) {
+        Reference table = field.reference();
+        return table == null
+                ? field
+                : table.fields.stream()
+                        .filter(declared -> Objects.equals(declared.name(), field.name()))
+                        .findFirst()
+                        .orElse(field);
     }
 
     /** The table of the other field, which must have one. */

@@ -107,21 +107,13 @@ record Piece(
         return Stream.concat(Stream.of(query), borrowed().stream().map(with -> with.syntax.query()));
     }
 
-    List<String> names() {
-        return role == Role.EXISTS
-                ? List.of("found")
-                : rows.fields().stream()
-                        .map(field -> requireNonNull(field.name()))
-                        .toList();
-    }
-
-    /** It as a statement. */
-    String sql(Splice text) {
-        String with =
-                borrowed().stream().map(each -> text.apply(each.syntax.span())).collect(joining(", "));
-        String own = text.apply(query.span());
-        return (with.isEmpty() ? "" : "WITH " + with + " ")
-                + (role == Role.EXISTS ? "SELECT true AS found FROM (" + own + ") AS q LIMIT 1" : own);
+    /** The WITH clause that it needs as a statement of its own, if any. */
+    String borrowedSql(Splice text) {
+        return borrowed().isEmpty()
+                ? ""
+                : borrowed().stream()
+                        .map(with -> text.apply(with.syntax.span()))
+                        .collect(joining(", ", "WITH ", " "));
     }
 
     /** The WITH queries that are declared outside it, in the order of the text. */

@@ -22,11 +22,11 @@ final class ResultColumns {
     private ResultColumns() {}
 
     /** @param then is given, for the text of each piece, its columns; none if some of them cannot travel as they are */
-    static Plan find(List<Layout.First> pieces, Context context, Function<Map<String, List<Column>>, Plan> then) {
+    static Plan find(List<Result> pieces, Context context, Function<Map<String, List<Column>>, Plan> then) {
         Map<String, List<Column>> known = new HashMap<>();
-        List<Layout.First> open = new ArrayList<>();
-        for (Layout.First first : pieces) {
-            if (known.putIfAbsent(first.sql(), declared(first.piece(), context)) == null
+        List<Result> open = new ArrayList<>();
+        for (Result first : pieces) {
+            if (known.putIfAbsent(first.sql(), declared(first, context)) == null
                     && requireNonNull(known.get(first.sql())).isEmpty()) {
                 open.add(first);
             }
@@ -38,34 +38,34 @@ final class ResultColumns {
         return Plan.Evaluate.probe(new Plan.Scatter(probes), rows -> {
             Map<String, List<Column>> all = new HashMap<>(known);
             Iterator<List<@Nullable String>> answers = rows.iterator();
-            open.forEach(first -> all.put(first.sql(), described(first.piece(), answers, context)));
+            open.forEach(first -> all.put(first.sql(), described(first, answers, context)));
             return then.apply(all);
         });
     }
 
     /** Empty unless the binder knows them all. */
-    private static List<Column> declared(Piece piece, Context context) {
-        if (piece.role() == Piece.Role.EXISTS) {
+    private static List<Column> declared(Result result, Context context) {
+        if (result.piece().role() == Piece.Role.EXISTS) {
             return travelling(
                     List.of(column(0, requireNonNull(context.type(List.of("pg_catalog", "bool"))), null)), context);
         }
         List<Column> columns = new ArrayList<>();
-        for (Field field : piece.rows().fields()) {
+        for (Field field : result.fields()) {
             if (field.origin() == null || field.origin().type() != field.type()) {
                 return List.of();
             }
-            columns.add(field.origin().named(name(columns.size())));
+            columns.add(field.origin().named(Result.column(columns.size())));
         }
         return travelling(columns, context);
     }
 
     /** Gives a row for each column. */
-    private static Plan.Task probe(Layout.First first) {
-        int width = first.piece().names().size();
+    private static Plan.Task probe(Result first) {
+        int width = first.fields().size();
         String facts = IntStream.range(0, width)
                 .mapToObj(i -> ("(pg_catalog.pg_typeof(p.%1$s)::pg_catalog.oid,"
                                 + " pg_catalog.pg_collation_for(p.%1$s::pg_catalog.text))")
-                        .formatted(name(i)))
+                        .formatted(Result.column(i)))
                 .collect(joining(", "));
         return new Plan.Task(
                 Cluster.HOME,
@@ -73,27 +73,25 @@ final class ResultColumns {
                         .formatted(
                                 first.sql(),
                                 IntStream.range(0, width)
-                                        .mapToObj(ResultColumns::name)
+                                        .mapToObj(Result::column)
                                         .collect(joining(", ")),
                                 facts));
     }
 
-    private static List<Column> described(Piece piece, Iterator<List<@Nullable String>> answers, Context context) {
+    private static List<Column> described(Result result, Iterator<List<@Nullable String>> answers, Context context) {
         List<Column> columns = new ArrayList<>();
-        for (int i = 0; i < piece.names().size(); i++) {
+        for (int i = 0; i < result.fields().size(); i++) {
             List<@Nullable String> facts = answers.next();
             Type type = context.schema().type(Integer.parseUnsignedInt(requireNonNull(facts.get(0))));
-            Column origin = piece.role() == Piece.Role.EXISTS
-                    ? null
-                    : piece.rows().fields().get(i).origin();
+            Column origin = result.fields().get(i).origin();
             String collation = facts.get(1);
             if (type != null && origin != null && origin.type() == type.oid()) {
-                columns.add(origin.named(name(i)));
+                columns.add(origin.named(Result.column(i)));
             } else if (type != null && collation != null) {
                 columns.add(column(i, type, collation.equals(DEFAULT_COLLATION) ? null : collation));
             }
         }
-        return columns.size() == piece.names().size() ? travelling(columns, context) : List.of();
+        return columns.size() == result.fields().size() ? travelling(columns, context) : List.of();
     }
 
     private static List<Column> travelling(List<Column> columns, Context context) {
@@ -105,10 +103,7 @@ final class ResultColumns {
     }
 
     private static Column column(int index, Type type, @Nullable String collation) {
-        return new Column(name(index), type.oid(), -1, type.sql(), collation, false, null, Column.Generation.NONE, 0);
-    }
-
-    private static String name(int index) {
-        return "c" + (index + 1);
+        return new Column(
+                Result.column(index), type.oid(), -1, type.sql(), collation, false, null, Column.Generation.NONE, 0);
     }
 }

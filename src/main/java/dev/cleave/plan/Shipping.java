@@ -13,6 +13,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +28,8 @@ final class Shipping {
     private final Analysis analysis;
     private final Context context;
     private final Rights rights;
-    private final List<Plan> inputs = new ArrayList<>();
+    /** Planned only if the layout turns out to work. */
+    private final List<Supplier<Plan>> inputs = new ArrayList<>();
     /** By the query that stands for them in the statement. */
     private final Map<String, Shipped> known = new HashMap<>();
 
@@ -45,7 +47,7 @@ final class Shipping {
         this.context = analysis.context;
         this.bindings = layout.bindings;
         this.rights = new Rights(context);
-        for (Layout.First first : layout.pieces) {
+        for (Result first : layout.pieces) {
             if (!results.containsKey(first.sql())) {
                 results.put(first.sql(), compute(first, requireNonNull(columns.get(first.sql()))));
             }
@@ -66,18 +68,21 @@ final class Shipping {
     }
 
     Plan before(Plan last) {
-        return rights.guard(inputs.isEmpty() ? last : new Plan.Finish(inputs, last));
+        return rights.guard(
+                inputs.isEmpty()
+                        ? last
+                        : new Plan.Finish(inputs.stream().map(Supplier::get).toList(), last));
     }
 
-    private Shipped compute(Layout.First first, List<Column> columns) {
+    private Shipped compute(Result first, List<Column> columns) {
         List<Bindings.ResultColumn> described = IntStream.range(0, columns.size())
                 .mapToObj(i -> new Bindings.ResultColumn(
-                        first.piece().names().get(i),
+                        requireNonNull(first.fields().get(i).name()),
                         context.schema().baseTypeOf(columns.get(i).type()),
                         columns.get(i).typeModifier()))
                 .toList();
-        Plan rows = Rewritten.of(first.sql(), context, bindings.returning(described))
-                .plan();
+        Bindings given = bindings.returning(described);
+        Supplier<Plan> rows = () -> Rewritten.of(first.sql(), context, given).plan();
         return new Shipped(columns, cargoOf(columns), add(rows, columns.size()), null);
     }
 
@@ -162,6 +167,10 @@ final class Shipping {
 
     /** Gives the number of the input's first parameter. */
     private int add(Plan input, int columns) {
+        return add(() -> input, columns);
+    }
+
+    private int add(Supplier<Plan> input, int columns) {
         inputs.add(input);
         int first = bindings.parameters().count() + 1;
         bindings = bindings.withArrays(columns);
@@ -207,7 +216,7 @@ final class Shipping {
                 extract.settledFilters().forEach(filter -> result.replace(filter.span(), " true "));
             }
         }
-        for (Layout.First first : layout.pieces) {
+        for (Result first : layout.pieces) {
             if (fragment.pieces.stream().anyMatch(piece -> piece == first.piece())) {
                 result.replace(first.piece().query().span(), " " + resultOf(first) + " ");
             }
@@ -229,13 +238,9 @@ final class Shipping {
                 : table.writtenOut(rewrite(requireNonNull(table.view).body()));
     }
 
-    private String resultOf(Layout.First first) {
+    private String resultOf(Result first) {
         Shipped rows = requireNonNull(results.get(first.sql()));
-        List<String> names = first.piece().names();
-        return IntStream.range(0, names.size())
-                        .mapToObj(i -> "p." + rows.columns().get(i).name() + " AS " + Quote.identifier(names.get(i)))
-                        .collect(joining(", ", "SELECT ", " FROM "))
-                + item(rows.sql(context.schema()), rows, "p");
+        return first.reader().apply(item(rows.sql(context.schema()), rows, Result.NAME));
     }
 
     private String item(String query, Shipped rows, String name) {

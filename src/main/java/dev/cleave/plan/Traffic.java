@@ -71,7 +71,7 @@ final class Traffic {
 
     /** What it costs to bring a byte to where the statement runs, if every node there needs it. */
     double broadcastFactor() {
-        return layout.anchor == null ? GATHER_FACTOR : 1 + layout.width();
+        return layout.isGather() ? GATHER_FACTOR : 1 + layout.width();
     }
 
     /** Whether the rows of the match's other table reach every task before those of this one are read. */

@@ -40,7 +40,7 @@ final class PaperCluster implements AutoCloseable {
 
     PaperCluster() {
         List<String> calls = new ArrayList<>(List.of("CALL cleave.create_keyspace('tenant', 'bigint')"));
-        for (String script : List.of("schema.sql", "hazards.sql")) {
+        for (String script : List.of("schema.sql", "exchange-schema.sql", "hazards.sql")) {
             for (String statement : Scripts.statements(script)) {
                 if (statement.startsWith("CALL cleave.")) {
                     calls.add(statement);

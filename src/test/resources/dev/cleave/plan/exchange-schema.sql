@@ -8,4 +8,4 @@ CALL cleave.shard_table('returns', 'kind', 'kind');
 INSERT INTO parts SELECT i, 'brand ' || i % 100, i % 7, i / 7.0, ARRAY['t' || i % 3] FROM generate_series(1, 1000) i;
 INSERT INTO lines SELECT i % 50, i, nullif(i * 7 % 1100, 14), nullif(i % 1500, 9), i % 13 FROM generate_series(1, 4000) i;
 INSERT INTO returns SELECT i % 40, nullif(i * 3 % 2000, 6), 'reason ' || i % 5 FROM generate_series(1, 3000) i;
-ANALYZE parts, lines, returns, sales, stock, accounts, flags;
+ANALYZE parts, lines, returns;

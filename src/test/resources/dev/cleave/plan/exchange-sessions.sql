@@ -18,8 +18,8 @@ SELECT count(*) FROM lines l LEFT JOIN parts p ON p.id = l.part WHERE (p.size IS
 BEGIN;
 CREATE TEMP TABLE wanted (part int, why label);
 INSERT INTO wanted VALUES (7, 'a'), (7, 'b'), (21, NULL), (NULL, 'c');
-SELECT why, pg_typeof(why), count(*) FROM lines JOIN wanted USING (part) GROUP BY 1;
-SELECT w, l.id FROM lines l JOIN wanted w USING (part);
+SELECT why, pg_typeof(why)::text, count(*) FROM lines JOIN wanted USING (part) GROUP BY 1;
+SELECT w::text, l.id FROM lines l JOIN wanted w USING (part);
 ROLLBACK;
 
 -- Repartitioning
@@ -75,3 +75,28 @@ SELECT * FROM (SELECT qty, 12 / qty FROM stock GROUP BY qty) g WHERE qty > 0;
 SELECT EXISTS (SELECT 1 / (qty - qty) FROM stock);
 SELECT count(DISTINCT r) FROM sales, (SELECT random() AS r) once;
 SELECT (SELECT qty FROM stock) FROM sales;
+SELECT id, CASE WHEN id < 0 THEN (SELECT count(*) FROM stock WHERE 1 / qty > 0) END FROM sales;
+SELECT id FROM sales WHERE id > 0 OR EXISTS (SELECT FROM stock WHERE 1 / qty > 0);
+SELECT * FROM (SELECT kind, sum(account) / min(qty) AS share, min(qty) FROM stock GROUP BY 1) g WHERE min > 0;
+SELECT * FROM (SELECT s.kind + 1, 100 / sum(qty) FROM sales s GROUP BY kind+1 HAVING count(*) > 5 ORDER BY 2, max(id) LIMIT 3) g;
+SELECT id FROM sales WHERE id < 0 AND qty > (SELECT count(*) / count(*) FROM stock WHERE qty > 9);
+
+BEGIN;
+CREATE ROLE buyer;
+GRANT SELECT ON parts, flags TO buyer;
+GRANT SELECT (part, qty) ON lines TO buyer;
+ALTER TABLE parts ENABLE ROW LEVEL SECURITY;
+CREATE POLICY small ON parts USING (size < 3);
+CREATE VIEW cheap WITH (security_barrier) AS SELECT account, id, batch FROM lines WHERE batch > 0;
+GRANT SELECT ON cheap TO buyer;
+SET LOCAL ROLE buyer;
+SELECT count(*) FROM parts p JOIN flags ON level = size;
+SELECT count(*) FROM parts p JOIN cheap c ON c.id = p.id WHERE 10 / batch > 0;
+SELECT count(*) FROM parts p WHERE EXISTS (SELECT * FROM lines WHERE part = p.id);
+ROLLBACK;
+
+SET client_encoding = 'LATIN1';
+SELECT count(*) FROM handles h WHERE EXISTS (SELECT * FROM sales WHERE note = h.name);
+SELECT count(*) FROM returns r JOIN parts p ON p.brand = r.reason;
+SELECT count(*) FROM parts p WHERE NOT EXISTS (SELECT * FROM lines WHERE part = p.id);
+SELECT kind, count(*) FROM sales JOIN stock USING (kind) WHERE kind = 2 GROUP BY 1;
