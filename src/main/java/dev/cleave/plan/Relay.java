@@ -7,7 +7,6 @@ import dev.cleave.model.Cluster;
 import dev.cleave.model.Column;
 import dev.cleave.partition.KeyValue;
 import dev.cleave.sql.Expr;
-import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
@@ -62,8 +61,18 @@ final class Relay {
         } else if (divisible && isWorthDealing()) {
             return deal(owners);
         }
-        Plan values = read(columns.sourceSql());
-        return new Plan.Evaluate(values, rows -> insertion.hasQuery() ? asArrays(rows) : asCells(rows));
+        Rewritten source = read(columns.sourceSql());
+        return insertion.hasQuery()
+                ? new Plan.Evaluate(source.plan(), this::asArrays)
+                : new Plan.Evaluate(source.plan(), this::asCells, isHarmless(source.analysis()));
+    }
+
+    private static boolean isHarmless(Analysis values) {
+        return values.references.isEmpty()
+                && values.footprint.drawnSequences.isEmpty()
+                && values.footprint.homeNeeds.isEmpty()
+                && values.footprint.settings.isEmpty()
+                && values.footprint.flags.stream().allMatch(Effect.READS_CLOCK::equals);
     }
 
     /**
@@ -83,7 +92,7 @@ final class Relay {
     }
 
     private Plan deal(List<String> owners) {
-        Plan rows = new Plan.Deal(read(columns.dealtSql()), sharding.keyspace());
+        Plan rows = new Plan.Deal(read(columns.dealtSql()).plan(), sharding.keyspace());
         Analysis share = share(columns.received(bindings.parameters().count() + 1));
         String sql = share.edit(bindings).apply();
         List<Plan.Task> tasks =
@@ -91,9 +100,8 @@ final class Relay {
         return new Plan.Finish(List.of(rows), KeyChanges.scatter(share, tasks));
     }
 
-    private Plan read(String sql) {
-        return Rewritten.of(sql, analysis.context, bindings.returning(List.of()))
-                .plan();
+    private Rewritten read(String sql) {
+        return Rewritten.of(sql, analysis.context, bindings.returning(List.of()));
     }
 
     /** The statement with another query, which gives all the relayed columns. */
@@ -129,17 +137,14 @@ final class Relay {
         for (int c = 0; c < given; c++) {
             int index = insertion.given().indexOf(relayed.get(c));
             for (int r = 0; r < rows.size(); r++) {
-                sql.replace(
-                        insertion.rows().get(r).fields().get(index).span(),
-                        Quote.literal(rows.get(r).get(sharding.width() + c)));
+                sql.replace(insertion.rows().get(r).fields().get(index).span(), columns.constant(c, rows.get(r)));
             }
         }
         insertion.addColumns(
                 sql,
                 relayed.subList(given, relayed.size()),
-                r -> rows.get(r).stream()
-                        .skip((long) sharding.width() + given)
-                        .map(Quote::literal)
+                r -> IntStream.range(given, relayed.size())
+                        .mapToObj(c -> columns.constant(c, rows.get(r)))
                         .toList());
         return RowSplit.plan(derive(sql), rows.stream().map(this::nodeOf).toList(), bindings);
     }

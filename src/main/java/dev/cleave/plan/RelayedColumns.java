@@ -3,10 +3,8 @@ package dev.cleave.plan;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.cleave.error.SqlError;
 import dev.cleave.model.Column;
 import dev.cleave.model.Type;
-import dev.cleave.partition.KeyType;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
@@ -203,39 +201,56 @@ final class RelayedColumns {
         return "c" + (relayed.indexOf(column) + 1);
     }
 
-    private String printed(Field column) {
+    /** How a value goes in hex, where the session's own text would not bring it back. A key's always does, or is a time. */
+    private @Nullable Cargo inHex(Field column) {
         Type type = baseType(column);
-        if (Cargo.survivesText(type, context)) {
-            return nameOf(column);
-        } else if (Stream.of(KeyType.DATE, KeyType.TIMESTAMP, KeyType.TIMESTAMPTZ)
-                .anyMatch(time -> time.oid() == type.oid())) {
-            return "pg_catalog.to_json(" + nameOf(column) + ") OPERATOR(pg_catalog.#>>) '{}'";
+        boolean plain = Cargo.survivesText(type, context)
+                && requireNonNull(Cargo.of(type.oid(), context)).form() != Cargo.Form.BYTES;
+        return plain || insertion.target().isKey(column) ? null : new Cargo(type, Cargo.Form.BYTES);
+    }
+
+    private String printed(Field column) {
+        Cargo cargo = inHex(column);
+        if (cargo != null) {
+            return "pg_catalog.encode(" + cargo.send(nameOf(column)) + ", 'hex')";
         }
-        throw SqlError.refusal(
-                "cannot pass values of type " + type.sql() + " between nodes under the session's output settings",
-                "Set DateStyle to ISO, extra_float_digits to 1 and array_nulls to on.");
+        // JSON prints times in one way under every DateStyle.
+        return Cargo.survivesText(baseType(column), context)
+                ? nameOf(column)
+                : "pg_catalog.to_json(" + nameOf(column) + ") OPERATOR(pg_catalog.#>>) '{}'";
+    }
+
+    /** SQL for one value of a row of {@link #sourceSql}. */
+    String constant(int index, List<@Nullable String> row) {
+        String literal = Quote.literal(row.get(sharding.width() + index));
+        Cargo cargo = inHex(relayed.get(index));
+        return cargo == null ? literal : fromHex(literal, cargo);
     }
 
     /** A query that yields these rows of {@link #sourceSql}, without the hex of their keys. */
     String unnest(List<List<@Nullable String>> rows) {
-        if (!context.readsArrayNulls() && rows.stream().flatMap(List::stream).anyMatch(Objects::isNull)) {
-            throw SqlError.refusal("cannot pass NULL between nodes while array_nulls is off", "Turn it on.");
-        }
         StringJoiner arrays = new StringJoiner(", ");
+        StringJoiner values = new StringJoiner(", ");
         for (int c = 0; c < relayed.size(); c++) {
-            StringJoiner array = new StringJoiner(",", "{", "}");
-            for (List<@Nullable String> row : rows) {
-                array.add(ArrayElements.quote(row.get(sharding.width() + c)));
-            }
-            arrays.add("pg_catalog.unnest(" + Quote.literal(array.toString()) + "::pg_catalog.text[])");
+            int index = sharding.width() + c;
+            arrays.add("pg_catalog.unnest(" + array(rows.stream().map(row -> row.get(index))) + "::pg_catalog.text[])");
+            Field column = relayed.get(c);
+            Cargo cargo = inHex(column);
+            values.add(cargo == null ? cast(nameOf(column), column) : fromHex(nameOf(column), cargo));
         }
         return " SELECT %s FROM ROWS FROM (%s) AS relayed (%s) "
-                .formatted(
-                        relayed.stream()
-                                .map(column -> cast(nameOf(column), column))
-                                .collect(joining(", ")),
-                        arrays,
-                        relayed.stream().map(this::nameOf).collect(joining(", ")));
+                .formatted(values, arrays, relayed.stream().map(this::nameOf).collect(joining(", ")));
+    }
+
+    /** A literal takes PostgreSQL far less memory than a constructor, but may be unable to say NULL. */
+    private String array(Stream<@Nullable String> elements) {
+        return context.readsArrayNulls()
+                ? Quote.literal(elements.map(ArrayElements::quote).collect(joining(",", "{", "}")))
+                : elements.map(Quote::literal).collect(joining(", ", "ARRAY[", "]"));
+    }
+
+    private static String fromHex(String hex, Cargo cargo) {
+        return cargo.restore("pg_catalog.decode(" + hex + ", 'hex')");
     }
 
     private String withClause() {

@@ -26,6 +26,7 @@ import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.w3c.dom.Document;
 
@@ -172,14 +173,16 @@ class StepsTest {
                     "INSERT INTO things (id, small) VALUES (7, 2)", "ALTER DOMAIN old ADD CHECK (VALUE < 9) NOT VALID");
         }
 
-        @ParameterizedTest
-        @ValueSource(
-                strings = {
+        static List<String> settings() {
+            return List.of(
                     "RESET ALL",
                     "SET DateStyle = 'German, MDY'; SET TimeZone = 'Asia/Kolkata'; SET IntervalStyle = sql_standard",
                     "SET extra_float_digits = -3; SET bytea_output = escape; SET array_nulls = off; SET xmloption = document",
-                    "SET client_encoding = LATIN1"
-                })
+                    "SET client_encoding = LATIN1");
+        }
+
+        @ParameterizedTest
+        @MethodSource("settings")
         void everyTypeArrivesAsItLeft(String settings) {
             String both = COLUMNS.stream()
                     .map(column -> "digest(a.%1$s) AS %1$s, digest(b.%1$s)".formatted(column))
@@ -211,6 +214,29 @@ class StepsTest {
                     "ALTER TABLE things DROP old, DROP proc",
                     "SELECT digest(b), rank() OVER () FROM things a JOIN things b ON a.small = b.id",
                     "ROLLBACK");
+        }
+
+        @ParameterizedTest
+        @MethodSource("settings")
+        void andWhatIsWrittenOnAnotherNode(String settings) {
+            String all = String.join(", ", COLUMNS).replace(" old,", "").replace(" proc,", "");
+            List<String> writes = List.of(
+                    "INSERT INTO things (id, %1$s) SELECT id + 10, %1$s FROM things".formatted(all),
+                    "INSERT INTO things (id, %1$s) SELECT id + 10, %1$s FROM things ORDER BY id RETURNING id"
+                            .formatted(all),
+                    "INSERT INTO things (id, small, f) VALUES ((SELECT max(id) + 1 FROM things), 1, (SELECT max(f) FROM things))",
+                    "UPDATE things a SET (%s) = (b.%s) FROM things b WHERE a.id = b.id + 1"
+                            .formatted(all, all.replace(", ", ", b.")),
+                    "UPDATE things SET id = id + 10");
+            for (String write : writes) {
+                assertSameUnder(
+                        settings,
+                        "BEGIN",
+                        "ALTER TABLE things DROP old, DROP proc",
+                        write,
+                        "SELECT id, digest(things) FROM things",
+                        "ROLLBACK");
+            }
         }
 
         private static void assertSameUnder(String settings, String... queries) {
@@ -312,6 +338,10 @@ class StepsTest {
                     "DECLARE c CURSOR FOR " + GATHER,
                     "CREATE TABLE copied AS " + GATHER,
                     "UPDATE parcels SET next = 0 WHERE next < 9",
+                    "UPDATE parcels SET id = id + 5000 WHERE next < 9",
+                    "DELETE FROM parcels a USING parcels b WHERE a.next = b.id AND b.next < 9",
+                    "WITH gone AS (DELETE FROM parcels WHERE next < 9 RETURNING id) INSERT INTO log (n) TABLE gone",
+                    "MERGE INTO parcels a USING parcels b ON a.id = b.next WHEN MATCHED AND b.id < 9 THEN DELETE",
                     "INSERT INTO log (n) SELECT next FROM parcels WHERE next < 9 RETURNING n"
                 })
         void everyFormatStaysValid(String sql) throws Exception {
@@ -366,6 +396,7 @@ class StepsTest {
                 CLUSTER.nodes()
                         .values()
                         .forEach(node -> assertThat(node.value(written)).isEqualTo("0"));
+                assertThat(wire.value("EXPLAIN INSERT INTO log VALUES (1 + 1)")).isEqualTo("Cleave: 1 of 3 nodes");
                 wire.run("EXPLAIN ANALYZE " + insert.replace("9", "$1"), Formats.BINARY, "9")
                         .sync();
                 assertThat(wire.answers()).noneMatch(line -> line.startsWith("error"));
