@@ -24,21 +24,20 @@ final class Binder {
     final Conditions conditions;
     final PieceBinder pieces;
 
-    /** The scans whose rows a subquery or view sorts. */
-    final List<Scan> sorted;
+    final InnerOrders orders;
 
     private int depth;
 
     Binder(Analysis analysis, Fragment fragment) {
-        this(analysis, fragment, analysis.site, 0, new ArrayList<>());
+        this(analysis, fragment, analysis.site, 0, new InnerOrders());
     }
 
-    private Binder(Analysis analysis, Fragment fragment, Site site, int depth, List<Scan> sorted) {
+    private Binder(Analysis analysis, Fragment fragment, Site site, int depth, InnerOrders orders) {
         this.analysis = analysis;
         this.fragment = fragment;
         this.site = site;
         this.depth = depth;
-        this.sorted = sorted;
+        this.orders = orders;
         this.expressions = new ExpressionBinder(this);
         this.from = new FromBinder(this);
         this.conditions = new Conditions(this);
@@ -46,7 +45,7 @@ final class Binder {
     }
 
     Binder forView(Relation view, Fragment body) {
-        return new Binder(analysis, body, site.in(Footprint.the("view", view.name())), depth, sorted);
+        return new Binder(analysis, body, site.in(Footprint.the("view", view.name())), depth, orders);
     }
 
     void statement(Query tree, Frame outer) {
@@ -149,8 +148,8 @@ final class Binder {
         }
         boolean comparesRows = operation.kind() != Query.SetOperation.Kind.UNION || !operation.all();
         Rows rows = StandIns.ofSetOperation(sides, new Rows(fields, first.open(), List.of()), comparesRows, analysis);
-        if (operands.stream().flatMap(side -> side.drivers().stream()).anyMatch(sorted::contains)) {
-            sorted.addAll(rows.drivers());
+        if (operands.stream().anyMatch(orders::sorts)) {
+            orders.noteUnknown(rows);
         }
         return rows;
     }
@@ -193,7 +192,9 @@ final class Binder {
         Frame frame = outer.enter(false).with(List.of(new Frame.Source(null, rows, null, false)));
         tails.forEach(tail -> tail.orderBy().items().forEach(key -> expressions.bind(key.value(), frame)));
         if (!limits(tails, frame)) {
-            sorted.addAll(rows.drivers());
+            tails.stream()
+                    .filter(tail -> tail.orderBy().isPresent())
+                    .forEach(tail -> orders.note(rows, tail.orderBy().items(), List.of(), analysis));
             return rows;
         }
         analysis.footprint.indivisibles.add(UNREPEATABLE);

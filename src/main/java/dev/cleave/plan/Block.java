@@ -31,8 +31,11 @@ final class Block {
     /** Whether it refers to the columns of an enclosing query. */
     boolean correlated;
 
-    /** Whether its rows come from a subquery or view with an ORDER BY, which clients count on although SQL does not. */
+    /** Whether its rows come from a subquery or view with an ORDER BY; see {@link InnerOrders}. */
     boolean sortedInput;
+    /** If it has no ORDER BY, one that says the order in which its rows then come. */
+    @Nullable
+    String innerOrder;
 
     boolean returnsSets;
     boolean aggregated;

@@ -1,6 +1,7 @@
 package dev.cleave.plan;
 
 import dev.cleave.sql.Query;
+import dev.cleave.sql.Splice;
 import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -8,6 +9,10 @@ import org.jspecify.annotations.Nullable;
 /** The ways to run a read whose joins are all co-located, cheapest first. */
 final class Pushdown {
     private Pushdown() {}
+
+    static @Nullable Plan plan(Rewritten read) {
+        return plan(read.analysis(), read.tree(), read.bindings());
+    }
 
     /** Null if the nodes cannot join and filter by themselves. */
     static @Nullable Plan plan(Analysis analysis, Query tree, Bindings bindings) {
@@ -17,6 +22,11 @@ final class Pushdown {
         }
         if (!(tree instanceof Query.Select select) || block == null) {
             return null;
+        }
+        if (block.innerOrder != null) {
+            Splice text = analysis.edit(bindings)
+                    .insert(select.tail().orderBy().span().end(), block.innerOrder);
+            return plan(Rewritten.of(text.apply(), analysis.context, bindings));
         }
         Supplier<Plan> gather = () -> Gather.plan(analysis, bindings);
         Supplier<@Nullable Plan> joined =

@@ -64,6 +64,11 @@ final class Scan {
         return !members.isEmpty();
     }
 
+    /** False for a stand-in of rows that other parts of the statement need too. */
+    boolean leadsItsMembers() {
+        return members.stream().allMatch(member -> member.followed().contains(this));
+    }
+
     void follow(Scan leader) {
         IntStream.range(0, sharding.width()).forEach(i -> equate(KeyColumn.of(this, i), KeyColumn.of(leader, i)));
     }

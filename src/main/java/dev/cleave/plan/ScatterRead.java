@@ -46,7 +46,9 @@ final class ScatterRead {
                 .toList());
         boolean distinctAgain = keepingApart == null && select.distinct().isPresent();
         Scan anchor = distinctAgain ? analysis.anchor(block.outputDrivers) : keepingApart;
-        boolean keepsInnerOrder = block.sortedInput && order.isEmpty() && !block.aggregated;
+        // Rows that are locked cannot be sorted elsewhere.
+        boolean locks = analysis.references.stream().anyMatch(table -> table.locked);
+        boolean keepsInnerOrder = block.sortedInput && order.isEmpty() && !block.aggregated && !locks;
         if (anchor == null || keepsInnerOrder || order.stream().anyMatch(key -> key.using() != null)) {
             return null;
         }

@@ -1,6 +1,7 @@
 package dev.cleave.plan;
 
 import dev.cleave.sql.Expr;
+import dev.cleave.sql.From;
 import dev.cleave.sql.Name;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Span;
@@ -41,7 +42,7 @@ final class SelectBinder {
         Frame frame = outer.with(input.sources());
         select.where().items().forEach(where -> binder.conditions.apply(where, frame, extent));
         block.inputDrivers = input.rows().drivers();
-        block.sortedInput = block.inputDrivers.stream().anyMatch(binder.sorted::contains);
+        block.sortedInput = binder.orders.sorts(input.rows());
 
         block.open = frame.isOpen();
         if (select.groupBy().isPresent()) {
@@ -51,7 +52,7 @@ final class SelectBinder {
         block.afterGrouping = true;
         Rows rows = binder.items(select.items().items(), frame, block.inputDrivers);
         for (Query.Item item : select.items().items()) {
-            if (item.value() instanceof Expr.Column star && star.star() && block.outermost) {
+            if (item.value() instanceof Expr.Column star && star.star()) {
                 block.stars.put(item, expressions.star(star, frame));
             }
         }
@@ -83,10 +84,30 @@ final class SelectBinder {
             analysis.block = block;
         }
         rows = narrow(rows, extent, distinctOn);
-        if (!block.sortFields.isEmpty()) {
-            binder.sorted.addAll(rows.drivers());
-        }
+        noteOrder(rows, input.sources());
         return limited ? rows.sealed() : rows;
+    }
+
+    private void noteOrder(Rows rows, List<Frame.Source> sources) {
+        List<Query.SortItem> order =
+                tails.stream().flatMap(tail -> tail.orderBy().items().stream()).toList();
+        if (!order.isEmpty()) {
+            List<Field> values = new ArrayList<>();
+            for (Query.Item item : select.items().items()) {
+                Rows star = block.stars.get(item);
+                values.addAll(star == null ? List.of(analysis.valueOf(item.value())) : star.fields());
+            }
+            binder.orders.note(rows, order, values, analysis);
+        } else if (block.sortedInput) {
+            boolean keepsOrder = !block.aggregated
+                    && block.windows.isEmpty()
+                    && !select.distinct().isPresent();
+            boolean alone = sources.size() == 1 && !(select.from().item() instanceof From.Join);
+            if (keepsOrder && alone) {
+                block.innerOrder = binder.orders.clauseFor(sources.get(0), analysis.context);
+            }
+            binder.orders.noteUnknown(rows);
+        }
     }
 
     /** Grouping, windows and DISTINCT keep the keys of a scan apart only if they are by that key. */

@@ -21,7 +21,6 @@ final class SetOperations {
                 tail.isEmpty() ? operation.span().end() : tail.start());
         String sql = (with == null ? "" : text.apply(with.span())) + " SELECT * FROM (" + text.apply(operands)
                 + ") AS operands " + text.apply(tail);
-        Rewritten select = Rewritten.of(sql, analysis.context, bindings);
-        return Pushdown.plan(select.analysis(), select.tree(), bindings);
+        return Pushdown.plan(Rewritten.of(sql, analysis.context, bindings));
     }
 }

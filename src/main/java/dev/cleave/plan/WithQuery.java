@@ -85,9 +85,7 @@ final class WithQuery {
             return sealed;
         }
         Rows mention = StandIns.ofMention(anchor, rows, sealed, binder.analysis);
-        if (rows.drivers().stream().anyMatch(binder.sorted::contains)) {
-            binder.sorted.addAll(mention.drivers());
-        }
+        binder.orders.pass(rows, mention);
         return mention;
     }
 }

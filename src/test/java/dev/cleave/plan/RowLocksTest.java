@@ -51,6 +51,10 @@ class RowLocksTest {
                         + " OFFSET 2 LIMIT 3 FOR NO KEY UPDATE OF s SKIP LOCKED",
                 "SELECT value FROM readings ORDER BY day DESC LIMIT 2 FOR UPDATE SKIP LOCKED",
                 "SELECT id FROM big_sales ORDER BY qty, id LIMIT 4 FOR UPDATE SKIP LOCKED",
+                "UPDATE sales SET qty = 0 WHERE id IN (SELECT id FROM sales ORDER BY id FOR UPDATE SKIP LOCKED LIMIT 1)"
+                        + " RETURNING id",
+                "WITH job AS (SELECT account, id FROM sales ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)"
+                        + " DELETE FROM sales USING job WHERE (sales.account, sales.id) = (job.account, job.id) RETURNING job.id",
                 "SELECT id FROM sales WHERE id < 0 ORDER BY id LIMIT 1 FOR UPDATE",
                 "SELECT id FROM sales ORDER BY id LIMIT 1 FOR UPDATE NOWAIT"
             })

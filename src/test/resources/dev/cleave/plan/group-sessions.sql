@@ -19,6 +19,11 @@ SELECT tag, pg_typeof(array_agg(tag))::text, pg_typeof(array_agg(DISTINCT tag)):
 SELECT array_agg(id), string_agg(id::text, ',') FROM (SELECT id FROM sales ORDER BY id DESC) s;
 SELECT id, row_number() OVER () FROM (SELECT id FROM sales ORDER BY id DESC) s;
 SELECT id FROM (SELECT id FROM sales ORDER BY id DESC) s LIMIT 3;
+SELECT -n AS n FROM (SELECT s.* FROM sales s ORDER BY s.note, 2 DESC) s (a, n) WHERE qty > 1 LIMIT 3 OFFSET 4;
+WITH s AS (SELECT id FROM sales ORDER BY amount, id) SELECT * FROM (TABLE s) t LIMIT 3;
+WITH s AS (SELECT id FROM sales ORDER BY id DESC) TABLE s LIMIT 3;
+SELECT * FROM (SELECT account FROM sales UNION SELECT account FROM visits ORDER BY 1 DESC) u LIMIT 3;
+SELECT * FROM (SELECT id FROM sales ORDER BY id DESC FOR UPDATE) s LIMIT 3;
 
 -- DISTINCT aggregates.
 SELECT count(DISTINCT kind), sum(DISTINCT qty), avg(DISTINCT amount), count(*), sum(qty), count(DISTINCT account) FROM sales;
