@@ -84,6 +84,7 @@ final class CleanUp {
     /** An old statement still needs the rows. An old snapshot still sees them, and so needs the filter. */
     private void deleteStrays(List<String> concerned) {
         chore.awaitOlderEpochs(concerned);
+        crew.points().accept(PausePoint.UNSWEPT);
         new Sweep(crew, node, moves, chore, counts -> {}).run();
         crew.points().accept(PausePoint.SWEPT);
         chore.awaitOlderSnapshots(List.of(node));

@@ -22,6 +22,8 @@ enum PausePoint {
     ACCEPTED,
     /** The target is the owner, and the source's guard has yet to be narrowed. */
     MOVED,
+    /** No statement needs the strays any longer, and none has been deleted. */
+    UNSWEPT,
     /** A batch of strays has been deleted. */
     SWEEPING,
     /** The strays are gone, but the map still lists them. */

@@ -97,7 +97,7 @@ final class Rig implements AutoCloseable {
     /** Asserts that the nodes together hold exactly the judge's rows, each on its owner, and nothing of any move. */
     void assertSettled(String... tables) {
         for (String table : tables) {
-            String rows = "SELECT md5(t::text) FROM %s t".formatted(table);
+            String rows = "SELECT md5(CAST(t.* AS text)) FROM %s t".formatted(table);
             assertThat(cluster.nodes().values().stream()
                             .flatMap(node -> node.rows(rows).stream())
                             .map(row -> row.get(0))

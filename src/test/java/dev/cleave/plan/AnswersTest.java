@@ -8,8 +8,6 @@ import dev.cleave.sql.Statements;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
 import dev.cleave.wire.Formats;
-import java.util.List;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
@@ -18,12 +16,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Runs plans on three real nodes, with one unsharded PostgreSQL as the judge. {@code -Dseeds=N} tries more statements. */
+/** Runs plans on three real nodes, with one unsharded PostgreSQL as the judge. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class AnswersTest {
-    private static final int SEEDS = Integer.getInteger("seeds", 100);
-    private static final int BATCH = 10;
-
     final TestCluster cluster = new TestCluster(3);
 
     AnswersTest() {
@@ -122,37 +117,6 @@ class AnswersTest {
     void whatNodesWouldAnswerWronglyIsRefused(String statement) {
         try (Wire wire = cluster.connect()) {
             assertThat(isRefused(wire, statement)).isTrue();
-        }
-    }
-
-    @Test
-    void everyRandomReadGetsTheJudgesAnswer() {
-        for (int first = 0; first < SEEDS; first += BATCH) {
-            String[] reads = IntStream.range(first, first + BATCH)
-                    .mapToObj(seed -> new RandomSql(seed).read())
-                    .toArray(String[]::new);
-            // Two errors would be the same answer, so the judge must first accept them all.
-            cluster.judge().run(String.join(";", reads));
-            cluster.assertSame(reads);
-        }
-    }
-
-    @Test
-    void aRandomWriteIsRefusedOrLeavesTheJudgesRows() {
-        List<String> accepted;
-        try (Wire wire = cluster.connect()) {
-            accepted = IntStream.range(0, SEEDS / 2)
-                    .mapToObj(seed -> new RandomSql(seed).write())
-                    .filter(write -> !isRefused(wire, write))
-                    .toList();
-        }
-        assertThat(accepted).hasSizeGreaterThan(SEEDS / 4);
-        for (int first = 0; first < accepted.size(); first += BATCH) {
-            cluster.assertSame(accepted.stream()
-                    .skip(first)
-                    .limit(BATCH)
-                    .flatMap(write -> Stream.of("BEGIN", write, "TABLE visits", "ROLLBACK"))
-                    .toArray(String[]::new));
         }
     }
 

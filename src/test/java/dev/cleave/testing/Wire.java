@@ -42,6 +42,7 @@ public final class Wire implements AutoCloseable {
     private final DataInputStream in;
     private final Requests out = new Requests(new UnpooledByteBufAllocator(false));
     private final Map<String, String> parameters = new HashMap<>();
+    private boolean showsMessages;
     private int owedReady;
     private int process;
     private int secret;
@@ -91,6 +92,12 @@ public final class Wire implements AutoCloseable {
                 authenticate(scram, body.int32(), new String(body.rest(), UTF_8));
             }
         }
+        return this;
+    }
+
+    /** From now on, the line of an error has its message after the SQLSTATE. */
+    public Wire showingMessages() {
+        showsMessages = true;
         return this;
     }
 
@@ -272,11 +279,14 @@ public final class Wire implements AutoCloseable {
         }
     }
 
-    private static String show(Backend message) {
+    private String show(Backend message) {
         Body body = Body.of(message.body());
         return switch (message.type()) {
             case Backend.READY -> "ready " + (char) body.int8();
-            case Backend.ERROR -> "error " + message.error(Encoding.UTF8).state();
+            case Backend.ERROR -> {
+                SqlError error = message.error(Encoding.UTF8);
+                yield "error " + error.state() + (showsMessages ? " " + error.getMessage() : "");
+            }
             case Backend.NOTICE -> "notice " + message.error(Encoding.UTF8);
             case Backend.COMMAND_COMPLETE -> message.tag();
             case Backend.DATA_ROW -> "row " + cells(message.body());

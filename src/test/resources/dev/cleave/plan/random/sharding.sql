@@ -1,0 +1,2 @@
+CALL cleave.shard_table('$s_heap', '$key', '$s');
+CALL cleave.shard_table('$s_keyed', '$key', '$s');
