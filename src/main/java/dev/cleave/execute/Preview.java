@@ -11,7 +11,6 @@ import dev.cleave.transaction.Use;
 import dev.cleave.wire.RowDescription;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Follows a plan as far as it can without changing or locking anything, and without shipping a row. */
@@ -20,7 +19,7 @@ final class Preview implements Course {
     private final Shape shape;
     private final PlanRun probes;
     private final Shipments nothingShipped;
-    private final Map<Plan.Evaluate, Plan> sequels = new IdentityHashMap<>();
+    private final IdentityHashMap<Plan.Evaluate, Plan> sequels = new IdentityHashMap<>();
 
     Preview(Context context, Shape shape, Portal portal) {
         this.context = context;

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Lookup {
     private static final String FROM = """
-            \sFROM pg_catalog.jsonb_extract_path((SELECT pg_catalog.jsonb_object_agg(k, v) FROM (\
+            FROM pg_catalog.jsonb_extract_path((SELECT pg_catalog.jsonb_object_agg(k, v) FROM (\
             SELECT CAST(ROW(%s) AS pg_catalog.text), pg_catalog.jsonb_build_array(%s) FROM (SELECT %s) AS r (%s) GROUP BY %s\
             ) AS g (k, v)), CAST(ROW(%s) AS pg_catalog.text)) AS "cleave.found\"""";
 
@@ -49,7 +49,7 @@ final class Lookup {
                 correlation.stream()
                         .map(match -> text.apply(requireNonNull(match.outer()).span()))
                         .collect(joining(", ")));
-        return rows.select(i -> found(rows.cargo().get(i), i), from, context.schema());
+        return rows.select(i -> found(rows.cargo().get(i), i), " " + from, context.schema());
     }
 
     private static String found(Cargo cargo, int index) {

@@ -128,7 +128,7 @@ public record Report(
     private static Map<String, Object> properties(Map.Entry<String, Figures> node) {
         Map<String, Object> properties = new LinkedHashMap<>(Map.of("Node", node.getKey()));
         put(node.getValue(), properties);
-        properties.put("Time", node.getValue().nanos() / 1000 / 1000.0);
+        properties.put("Time", Math.round(node.getValue().nanos() / 1e3) / 1e3);
         return properties;
     }
 

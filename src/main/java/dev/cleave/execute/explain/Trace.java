@@ -9,7 +9,6 @@ import dev.cleave.wire.Encoding;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -21,9 +20,9 @@ public final class Trace implements Course {
 
     private final String prefix;
     private final Encoding encoding;
-    private final Map<Task, Run> runs = new IdentityHashMap<>();
-    private final Map<Plan.Evaluate, Plan> sequels = new IdentityHashMap<>();
-    private final Map<Plan.Chain, List<Task>> links = new IdentityHashMap<>();
+    private final IdentityHashMap<Task, Run> runs = new IdentityHashMap<>();
+    private final IdentityHashMap<Plan.Evaluate, Plan> sequels = new IdentityHashMap<>();
+    private final IdentityHashMap<Plan.Chain, List<Task>> links = new IdentityHashMap<>();
     private @Nullable NodePlan last;
 
     /** @param prefix the client's EXPLAIN, with its options */
