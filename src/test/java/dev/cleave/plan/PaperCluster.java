@@ -5,6 +5,7 @@ import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Distribution;
 import dev.cleave.model.Keyspace;
+import dev.cleave.model.Locality;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Schema;
 import dev.cleave.node.AdminConnection;
@@ -135,6 +136,22 @@ final class PaperCluster implements AutoCloseable {
                 base.leasedSequences(),
                 "",
                 schema);
+    }
+
+    /** The server's present schema, with a promise for one function. */
+    Cluster with(String function, Locality locality) {
+        int oid = Integer.parseInt(home.value("SELECT '" + function + "'::regproc::oid"));
+        return new Cluster(
+                "paper",
+                2,
+                1,
+                cluster.nodes(),
+                cluster.keyspaces(),
+                null,
+                cluster.distributions(),
+                cluster.leasedSequences(),
+                "",
+                SchemaReader.read(home, Map.of(oid, locality)));
     }
 
     /** Partitions that start at the bounds, dealt to the nodes in turn. */

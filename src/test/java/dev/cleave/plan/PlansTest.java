@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
+import dev.cleave.model.Locality;
 import dev.cleave.partition.Interval;
 import dev.cleave.partition.Intervals;
 import dev.cleave.partition.Position;
@@ -68,6 +69,13 @@ class PlansTest {
     void conditionsPruneUnderEveryScheme() throws IOException {
         paper.home.run("SET timezone = 'UTC'");
         assertRecorded("keys.plans", PaperSchemes.of(paper));
+    }
+
+    @Test
+    void routedCallsGoToTheirKeys() throws IOException {
+        paper.home.run(
+                "CREATE FUNCTION spent(tenant bigint) RETURNS numeric STABLE RETURN (SELECT sum(amount) FROM sales WHERE account = tenant)");
+        assertRecorded("routines.plans", paper.with("spent", new Locality.Routed("tenant", List.of(0))));
     }
 
     private void assertRecorded(String file, Cluster cluster) throws IOException {
