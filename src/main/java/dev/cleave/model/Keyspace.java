@@ -10,7 +10,6 @@ import dev.cleave.partition.Scheme;
 import dev.cleave.sql.Quote;
 import java.util.List;
 import java.util.Map;
-import java.util.StringJoiner;
 
 /**
  * A partition function and its partitions. In all the tables of one keyspace, equal keys share a node.
@@ -41,14 +40,19 @@ public record Keyspace(
 
     /** Whether it is the name of a function that {@link #positionSql} calls, and that every node has. */
     public static boolean isPositionFunction(List<String> name) {
-        return name.size() == 2 && name.get(0).equals("cleave") && name.get(1).matches("position_\\d+");
+        return name.size() == 2 && name.get(0).equals("cleave") && name.get(1).matches("position_(if_any_)?\\d+");
     }
 
     /** SQL for the position of a key, a {@code bytea}, given an expression of the right type for each column. */
     public String positionSql(List<String> columns) {
-        StringJoiner call = new StringJoiner(", ", "cleave.position_" + id + "(", ")");
-        columns.forEach(call::add);
-        return call.toString();
+        return "cleave.position_" + id + "(" + String.join(", ", columns) + ")";
+    }
+
+    /** The same, but NULL instead of an error for a value in no group of a list. */
+    public String positionIfAnySql(List<String> columns) {
+        return function.scheme() instanceof Scheme.Listed
+                ? "cleave.position_if_any_" + id + "(" + String.join(", ", columns) + ")"
+                : positionSql(columns);
     }
 
     /**

@@ -23,7 +23,7 @@ record Dealing(Keyspace keyspace, List<Field> key, String positionSql) {
                     return new Dealing(
                             keyspace,
                             key,
-                            keyspace.positionSql(
+                            keyspace.positionIfAnySql(
                                     key.stream().map(table::qualified).toList()));
                 }
             }

@@ -86,8 +86,8 @@ RETURN CASE WHEN k.scheme = 'list' THEN least(2, cardinality(k.key_types)) ELSE 
 CREATE FUNCTION cleave.is_ordered(k cleave.keyspace) RETURNS boolean IMMUTABLE
 RETURN CASE k.scheme WHEN 'list' THEN k.inside ELSE k.scheme END = 'range';
 
--- The body of a keyspace's position function.
-CREATE FUNCTION cleave.position_body(k cleave.keyspace) RETURNS text LANGUAGE plpgsql STABLE AS $$
+-- The body of a keyspace's position function. For a value in no group of a list, it fails or else gives NULL.
+CREATE FUNCTION cleave.position_body(k cleave.keyspace, fails boolean) RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
   token text := '0';
   ordered text[];
@@ -99,30 +99,33 @@ BEGIN
   END LOOP;
   RETURN concat_ws(' || ',
     CASE WHEN k.scheme = 'list' THEN format(
-      $sql$cleave.index_byte(coalesce((%L::jsonb -> encode(cleave.ordered($1), 'hex'))::int, cleave.in_no_group(%L, $1)))$sql$,
-      k.members, k.name) END,
+      $sql$cleave.index_byte(coalesce((%L::jsonb -> encode(cleave.ordered($1), 'hex'))::int, %s))$sql$,
+      k.members, CASE WHEN fails THEN format('cleave.in_no_group(%L, $1)', k.name) ELSE 'NULL' END) END,
     CASE WHEN k.salt > 1 THEN format('cleave.index_byte(cleave.bucket(%s, %s))', token, k.salt) END,
     CASE WHEN cleave.is_ordered(k) THEN array_to_string(ordered, ' || ') ELSE format('cleave.number_bytes(%s)', token) END);
 END $$;
 
 -- Each keyspace has cleave.position_<id>, and the same as cleave.early_position_<id>, which is not inlined and claims to
 -- cost nothing: see dev.cleave.model.Keyspace#withinSql. The cast of a narrow integer would cost something, so that
--- function takes its first two integers in any type, one from each family of polymorphic types.
+-- function takes its first two integers in any type, one from each family of polymorphic types. cleave.position_if_any_<id> is for
+-- keys that no row need have.
 CREATE FUNCTION cleave.follow_keyspace() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF TG_OP = 'DELETE' THEN
-    EXECUTE format('DROP FUNCTION cleave.position_%1$s, cleave.early_position_%1$s', OLD.id);
+    EXECUTE format('DROP FUNCTION cleave.position_%1$s, cleave.position_if_any_%1$s, cleave.early_position_%1$s', OLD.id);
     RETURN NULL;
   END IF;
   EXECUTE (
     SELECT format($sql$
       CREATE FUNCTION cleave.position_%1$s(%2$s) RETURNS bytea IMMUTABLE PARALLEL SAFE RETURN %4$s;
+      CREATE FUNCTION cleave.position_if_any_%1$s(%2$s) RETURNS bytea IMMUTABLE PARALLEL SAFE RETURN %6$s;
       CREATE FUNCTION cleave.early_position_%1$s(%5$s) RETURNS bytea LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE COST 0.001
       AS 'BEGIN RETURN cleave.position_%1$s(%3$s); END';
-      GRANT EXECUTE ON FUNCTION cleave.position_%1$s, cleave.early_position_%1$s TO PUBLIC$sql$,
-      NEW.id, string_agg(type, ', ' ORDER BY n), string_agg('$' || n, ', ' ORDER BY n), cleave.position_body(NEW),
+      GRANT EXECUTE ON FUNCTION cleave.position_%1$s, cleave.position_if_any_%1$s, cleave.early_position_%1$s TO PUBLIC$sql$,
+      NEW.id, string_agg(type, ', ' ORDER BY n), string_agg('$' || n, ', ' ORDER BY n), cleave.position_body(NEW, true),
       string_agg(CASE WHEN type = 'bigint' AND nth <= 2 THEN (ARRAY['anyelement', 'anycompatible'])[nth] ELSE type END,
-        ', ' ORDER BY n))
+        ', ' ORDER BY n),
+      cleave.position_body(NEW, false))
     FROM (
       SELECT cleave.widened(type)::text, n, row_number() OVER (PARTITION BY cleave.widened(type) ORDER BY n)
       FROM unnest(NEW.key_types) WITH ORDINALITY key (type, n)) parameter (type, n, nth));

@@ -111,8 +111,7 @@ class AnswersTest {
                 "SELECT 1 ILIKE 'a'::text",
                 "INSERT INTO claims VALUES (1, 2)",
                 "ALTER TABLE drafts ADD CHECK (sold(owner) < 7)",
-                "ALTER TABLE visits ADD level int CHECK (level_of('a') IS NULL OR kind > 9)",
-                "SET array_nulls = off; INSERT INTO history SELECT i, NULL FROM generate_series(1, 3) i"
+                "ALTER TABLE visits ADD level int CHECK (level_of('a') IS NULL OR kind > 9)"
             })
     void whatNodesWouldAnswerWronglyIsRefused(String statement) {
         try (Wire wire = cluster.connect()) {

@@ -45,10 +45,15 @@ final class Expressions {
     }
 
     String text(List<Source> sources) {
-        String own = dice.pick(sources).column("t");
-        return dice.oneIn(8)
-                ? dice.pick("lower(@)", "coalesce(@, 'US')", "(@ || 'x')").replace("@", own)
-                : own;
+        Source source = dice.pick(sources);
+        String own = source.column("t");
+        return switch (dice.roll(20)) {
+            case 17, 18 ->
+                dice.pick("lower(@)", "coalesce(@, 'US')", "(@ || 'x')", "@::varchar(2)::text")
+                        .replace("@", own);
+            case 19 -> source.name().contains(".") ? own : "left(%s::text, 12)".formatted(source.name());
+            default -> own;
+        };
     }
 
     /** An equality that a join could use: on the whole key, on a part of it, or off it. */

@@ -23,7 +23,23 @@ final class Queries {
 
     /** Can be followed by ORDER BY, and perhaps has a fifth column. */
     String outermost(int depth) {
-        return dice.oneIn(6) ? grouped(body(depth, List.of()), true) : unordered(depth, List.of());
+        return switch (dice.roll(12)) {
+            case 9, 10 -> grouped(body(depth, List.of()), true);
+            case 11 -> sortedByHiddenColumns(body(depth, List.of()));
+            default -> unordered(depth, List.of());
+        };
+    }
+
+    /** Locks what it returns. */
+    String locking(int depth) {
+        Source table = sources.named(dice.pick(scheme.heap(), scheme.keyed(), scheme.keyspace() + "_some"));
+        return "SELECT * FROM %s WHERE %s%s LIMIT %s %s"
+                .formatted(
+                        table.sql(),
+                        expressions.condition(depth, List.of(table)),
+                        order(),
+                        expressions.constant(),
+                        dice.pick("FOR UPDATE", "FOR SHARE", "FOR UPDATE SKIP LOCKED"));
     }
 
     String query(int depth, List<Source> outer) {
@@ -33,14 +49,16 @@ final class Queries {
     /** In parentheses, with {@code @} in the select list for one of its sources. */
     String subquery(String select, int depth, List<Source> outer, boolean correlated) {
         return dice.part(() -> {
-            Body body = body(depth - 1, correlated ? outer : List.of(), dice.oneIn(3) ? depth : depth - 1);
+            List<Source> seen =
+                    correlated ? outer.stream().map(Source::qualified).toList() : List.of();
+            Body body = body(depth - 1, seen, dice.oneIn(3) ? depth : depth - 1);
             return "(SELECT " + select.replace("@", dice.pick(body.sources()).name()) + body.sql() + ")";
         });
     }
 
     /** By all four columns, so that only equal rows tie. */
     String order() {
-        List<String> columns = new ArrayList<>(List.of("1", "2", "3", "4"));
+        List<String> columns = new ArrayList<>(dice.oneIn(2) ? Source.COLUMNS : List.of("1", "2", "3", "4"));
         Collections.swap(columns, 0, dice.oneIn(2) ? dice.roll(4) : 0);
         columns.replaceAll(column -> column + dice.pick("", "", "", " DESC", " NULLS FIRST", " DESC NULLS LAST"));
         return " ORDER BY " + String.join(", ", columns);
@@ -73,6 +91,10 @@ final class Queries {
             where.add(expressions.link(own, more));
             own = Sources.concat(own, List.of(more));
         }
+        if (own.size() == 1) {
+            own = List.of(sources.respelled(own.get(0), !outer.isEmpty()));
+            list = own.get(0).sql();
+        }
         if (!outer.isEmpty() && !dice.oneIn(6)) {
             where.add(expressions.link(outer, dice.pick(own)));
         }
@@ -103,6 +125,12 @@ final class Queries {
     private String columns(Body body) {
         // The columns of one source are more likely to keep its key.
         List<Source> from = dice.oneIn(2) ? body.sources() : List.of(dice.pick(body.sources()));
+        if (from.size() == 1
+                && !from.get(0).sql().contains(" USING (")
+                && !from.get(0).sql().endsWith("(a, k)")
+                && dice.oneIn(3)) {
+            return (body.sources().size() == 1 ? "*" : from.get(0).name() + ".*") + body.sql();
+        }
         return select(
                         expressions.number("k", body.depth(), from),
                         expressions.number("a", body.depth(), from),
@@ -149,22 +177,33 @@ final class Queries {
         String grouping = sets
                 ? dice.pick("ROLLUP (@)", "CUBE (@)", "GROUPING SETS ((@), (), (@))", groups.get(0) + ", CUBE (@)")
                 : "@";
+        String positions =
+                String.join(", ", by.stream().map(Queries::positionOf).toList());
         String query = (!fenced && dice.oneIn(12) ? "SELECT DISTINCT " : "SELECT ")
                 + select(shown.toArray(String[]::new))
                 + (fifth ? ", " + expressions.anyAggregate(all) + " AS fifth" : "")
                 + body.sql()
-                + (by.isEmpty() ? "" : " GROUP BY " + grouping.replace("@", list))
-                + (dice.oneIn(5) ? " HAVING " + expressions.aggregate("b", all) + " > " + dice.roll(4) : "");
+                + (by.isEmpty() ? "" : " GROUP BY " + grouping.replace("@", !sets && dice.oneIn(2) ? positions : list))
+                + (dice.oneIn(5) ? having(body) : "");
         return fenced ? "SELECT * FROM " + sources.named("(" + query + ")").sql() : query;
+    }
+
+    private String having(Body body) {
+        String bound = body.depth() > 0 && dice.oneIn(2)
+                ? subquery("min(@.a)", body.depth(), List.of(), false)
+                : expressions.constant();
+        return " HAVING " + expressions.aggregate("b", body.sources()) + dice.pick(" < ", " > ") + bound;
+    }
+
+    private String sortedByHiddenColumns(Body body) {
+        String hidden = expressions.number(
+                "a", 0, body.sources().stream().map(Source::qualified).toList());
+        return "SELECT * FROM (SELECT %s ORDER BY -%s, 1, 2, 3, 4%s) q".formatted(columns(body), hidden, page());
     }
 
     private String distinctOn(Body body) {
         List<String> on = dice.pick(List.of(scheme.key, List.of("a"), List.of("k")));
-        String first = String.join(
-                ", ",
-                on.stream()
-                        .map(column -> "" + (Source.COLUMNS.indexOf(column) + 1))
-                        .toList());
+        String first = String.join(", ", on.stream().map(Queries::positionOf).toList());
         String query = "SELECT DISTINCT ON (%1$s) %2$s ORDER BY %1$s, 3 DESC, 1, 2, 4".formatted(first, columns(body));
         return "SELECT * FROM " + sources.named("(" + query + ")").sql();
     }
@@ -201,6 +240,10 @@ final class Queries {
                 WITH RECURSIVE %1$s (k, a, b, t) AS (SELECT k::int, a::int, 0, t FROM %2$s WHERE k < 3 UNION \
                 SELECT %4$s.a::int, %4$s.k::int, %1$s.b + 1, %1$s.t FROM %1$s JOIN %3$s ON %4$s.k = %1$s.k WHERE %1$s.b < 2) \
                 SELECT %5$s""".formatted(name, start.sql(), step.sql(), step.name(), columns(body(0, List.of()))));
+    }
+
+    private static String positionOf(String column) {
+        return Integer.toString(Source.COLUMNS.indexOf(column) + 1);
     }
 
     private static String select(String... values) {

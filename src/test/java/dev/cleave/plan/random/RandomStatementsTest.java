@@ -21,8 +21,6 @@ class RandomStatementsTest {
     private static final int STATEMENTS = Integer.getInteger("statements", 300);
     private static final long FIRST = Long.getLong("seed", 0);
     private static final List<Scheme> SCHEMES = List.of(Scheme.values());
-    private static final String UNSHARDED =
-            "CREATE TABLE replicated (k int, a int, b int, t text); CREATE TABLE plain (LIKE replicated);";
 
     @Test
     void everyStatementGetsTheJudgesAnswer() throws IOException {
@@ -57,7 +55,7 @@ class RandomStatementsTest {
                     + "CALL cleave.alter_node('n3', zone => 'eu')");
             SCHEMES.forEach(scheme ->
                     wire.rows("CALL cleave.create_keyspace('%s', %s)".formatted(scheme.keyspace(), scheme.definition)));
-            cluster.setUp(UNSHARDED + forEachScheme("scheme.sql"));
+            cluster.setUp(forEachScheme("scheme.sql") + script("common.sql"));
             wire.rows("CALL cleave.replicate_table('replicated');" + forEachScheme("sharding.sql"));
             wire.rows("CALL cleave.rebalance()");
         }

@@ -6,12 +6,18 @@ import java.util.List;
  * An item of FROM.
  *
  * @param name by which expressions know it
+ * @param bare whether they leave that name out
  */
-record Source(String sql, String name) {
+record Source(String sql, String name, boolean bare) {
     static final List<String> COLUMNS = List.of("k", "a", "b", "t");
 
     String column(String column) {
-        return name + "." + column;
+        return bare ? column : name + "." + column;
+    }
+
+    /** As a subquery must name it. */
+    Source qualified() {
+        return new Source(sql, name, false);
     }
 
     String columns(List<String> columns) {

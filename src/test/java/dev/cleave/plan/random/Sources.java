@@ -8,7 +8,11 @@ import java.util.stream.Stream;
 /** The items of FROM, and joins of them. */
 final class Sources {
     /** A FROM list, and the items that expressions can name. */
-    record From(String sql, List<Source> sources) {}
+    record From(String sql, List<Source> sources) {
+        static From of(Source only) {
+            return new From(only.sql(), List.of(only));
+        }
+    }
 
     private final Dice dice;
     private final Scheme scheme;
@@ -30,7 +34,7 @@ final class Sources {
 
     Source named(String sql) {
         String name = "s" + ++names;
-        return new Source(sql + " " + name, name);
+        return new Source(sql + " " + name, name, false);
     }
 
     /** Makes something that has a new WITH query, whose name it is given, among its sources. */
@@ -44,8 +48,7 @@ final class Sources {
 
     From from(int depth, List<Source> outer) {
         return dice.part(() -> {
-            Source first = source(depth, outer);
-            From from = new From(first.sql(), List.of(first));
+            From from = From.of(source(depth, outer));
             while (from.sources().size() <= depth && dice.oneIn(2)) {
                 from = join(from, depth, outer);
             }
@@ -57,8 +60,24 @@ final class Sources {
         return dice.part(() -> switch (dice.roll(depth > 0 ? 12 : 1)) {
             case 8, 9, 10 -> named("(" + queries.query(depth - 1, outer) + ")");
             case 11 -> joinUsing(depth - 1, outer);
-            default -> named(relation());
+            default -> dice.oneIn(12) ? swapped(named(relation())) : named(relation());
         });
+    }
+
+    /** The only item of a FROM, perhaps without its alias and with bare column names. */
+    Source respelled(Source only, boolean correlated) {
+        boolean bare = dice.oneIn(2);
+        if (correlated || !only.sql().matches("\\w+ s\\d+") || !dice.oneIn(3)) {
+            return new Source(only.sql(), only.name(), bare);
+        }
+        String table = only.sql().replace(" " + only.name(), "");
+        String name = !withQueries.contains(table) && dice.oneIn(3) ? "public." + table : table;
+        return new Source(name, name, bare);
+    }
+
+    /** Calls the key by the name of another column. */
+    private static Source swapped(Source table) {
+        return new Source(table.sql() + " (a, k)", table.name(), false);
     }
 
     private String relation() {
@@ -83,18 +102,35 @@ final class Sources {
         String join = joinKind();
         boolean keepsNoRight = join.equals("JOIN") || join.equals("LEFT JOIN");
         boolean lateral = keepsNoRight && dice.oneIn(6);
-        Source right =
-                lateral ? named("LATERAL (" + queries.query(depth - 1, left.sources()) + ")") : source(depth, outer);
-        List<Source> both = concat(left.sources(), List.of(right));
-        String on = expressions.link(left.sources(), right);
+        From right = lateral ? From.of(lateral(left.sources(), depth)) : rightSide(depth, outer);
+        List<Source> both = concat(left.sources(), right.sources());
+        String on = expressions.link(left.sources(), dice.pick(right.sources()));
         if (lateral && !dice.oneIn(3)) {
             on = "true";
         } else if (keepsNoRight && dice.oneIn(12)) {
-            on = "(%s OR %s)".formatted(on, expressions.link(left.sources(), right));
+            on = "(%s OR %s)".formatted(on, expressions.link(left.sources(), dice.pick(right.sources())));
         } else if (dice.oneIn(3)) {
             on += " AND " + expressions.condition(keepsNoRight && dice.oneIn(4) ? depth : 0, both);
         }
         return new From("%s %s %s ON %s".formatted(left.sql(), join, right.sql(), on), both);
+    }
+
+    private From rightSide(int depth, List<Source> outer) {
+        From side = From.of(source(depth, outer));
+        if (!dice.oneIn(8)) {
+            return side;
+        }
+        From joined = dice.part(() -> join(side, 0, List.of()));
+        return new From("(" + joined.sql() + ")", joined.sources());
+    }
+
+    private Source lateral(List<Source> left, int depth) {
+        if (depth > 0 && !dice.oneIn(5)) {
+            return named("LATERAL (" + queries.query(depth - 1, left) + ")");
+        }
+        Source rows = named("unnest(ARRAY[%s, 2], '{1}'::int[], '{3,4}'::int[], ARRAY[%s])"
+                .formatted(expressions.column(left), expressions.text(left)));
+        return new Source(rows.sql() + " (k, a, b, t)", rows.name(), false);
     }
 
     /** The join has a name of its own, and the right side no columns but those that are merged. */

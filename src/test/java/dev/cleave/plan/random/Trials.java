@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class Trials implements AutoCloseable {
     private static final List<String> STEPS = List.of(
             "Run", "Scatter", "Merge", "Visit", "Split", "Broadcast", "Repartition", "Gather", "Compute", "Carry");
-    private static final int EXPLAIN_EVERY = 4;
+    private static final int EXPLAIN_EVERY = 5;
     /** Of each kind of fault. */
     private static final int MOST_SHRUNK = Integer.getInteger("shrunk", 3);
 
@@ -45,7 +45,7 @@ final class Trials implements AutoCloseable {
     void run(long seed) {
         Sample sample = Sample.of(new Dice(seed, Set.of()));
         Verdict verdict = compare(sample);
-        count(counts, sample.targets().isEmpty() ? "reads" : "writes");
+        count(counts, sample.write() ? "writes" : "reads");
         String expectedError = errorIn(verdict.expected());
         if (expectedError != null) {
             count(counts, "that fail on PostgreSQL with " + stateOf(expectedError));
@@ -53,7 +53,9 @@ final class Trials implements AutoCloseable {
         if (verdict.kind() != null && count(faultsByKind, verdict.kind()) <= MOST_SHRUNK) {
             faults.add(report(seed, sample, verdict.kind()));
             System.out.println(faults.get(faults.size() - 1));
-        } else if (verdict.kind() == null && seed % EXPLAIN_EVERY == 0) {
+        } else if (verdict.kind() == null
+                && seed % EXPLAIN_EVERY == 0
+                && !sample.sql().startsWith("COPY")) {
             explain(sample);
         }
     }

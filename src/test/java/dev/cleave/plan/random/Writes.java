@@ -54,19 +54,23 @@ final class Writes {
     private String write(int depth, boolean returning) {
         return dice.part(() -> {
             Target target = target();
+            List<Source> returnable = new ArrayList<>(target.alone());
             String write =
                     switch (dice.roll(9)) {
                         case 0, 1 -> update(target, depth);
-                        case 2 -> updateFrom(target, depth);
+                        case 2 -> updateFrom(target, depth, returnable);
                         case 3 -> "DELETE FROM " + target.source().sql() + where(depth, target.alone());
                         case 4 -> deleteUsing(target, depth);
                         case 5, 6 -> insert(target, depth);
-                        default -> merge(target, depth);
+                        default -> merge(target, depth, returnable);
                     };
+            String b = write.startsWith("MERGE") && dice.oneIn(2)
+                    ? "ascii(merge_action())"
+                    : expressions.number("b", dice.oneIn(3) ? 1 : 0, returnable);
             String returned = " RETURNING %s, %s AS b, %s"
                     .formatted(
                             target.source().columns(List.of("k", "a")),
-                            expressions.number("b", dice.oneIn(3) ? 1 : 0, target.alone()),
+                            b,
                             target.source().column("t"));
             return returning ? write + returned : write;
         });
@@ -96,15 +100,18 @@ final class Writes {
                 .formatted(target.source().sql(), changes(target, depth, target.alone()), where(depth, target.alone()));
     }
 
-    private String updateFrom(Target target, int depth) {
+    private String updateFrom(Target target, int depth, List<Source> returnable) {
         boolean takesValues = dice.oneIn(2);
         List<String> on = linkColumns();
         Source other = takesValues ? unique(on, depth) : sources.source(depth, List.of());
         List<Source> both = List.of(target.source(), other);
+        if (takesValues) {
+            returnable.add(other);
+        }
         return "UPDATE %s SET %s FROM %s WHERE %s%s"
                 .formatted(
                         target.source().sql(),
-                        changes(target, 0, takesValues ? both : target.alone()),
+                        changes(target, 0, returnable),
                         other.sql(),
                         takesValues
                                 ? Expressions.equal(target.source(), other, on)
@@ -152,10 +159,11 @@ final class Writes {
                 + dice.pick("DO NOTHING", update, update + " WHERE " + expressions.condition(0, target.alone()));
     }
 
-    private String merge(Target target, int depth) {
+    private String merge(Target target, int depth, List<Source> returnable) {
         List<String> on = linkColumns();
         Source other = unique(on, depth);
         List<Source> both = List.of(target.source(), other);
+        returnable.add(other);
         List<String> actions = new ArrayList<>();
         if (dice.oneIn(3)) {
             actions.add("WHEN MATCHED AND %s THEN %s"
@@ -198,6 +206,7 @@ final class Writes {
                 "k = " + value,
                 "k = " + expressions.constant(),
                 "(k, b) = (%s, %s)".formatted(k, value),
+                "(a, b) = " + queries.subquery("max(@.a), count(*)", 1, from, dice.oneIn(2)),
                 "k = %s + 1, t = %s".formatted(k, region(dice.pick(from))));
     }
 
