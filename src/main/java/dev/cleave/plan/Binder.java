@@ -86,6 +86,7 @@ final class Binder {
         for (Query.Item item : items) {
             if (item.value() instanceof Expr.Column column && column.star()) {
                 Rows expanded = expressions.star(column, frame);
+                frame.block().stars.put(item, expanded);
                 expanded.fields().forEach(field -> fields.add(field.exposedAs(field.name())));
                 open |= expanded.open();
             } else {

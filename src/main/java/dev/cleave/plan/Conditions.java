@@ -16,11 +16,13 @@ final class Conditions {
     private final Binder binder;
     private final Analysis analysis;
     private final Comparisons comparisons;
+    private final Equalities equalities;
 
     Conditions(Binder binder) {
         this.binder = binder;
         this.analysis = binder.analysis;
         this.comparisons = new Comparisons(binder);
+        this.equalities = new Equalities(binder);
     }
 
     /** @param droppable the part of the statement whose rows are dropped if they fail the condition */
@@ -39,8 +41,8 @@ final class Conditions {
 
     /** As USING does. */
     void equate(Field left, Field right, Extent droppable) {
-        follow(left, right, droppable);
-        follow(right, left, droppable);
+        equalities.follow(left, right, droppable);
+        equalities.follow(right, left, droppable);
         pin(comparisons.equal(left, right), droppable);
         Match.note(left, right, null, droppable, analysis.context);
         Match.note(right, left, null, droppable, analysis.context);
@@ -62,6 +64,11 @@ final class Conditions {
         List<Expr> operands = operator.operands();
         Expr left = operands.get(0);
         if (operands.size() == 1) {
+            if (operator.name().equals("NOT")
+                    && left instanceof Expr.Operator in
+                    && in.name().equals("IN")) {
+                equalities.notAmong(in.operands(), droppable);
+            }
             return operator.name().equals("IS NULL") ? comparisons.isNull(left) : List.of();
         }
         Expr right = operands.get(1);
@@ -71,7 +78,19 @@ final class Conditions {
                 operands.stream()
                         .flatMap(operand -> implied(operand, droppable, certain).stream())
                         .toList();
-            case "OR" -> either(operands, operand -> implied(operand, droppable, false));
+            case "OR" -> {
+                if (certain) {
+                    equalities.inAll(operands, droppable);
+                }
+                List<List<Pinned>> each = operands.stream()
+                        .map(operand -> implied(operand, droppable, false))
+                        .toList();
+                yield either(each, Function.identity());
+            }
+            case "NOT IN", "<> ALL" -> {
+                equalities.notAmong(operands, droppable);
+                yield List.of();
+            }
             case "IN" ->
                 subquery
                         ? among(left, (Expr.Subquery) right, droppable, certain)
@@ -138,15 +157,15 @@ final class Conditions {
 
     private List<Pinned> equal(Expr left, Expr right, Extent droppable, boolean certain) {
         boolean rows = left instanceof Expr.Row && right instanceof Expr.Row;
-        List<Expr> lefts = rows ? partsOf(left) : List.of(left);
-        List<Expr> rights = rows ? partsOf(right) : List.of(right);
+        List<Expr> lefts = rows ? Equalities.partsOf(left) : List.of(left);
+        List<Expr> rights = rows ? Equalities.partsOf(right) : List.of(right);
         List<Pinned> pins = List.of();
         for (int i = 0; i < lefts.size() && lefts.size() == rights.size(); i++) {
             if (certain) {
                 Field one = analysis.valueOf(lefts.get(i));
                 Field other = analysis.valueOf(rights.get(i));
-                follow(one, other, droppable);
-                follow(other, one, droppable);
+                equalities.follow(one, other, droppable);
+                equalities.follow(other, one, droppable);
             }
             pins = Rows.concat(pins, comparisons.compare(lefts.get(i), Comparison.EQUAL, rights.get(i), true));
         }
@@ -158,8 +177,8 @@ final class Conditions {
         if (!(left instanceof Expr.Row && right instanceof Expr.Row)) {
             return comparisons.compare(left, comparison, right, true);
         }
-        List<Expr> lefts = partsOf(left);
-        List<Expr> rights = partsOf(right);
+        List<Expr> lefts = Equalities.partsOf(left);
+        List<Expr> rights = Equalities.partsOf(right);
         if (lefts.size() != rights.size()) {
             return List.of();
         }
@@ -177,32 +196,7 @@ final class Conditions {
     }
 
     private List<Pinned> among(Expr value, Expr.Subquery subquery, Extent droppable, boolean certain) {
-        Rows rows = binder.expressions.rowsOf(subquery);
-        List<Field> values = partsOf(value).stream().map(analysis::valueOf).toList();
-        if (certain && !rows.open() && rows.fields().size() == values.size()) {
-            for (int i = 0; i < values.size(); i++) {
-                follow(values.get(i), rows.fields().get(i), droppable);
-                follow(rows.fields().get(i), values.get(i), Extent.ALL);
-            }
-        }
+        equalities.among(value, subquery, droppable, certain);
         return List.of();
-    }
-
-    private static List<Expr> partsOf(Expr value) {
-        List<Expr> parts = value instanceof Expr.Row row ? row.fields() : List.of(value);
-        return parts.stream().anyMatch(ExpressionBinder::expands) ? List.of() : parts;
-    }
-
-    private void follow(Field follower, Field leader, Extent droppable) {
-        if (leader.keyOf().isEmpty()
-                || analysis.context.hasOwnEquality(follower.type())
-                || analysis.context.hasOwnEquality(leader.type())) {
-            return;
-        }
-        for (KeyColumn column : follower.restricts()) {
-            if (droppable.contains(column.scan().position)) {
-                leader.keyOf().forEach(other -> column.scan().equate(column, other));
-            }
-        }
     }
 }

@@ -100,6 +100,7 @@ final class Exchange {
         List<Scan> anchors = new ArrayList<>();
         for (Scan scan : block.inputDrivers) {
             if (anchors.size() < MAX_ANCHORS
+                    && scan.leadsItsMembers()
                     && anchors.stream().noneMatch(other -> scan.followed().contains(other))) {
                 anchors.add(scan);
             }

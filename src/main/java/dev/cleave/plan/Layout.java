@@ -7,6 +7,7 @@ import dev.cleave.model.Cluster;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
+import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
@@ -85,7 +86,7 @@ final class Layout {
             boolean inside = first.stream()
                     .flatMap(Piece::queries)
                     .anyMatch(outer -> outer.span().contains(piece.query().span()));
-            Result result = !inside && comesFirst(piece) ? resultOf(piece, fragment, text) : null;
+            Result result = !inside && comesFirst(piece, text) ? resultOf(piece, fragment, text) : null;
             if (result != null && !isPrunedFromOutside(result)) {
                 first.add(piece);
                 pieces.add(0, result);
@@ -98,7 +99,7 @@ final class Layout {
         }
     }
 
-    private boolean comesFirst(Piece piece) {
+    private boolean comesFirst(Piece piece, Splice text) {
         List<Reference> tables = analysis.references.stream()
                 .filter(table -> piece.extent().contains(table.position))
                 .toList();
@@ -112,16 +113,27 @@ final class Layout {
                 && (piece.condenses() || (anchor != null && (piece.picks() || isVolatile(piece))))
                 && piece.standsAlone()
                 && tables.stream().noneMatch(table -> table.written)
-                && (!locks || (analysis.writes > 0 && piece.picks()))
+                && (!locks || (piece.picks() && takesOwnLocks(piece, tables, text)))
                 && !aim.isStuck(piece);
     }
 
     /** Null if nothing of the piece can be computed without the risk of an error that PostgreSQL would not raise. */
     private @Nullable Result resultOf(Piece piece, Fragment fragment, Splice text) {
-        boolean urgent = aim.lastResort() && (piece.tied() || piece.picks());
+        boolean locks = piece.query() instanceof Query.Read read
+                && read.tail().locking().isPresent();
+        boolean urgent = locks || (aim.lastResort() && (piece.tied() || piece.picks()));
         return urgent || piece.queries().allMatch(new Harmless(analysis, piece)::test)
                 ? Result.of(piece, text)
                 : GroupsFirst.of(analysis, piece, fragment, text);
+    }
+
+    /** A query around it may be what locks its rows. */
+    private boolean takesOwnLocks(Piece piece, List<Reference> tables, Splice text) {
+        return countLocked(analysis.derive(Result.of(piece, text).sql()).references) == countLocked(tables);
+    }
+
+    private static long countLocked(List<Reference> tables) {
+        return tables.stream().filter(table -> table.locked).count();
     }
 
     /** It has no table to be shipped in its place. */

@@ -70,7 +70,10 @@ record Piece(
         } else if (block == null) {
             return query instanceof Query.SetOperation operation && !operation.all();
         }
-        return block.aggregated || requireNonNull(block.select).distinct().isPresent();
+        // Before a window, the nodes can at least join and filter.
+        return block.aggregated
+                || requireNonNull(block.select).distinct().isPresent()
+                || (picks() && scans.size() > 1 && Scan.anchor(block.inputDrivers, scans) != null);
     }
 
     /** Whether each of its rows comes of one row of its FROM, whatever the other rows are. */

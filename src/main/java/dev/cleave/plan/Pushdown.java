@@ -1,7 +1,6 @@
 package dev.cleave.plan;
 
 import dev.cleave.sql.Query;
-import dev.cleave.sql.Splice;
 import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -10,23 +9,16 @@ import org.jspecify.annotations.Nullable;
 final class Pushdown {
     private Pushdown() {}
 
-    static @Nullable Plan plan(Rewritten read) {
-        return plan(read.analysis(), read.tree(), read.bindings());
-    }
-
     /** Null if the nodes cannot join and filter by themselves. */
     static @Nullable Plan plan(Analysis analysis, Query tree, Bindings bindings) {
-        Block block = analysis.block;
-        if (tree instanceof Query.SetOperation operation) {
-            return SetOperations.plan(analysis, operation, bindings);
+        String simpler = analysis.footprint.needsHome() ? null : AsSelect.sql(analysis, tree, bindings);
+        if (simpler != null) {
+            Rewritten read = Rewritten.of(simpler, analysis.context, bindings);
+            return plan(read.analysis(), read.tree(), bindings);
         }
+        Block block = analysis.block;
         if (!(tree instanceof Query.Select select) || block == null) {
             return null;
-        }
-        if (block.innerOrder != null) {
-            Splice text = analysis.edit(bindings)
-                    .insert(select.tail().orderBy().span().end(), block.innerOrder);
-            return plan(Rewritten.of(text.apply(), analysis.context, bindings));
         }
         Supplier<Plan> gather = () -> Gather.plan(analysis, bindings);
         Supplier<@Nullable Plan> joined =

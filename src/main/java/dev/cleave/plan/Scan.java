@@ -64,6 +64,12 @@ final class Scan {
         return !members.isEmpty();
     }
 
+    /** Whether a primary key rules out NULL in this column of its key. */
+    boolean hasNoNull(int column) {
+        return !isStandIn()
+                && table.primaryKey().contains(sharding.columns().get(column).name());
+    }
+
     /** False for a stand-in of rows that other parts of the statement need too. */
     boolean leadsItsMembers() {
         return members.stream().allMatch(member -> member.followed().contains(this));

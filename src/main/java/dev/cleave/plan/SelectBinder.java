@@ -51,11 +51,6 @@ final class SelectBinder {
         }
         block.afterGrouping = true;
         Rows rows = binder.items(select.items().items(), frame, block.inputDrivers);
-        for (Query.Item item : select.items().items()) {
-            if (item.value() instanceof Expr.Column star && star.star()) {
-                block.stars.put(item, expressions.star(star, frame));
-            }
-        }
         expressions.bindAll(select.having().items(), frame);
         select.windows().items().forEach(window -> expressions.bindParts(window, frame));
         List<Field> distinctOn = new ArrayList<>();

@@ -2,7 +2,6 @@ package dev.cleave.plan;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cleave.model.Column;
 import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
 import dev.cleave.partition.KeyType;
@@ -110,15 +109,14 @@ final class Sorting {
                 .limit(columns)
                 .map(column -> requireNonNull(KeyType.ofOid(partial.type(column))))
                 .toList();
-        Column first = anchor.sharding.columns().get(firstOfRange(anchor));
         return new Itinerary(anchor.sharding.keyspace(), anchor.positions(bindings.parameters()), types, keys)
-                .merge(tasks, !anchor.table.primaryKey().contains(first.name()));
+                .merge(tasks, !anchor.hasNoNull(firstOfRange(anchor)));
     }
 
     /** How many of the leading sort keys are the leading columns of the scan's range, and sort as its positions do. */
     static int rangeColumns(Scan scan, Block block) {
         List<Query.SortItem> order = orderOf(block);
-        if (scan.isStandIn() || !(scan.sharding.keyspace().function().inside().scheme() instanceof Scheme.Range)) {
+        if (!(scan.sharding.keyspace().function().inside().scheme() instanceof Scheme.Range)) {
             return 0;
         }
         int count = 0;

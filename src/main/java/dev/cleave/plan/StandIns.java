@@ -1,6 +1,5 @@
 package dev.cleave.plan;
 
-import dev.cleave.sql.Expr;
 import dev.cleave.sql.From;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -63,7 +62,7 @@ final class StandIns {
             Field other = right.field(name);
             pairs.add(one == null || other == null ? List.of(Field.OPAQUE, Field.OPAQUE) : List.of(one, other));
         }
-        join.on().items().forEach(condition -> addEqualities(condition, pairs, analysis));
+        join.on().items().forEach(condition -> pairs.addAll(Equalities.equated(condition, analysis)));
         for (Scan one : left.drivers()) {
             for (Scan other : right.drivers()) {
                 BiPredicate<List<Field>, Integer> equates = (pair, column) ->
@@ -137,16 +136,6 @@ final class StandIns {
                 field.constant(),
                 field.origin(),
                 field.reference());
-    }
-
-    private static void addEqualities(Expr condition, List<List<Field>> pairs, Analysis analysis) {
-        if (condition instanceof Expr.Operator and && and.name().equals("AND")) {
-            and.operands().forEach(operand -> addEqualities(operand, pairs, analysis));
-        } else if (condition instanceof Expr.Operator equal
-                && equal.name().equals("=")
-                && equal.operands().size() == 2) {
-            pairs.add(equal.operands().stream().map(analysis::valueOf).toList());
-        }
     }
 
     /** None if the columns are not all known, in which case the join merges none that the binder knows of. */

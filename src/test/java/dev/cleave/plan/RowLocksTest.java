@@ -55,6 +55,7 @@ class RowLocksTest {
                         + " RETURNING id",
                 "WITH job AS (SELECT account, id FROM sales ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)"
                         + " DELETE FROM sales USING job WHERE (sales.account, sales.id) = (job.account, job.id) RETURNING job.id",
+                "WITH job AS (SELECT id FROM sales ORDER BY id LIMIT 2 FOR UPDATE SKIP LOCKED) SELECT sum(id) FROM job",
                 "SELECT id FROM sales WHERE id < 0 ORDER BY id LIMIT 1 FOR UPDATE",
                 "SELECT id FROM sales ORDER BY id LIMIT 1 FOR UPDATE NOWAIT"
             })

@@ -114,3 +114,20 @@ WITH t AS (SELECT account, kind FROM sales) SELECT count(*) FROM t a, t b WHERE 
 WITH t AS (SELECT account, kind FROM sales) SELECT a.kind, (SELECT count(*) FROM t) FROM t a JOIN t b USING (account) WHERE account = 1;
 WITH t AS (SELECT account, kind FROM sales), u AS (SELECT * FROM t UNION SELECT * FROM t) SELECT count(*) FROM u JOIN u v USING (account) JOIN t USING (account) WHERE account IN (1, 2);
 WITH t AS (SELECT account, id FROM sales) SELECT id, (SELECT count(*) FROM t i WHERE i.account = t.account), rank() OVER (ORDER BY id) FROM t;
+
+-- IN and NOT IN on the key, with and without NULLs, and equalities under OR.
+SELECT id FROM accounts WHERE id NOT IN (SELECT account FROM sales WHERE kind = 1);
+SELECT id FROM accounts WHERE NOT id IN (SELECT account FROM visits);
+SELECT id FROM accounts WHERE id <> ALL (SELECT v.account FROM sales s LEFT JOIN sales v ON v.account = s.account AND v.id = 1);
+SELECT id FROM accounts WHERE id NOT IN (SELECT account FROM sales WHERE id = 1 GROUP BY ROLLUP (account));
+SELECT pages FROM visits WHERE account NOT IN (SELECT account FROM sales WHERE id = 1);
+SELECT a.id FROM accounts a LEFT JOIN sales s ON s.account = a.id WHERE s.account NOT IN (SELECT id FROM accounts WHERE id = 1);
+SELECT id FROM sales WHERE (account, kind) NOT IN (SELECT account, qty FROM sales WHERE id < 9);
+SELECT pages FROM visits WHERE kind = 1 OR account IN (SELECT account FROM readings);
+SELECT pages FROM visits WHERE (account IN (SELECT account FROM visits WHERE kind = 3)) IS NULL;
+SELECT count(*) FROM sales s JOIN accounts a ON (a.id = s.account AND qty > 1) OR (tier = 'gold' AND s.account = a.id);
+SELECT count(*) FROM sales s JOIN accounts a ON (a.id = s.account AND qty > 1) OR (tier = 'gold' AND s.kind = a.id);
+SELECT * FROM (SELECT s.id, rank() OVER (PARTITION BY tier ORDER BY s.id) AS n FROM sales s JOIN accounts a ON a.id = s.account) r WHERE n = 1;
+(SELECT id FROM sales) ORDER BY qty, id LIMIT 3;
+WITH s AS (SELECT account FROM sales) (TABLE s UNION SELECT account FROM visits) ORDER BY 1 LIMIT 3;
+(SELECT id FROM sales ORDER BY id OFFSET 2) LIMIT 3;

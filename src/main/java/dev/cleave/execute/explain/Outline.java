@@ -51,7 +51,10 @@ public final class Outline {
         } else if (plan instanceof Plan.Finish finish) {
             return finish(finish);
         } else if (plan instanceof Plan.Deal deal) {
-            return around("Repartition by keyspace " + deal.keyspace().name(), deal.rows());
+            String name = deal.keyspace().name();
+            return around(
+                    "Repartition by " + (name.isEmpty() ? "a hash of the join column" : "keyspace " + name),
+                    deal.rows());
         } else if (plan instanceof Plan.Carry carry) {
             return carry.moves()
                     ? around("Carry rows whose new keys lie on other nodes", carry.write())
