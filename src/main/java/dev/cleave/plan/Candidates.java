@@ -8,10 +8,12 @@ import dev.cleave.model.Cluster;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Type;
 import dev.cleave.partition.Position;
+import dev.cleave.sql.Expr;
 import dev.cleave.sql.From;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
+import dev.cleave.sql.Syntax;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
@@ -56,10 +58,10 @@ final class Candidates {
         this.text = analysis.edit(bindings);
     }
 
-    /** Null if the rows cannot be told apart, as those of a subquery or a function in FROM cannot. */
+    /** Null if the rows cannot be listed ahead, or not told apart, as those of a subquery or a function in FROM. */
     static @Nullable Candidates of(Analysis analysis, Bindings bindings, Scan anchor) {
         Candidates candidates = new Candidates(analysis, bindings, anchor);
-        return candidates.findMarks() && candidates.findSortKeys() ? candidates : null;
+        return candidates.mayFilterTwice() && candidates.findMarks() && candidates.findSortKeys() ? candidates : null;
     }
 
     boolean haveKeys() {
@@ -102,6 +104,17 @@ final class Candidates {
                     sorted,
                     rows -> then.apply(rows.stream().map(this::candidate).toList()));
         });
+    }
+
+    /** A row is tested again when it is locked. A queue may well ask the clock whether a job is due. */
+    private boolean mayFilterTwice() {
+        List<Syntax> parts = new ArrayList<>();
+        select.from().items().forEach(item -> item.walk(parts::add));
+        select.where().items().forEach(where -> where.walk(parts::add));
+        return parts.stream()
+                .noneMatch(part -> part instanceof Expr.Call call
+                        && !call.name().last().equals("clock_timestamp")
+                        && analysis.context.isVolatile(call.name().parts()));
     }
 
     private boolean findMarks() {

@@ -167,6 +167,13 @@ final class Context {
         return new Sharding(keyspace, key, modified);
     }
 
+    /** Whether any function of this name is. */
+    boolean isVolatile(List<String> function) {
+        Schema.BuiltIn builtIn = builtIn(function);
+        return (builtIn != null && builtIn.isVolatile())
+                || routines(function).stream().anyMatch(routine -> routine.volatility() == Routine.Volatility.VOLATILE);
+    }
+
     boolean isReplicated(Relation table) {
         return cluster.distributions().get(table.oid()) instanceof Distribution.Replicated;
     }

@@ -2,8 +2,6 @@ package dev.cleave.plan;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.cleave.model.Routine;
-import dev.cleave.model.Schema;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Syntax;
@@ -213,13 +211,8 @@ final class PartialAggregates {
     }
 
     private boolean isVolatile(Syntax node) {
-        if (!(node instanceof Expr.Call call)) {
-            return false;
-        }
-        Schema.BuiltIn builtIn = analysis.context.builtIn(call.name().parts());
-        return (builtIn != null && builtIn.isVolatile())
-                || analysis.context.routines(call.name().parts()).stream()
-                        .anyMatch(routine -> routine.volatility() == Routine.Volatility.VOLATILE);
+        return node instanceof Expr.Call call
+                && analysis.context.isVolatile(call.name().parts());
     }
 
     private boolean returnsSet(Syntax node) {

@@ -120,6 +120,18 @@ class RowLocksTest {
     }
 
     @Test
+    void aVolatileConditionIsTestedOnceForEachRow() {
+        cluster.setUp("CREATE FUNCTION seen(id int) RETURNS bool LANGUAGE plpgsql"
+                + " AS $$ BEGIN RAISE NOTICE 'seen'; RETURN true; END $$");
+        try (Wire wire = cluster.connect()) {
+            assertThat(wire.query("SELECT id FROM sales WHERE seen(id) ORDER BY qty, id LIMIT 2 FOR UPDATE")
+                            .answers())
+                    .filteredOn(answer -> answer.startsWith("notice"))
+                    .hasSize(80);
+        }
+    }
+
+    @Test
     void parametersPagesAndColumnPrivilegesChangeNothing() {
         cluster.assertSameMessages(wire -> wire.query("BEGIN")
                 .run("SELECT id FROM sales WHERE qty > $1 ORDER BY id LIMIT $2 FOR UPDATE", Formats.BINARY, "2", "4")

@@ -3,6 +3,8 @@ SELECT stddev(amount), stddev_pop(qty), variance(id), var_pop(account), var_samp
 SELECT kind, stddev(amount * 1e20), stddev_samp(amount * 1e-20), stddev(qty) FILTER (WHERE id > 30) FROM sales GROUP BY kind;
 SELECT id, stddev(qty), stddev_pop(amount), var_pop(qty), variance(amount) FROM sales GROUP BY id;
 SELECT id % 13, stddev(id * id * 37 % 1009), stddev_pop(amount / 3), stddev(account * 9007199254740) FROM sales GROUP BY 1;
+SELECT g, stddev(x), stddev_pop(x), variance(x), avg(x)
+  FROM sales, generate_series(1, 500) g, round(hashint4(id * g) * 10.0 ^ (g % 41 - 25), g % 23) x WHERE id % 7 <> g % 7 GROUP BY g;
 SELECT stddev(qty), var_pop(amount) FROM sales WHERE id < 0;
 SELECT stddev(amount * 0 + 1.50), stddev(CASE id WHEN 3 THEN 'NaN' ELSE amount END), var_pop(CASE id WHEN 3 THEN 'inf' ELSE amount END) FROM sales;
 SELECT round(stddev(qty::float8)::numeric, 8), avg(qty::float4), avg(sold - '2026-01-01Z'), regr_count(qty, kind), round(corr(qty, id)::numeric, 8) FROM sales;
