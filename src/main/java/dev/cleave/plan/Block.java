@@ -11,7 +11,6 @@ import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -50,7 +49,7 @@ final class Block {
     /** Whether its FROM has columns that the planner does not know. */
     boolean open;
     /** What each star in its select list stands for. */
-    final Map<Query.Item, Rows> stars = new IdentityHashMap<>(2);
+    final IdentityHashMap<Query.Item, Rows> stars = new IdentityHashMap<>(2);
     /** Where its subqueries of spread tables are. */
     final List<Span> spreadSubqueries = new ArrayList<>();
 
