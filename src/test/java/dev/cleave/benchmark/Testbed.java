@@ -19,6 +19,8 @@ import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 
 /**
  * One PostgreSQL, and a router before three more, all with default settings. Their data stays in a folder for the next
@@ -39,6 +41,7 @@ final class Testbed implements AutoCloseable {
         Folders.createPrivate(folder);
         single = server("single");
         NodeUrl home = server("home");
+        Map<String, NodeUrl> others = new TreeMap<>(Map.of("n2", server("n2"), "n3", server("n3")));
         Catalog catalog = Catalog.open(home);
         closing.push(catalog::close);
         Administration administration = new Administration(catalog);
@@ -48,8 +51,8 @@ final class Testbed implements AutoCloseable {
         closing.push(router::close);
         cleave = NodeUrl.of(
                 EmbeddedNode.HOST, router.address().getPort(), home.user(), home.password(), home.database());
-        for (String name : List.of("n2", "n3")) {
-            String url = Quote.literal(server(name).textWithPassword());
+        for (String name : others.keySet()) {
+            String url = Quote.literal(others.get(name).textWithPassword());
             if (!catalog.current().nodes().contains(name)) {
                 try (AdminConnection connection = AdminConnection.open(cleave)) {
                     connection.run("CALL cleave.add_node('%s', %s)".formatted(name, url));
