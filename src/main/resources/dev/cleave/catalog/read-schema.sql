@@ -56,11 +56,14 @@ WITH namespace AS (
   FROM pg_constraint WHERE contype = 'f'
 ), runners AS (
   -- The built-in functions that run a query: dev.cleave.model.Routine.DYNAMIC_SQL.
-  SELECT oid, prosrc FROM pg_proc WHERE oid < 16384 AND (proname ~ '_to_xml|^ts_stat$' OR prosrc = 'tsquery_rewrite_query')
+  SELECT oid, prosrc FROM pg_proc
+  WHERE oid < 16384 AND prosrc <> 'tsquery_rewrite' AND proname IN ('ts_stat', 'ts_rewrite', 'cursor_to_xml',
+    'query_to_xml', 'table_to_xml', 'schema_to_xml', 'database_to_xml', 'query_to_xml_and_xmlschema',
+    'table_to_xml_and_xmlschema', 'schema_to_xml_and_xmlschema', 'database_to_xml_and_xmlschema')
 ), running_checks AS (
   SELECT k.oid, contypid FROM pg_constraint k
   WHERE k.oid >= 16384 AND contype = 'c'
-    AND EXISTS (SELECT FROM runners r WHERE strpos(conbin::text, ':funcid ' || r.oid || ' ') > 0)
+    AND conbin::text ~ (SELECT ':funcid (' || string_agg(oid::text, '|') || ') ' FROM runners)
 ), own_code AS (
   SELECT p.oid FROM pg_proc p JOIN pg_language l ON l.oid = p.prolang JOIN namespace n ON n.oid = p.pronamespace
   WHERE p.oid >= 16384 AND l.lanname NOT IN ('c', 'internal') AND n.name <> 'cleave'
@@ -204,7 +207,7 @@ WITH namespace AS (
     (SELECT option_value FROM pg_options_to_table(p.proconfig) WHERE option_name = 'search_path') AS "searchPath",
     ARRAY(SELECT f::oid::int FROM pg_aggregate,
             unnest(ARRAY[aggtransfn, aggfinalfn, aggcombinefn, aggmtransfn, aggminvtransfn, aggmfinalfn]) f
-          WHERE aggfnoid = p.oid AND f::oid >= 16384
+          WHERE p.prokind = 'a' AND aggfnoid = p.oid AND f::oid >= 16384
           UNION ALL SELECT 0 FROM runners r WHERE l.lanname = 'internal' AND r.prosrc = p.prosrc) AS supports
   FROM pg_proc p
   JOIN namespace n ON n.oid = p.pronamespace
