@@ -24,6 +24,8 @@ public final class SqlState {
     public static final String INVALID_SAVEPOINT = "3B001";
     public static final String INVALID_CATALOG_NAME = "3D000";
     public static final String TRANSACTION_ROLLBACK = "40000";
+    public static final String UNIQUE_VIOLATION = "23505";
+    public static final String EXCLUSION_VIOLATION = "23P01";
     public static final String SERIALIZATION_FAILURE = "40001";
     public static final String DEADLOCK_DETECTED = "40P01";
     public static final String INSUFFICIENT_PRIVILEGE = "42501";

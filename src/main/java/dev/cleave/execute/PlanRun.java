@@ -3,7 +3,6 @@ package dev.cleave.execute;
 import dev.cleave.execute.explain.Trace;
 import dev.cleave.execute.rows.Chained;
 import dev.cleave.execute.rows.Concatenated;
-import dev.cleave.execute.rows.Followed;
 import dev.cleave.execute.rows.Limited;
 import dev.cleave.execute.rows.Merged;
 import dev.cleave.execute.rows.Postponed;
@@ -84,15 +83,7 @@ final class PlanRun {
         } else if (plan instanceof Plan.Finish finish) {
             return open(finish.last(), inputs.ship(finish.inputs(), shipped), output);
         } else if (plan instanceof Plan.Carry carry) {
-            Runnable end = context.services()
-                    .departures()
-                    .begin(
-                            context.transaction(),
-                            shape.epoch().cluster(),
-                            carry.nodes(),
-                            carry.watched(),
-                            carry.moves());
-            return new Followed(open(carry.write(), shipped, output), end);
+            return Carriage.open(context, shape.epoch().cluster(), carry, () -> open(carry.write(), shipped, output));
         } else if (plan instanceof Plan.Evaluate evaluate) {
             return open(follow(evaluate, shipped), shipped, output);
         }

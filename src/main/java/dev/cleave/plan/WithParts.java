@@ -12,6 +12,7 @@ import dev.cleave.sql.Splice;
 import dev.cleave.sql.Syntax;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -63,6 +64,20 @@ final class WithParts {
         return all().stream()
                 .filter(cte -> needed.stream().skip(1).anyMatch(known -> known == cte.query()))
                 .toList();
+    }
+
+    /** Where the main query first names it. PostgreSQL runs a query when its rows are wanted, and the others last. */
+    int firstUse(Query.Cte cte) {
+        List<Integer> uses =
+                new ArrayList<>(List.of(Integer.MAX_VALUE - cte.span().start()));
+        main.walk(node -> {
+            if (node instanceof From.Table table
+                    && !with.span().contains(table.span())
+                    && mentions(table, main, cte.name())) {
+                uses.add(table.span().start());
+            }
+        });
+        return Collections.min(uses);
     }
 
     /** A query that reads, as a statement. */

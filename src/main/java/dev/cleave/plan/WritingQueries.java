@@ -7,6 +7,8 @@ import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -41,7 +43,36 @@ final class WritingQueries {
         }
         WritingQueries queries = new WritingQueries(statement, Set.of());
         Plan together = queries.together();
-        return together != null ? together : queries.next();
+        if (together != null) {
+            return together;
+        } else if (!queries.mayCompete()
+                || analysis.statement.references.stream().noneMatch(queries::isForeign)) {
+            return queries.next();
+        }
+        return Exchange.ahead(analysis, statement.bindings(), queries::isForeign, rest -> {
+            WritingQueries supplied = new WritingQueries(rest, Set.of());
+            Plan whole = supplied.together();
+            return whole != null ? whole : supplied.next();
+        });
+    }
+
+    /** Whether all parts change existing rows and none waits for another, so that only PostgreSQL knows who comes first. */
+    private boolean mayCompete() {
+        return statement.tree() instanceof Write
+                && parts.writes().stream()
+                        .allMatch(write -> (write instanceof Write.Update || write instanceof Write.Delete)
+                                && parts.neededBy(write).stream().noneMatch(cte -> cte.query() instanceof Write));
+    }
+
+    /** Whether a table that is only read has rows that the nodes of the written ones lack. */
+    private boolean isForeign(Reference table) {
+        List<Scan> written = analysis.references.stream()
+                .filter(other -> other.written)
+                .flatMap(other -> other.scans.stream())
+                .toList();
+        return !table.written
+                && (table.homeNeed != null
+                        || table.scans.stream().anyMatch(scan -> Collections.disjoint(scan.followed(), written)));
     }
 
     /** Null unless all parts write, and each needs only rows of its own node: then each node runs the whole statement. */
@@ -72,6 +103,7 @@ final class WritingQueries {
         List<Query.Cte> ready = pending.stream()
                 .filter(cte -> parts.neededBy(cte.query()).stream()
                         .noneMatch(other -> other != cte && pending.contains(other)))
+                .sorted(Comparator.comparingInt(parts::firstUse))
                 .toList();
         for (Query.Cte cte : ready) {
             if (!(cte.query() instanceof Write)) {

@@ -13,8 +13,11 @@
  * <p><b>Planning.</b> If the pins of all scans lead to one node, the client's text goes there ({@code Routed}). Otherwise
  * {@code Strategies} looks for an <i>anchor</i>: a scan in which the query is linear and which all the others follow. Each
  * node can then answer for its own rows of the anchor ({@code ScatterRead}, {@code PartialAggregates}, scattered writes).
- * A read without one is gathered on one node ({@code Gather}). An INSERT is divided by its keys ({@code RowSplit}), which
- * may have to be computed first ({@code Relay}).
+ * A read without one is gathered on one node ({@code Gather}).
+ *
+ * <p><b>Writes</b> have their own list, {@code WriteStrategies}. An INSERT is divided by its keys ({@code RowSplit}), which
+ * may have to be computed first ({@code Relay}). Any other write runs where its rows are, and those that it gives keys of
+ * other nodes are carried there afterwards ({@code KeyChanges}).
  *
  * <p><b>Strays.</b> Every text that several nodes run over their own rows, or that could meet dropped rows, passes through {@code StrayFilter}.
  *

@@ -35,13 +35,15 @@ BEGIN
 END $$;
 
 -- The body of a guard. It runs under the writer's search path, as a SET clause would cost more than the test does.
--- Only the router knows who owns positions that are changing hands, so a row that enters them departs if it may.
+-- DELETE is tested apart, as a departure deletes under another path, which has the whole condition planned again.
 CREATE FUNCTION cleave.guard_source(
   old_position text, new_position text, positions cleave.intervals, changing_hands cleave.intervals, in_transit text)
 RETURNS text STABLE
 RETURN format($body$%s
 BEGIN%s
-  IF TG_OP OPERATOR(pg_catalog.<>) 'DELETE' AND (NOT %4$s%5$s) THEN
+  IF TG_OP OPERATOR(pg_catalog.=) 'DELETE' THEN
+    RETURN NULL;
+  ELSIF NOT %4$s%5$s THEN
     IF cleave.may_depart() THEN
       PERFORM cleave.depart(TG_RELID, NEW.ctid, %3$s);
     ELSIF NOT cleave.accepts_by_now(TG_RELID, %3$s) THEN
@@ -51,10 +53,8 @@ BEGIN%s
   RETURN NULL;
 END$body$, CASE WHEN in_transit <> '' THEN 'DECLARE was pg_catalog.text[];' END, in_transit,
   new_position, cleave.sealed_within_source(new_position, positions),
-  CASE WHEN changing_hands IS NOT NULL THEN format($or$
-    OR cleave.may_depart() AND %s
-      AND (CASE WHEN TG_OP OPERATOR(pg_catalog.=) 'UPDATE' THEN %s OPERATOR(pg_catalog.<>) %s ELSE true END)$or$,
-    cleave.sealed_within_source(new_position, changing_hands), old_position, new_position) END);
+  CASE WHEN changing_hands IS NOT NULL THEN format(' OR %s AND %s',
+    cleave.departing_source(old_position, new_position), cleave.sealed_within_source(new_position, changing_hands)) END);
 
 -- Only a superuser may write the log of a move. A guard is its definer's even when it is not armed, because a running
 -- statement picks up a function's new body but not its new rights.

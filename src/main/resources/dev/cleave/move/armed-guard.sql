@@ -112,6 +112,13 @@ BEGIN
     FROM cleave.row_key(member) JOIN pg_attribute a ON a.attrelid = member AND a.attname = name);
 END $$;
 
+-- Whether a row has a new position, and a router is there to carry it. Only the router knows who owns positions that
+-- are changing hands, so such a row departs from those too.
+CREATE FUNCTION cleave.departing_source(old_position text, new_position text) RETURNS text STABLE
+RETURN format($sql$(cleave.may_depart()
+    AND CASE WHEN TG_OP OPERATOR(pg_catalog.=) 'UPDATE' THEN %s OPERATOR(pg_catalog.<>) %s ELSE true END)$sql$,
+  old_position, new_position);
+
 -- The statements that a table's guard runs for the legs of its keyspace, before it tests who owns the row.
 -- Only a cascade may change a stray. On a target that is logged too, so that the row is read from the source afresh.
 CREATE FUNCTION cleave.transit_source(member regclass, space text, key name[]) RETURNS text
@@ -141,11 +148,12 @@ BEGIN
     was := %4$s;
     %3$s, was, NULL);
   END IF;
-  IF %2$s%5$s THEN
+  IF %2$s%5$s AND NOT %7$s THEN
     %3$s, %6$s);
   END IF;$leaving$, t.was_in, t.is_in, t.log, old_identity,
         CASE WHEN has_key THEN format(' AND (was OPERATOR(pg_catalog.=) %s) IS NOT TRUE', new_identity) END,
-        CASE WHEN has_key THEN new_identity || ', NULL' ELSE 'NULL, NEW.ctid' END);
+        CASE WHEN has_key THEN new_identity || ', NULL' ELSE 'NULL, NEW.ctid' END,
+        cleave.departing_source(old_position, new_position));
     ELSIF t.role IN ('closed', 'dropped') THEN
       source := source || format($closed$
   IF %1$s THEN

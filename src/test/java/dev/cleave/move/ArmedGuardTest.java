@@ -160,8 +160,7 @@ class ArmedGuardTest {
                 "INSERT INTO hops SELECT i, i FROM generate_series(1, 30) i");
         chooseNodes();
         for (String tokens : List.of("(,0)", "[0,)")) {
-            List<CompletableFuture<Void>> updates = Stream.of(
-                            PausePoint.ARMED, PausePoint.CAUGHT_UP, PausePoint.MOVED, PausePoint.SWEPT)
+            List<CompletableFuture<Void>> updates = Stream.of(PausePoint.ARMED, PausePoint.CAUGHT_UP, PausePoint.MOVED)
                     .map(point -> rig.at(point, () -> rig.cluster.assertSame("UPDATE hops SET k = k + v RETURNING *")))
                     .toList();
             rig.move("k", tokens, nameOf(source), nameOf(target));

@@ -66,6 +66,17 @@ class StrayAnswersTest extends AnswersTest {
     }
 
     @Test
+    void aNewKeyThatMeetsAStrayIsNotCalledADuplicate() {
+        long from = cluster.keyOn("home");
+        long to = cluster.keyOn("n3");
+        assertThatThrownBy(() -> cluster.run(
+                        "BEGIN",
+                        "UPDATE firms SET id = 300 WHERE id = " + to,
+                        "UPDATE firms SET id = %d WHERE id = %d".formatted(to, from)))
+                .hasMessageContaining("while rows are moving");
+    }
+
+    @Test
     void ownedRowsStillHoldTheirParentAndFailDdl() {
         cluster.assertSame(
                 "DELETE FROM colours WHERE id = 1",

@@ -67,6 +67,16 @@ WITH debit AS (UPDATE sales SET qty = 1 WHERE account < 4) UPDATE sales SET qty 
 TABLE visits;
 TABLE sales;
 
+WITH a AS (UPDATE visits SET pages = 50 RETURNING 1), b AS (UPDATE visits SET pages = 60 RETURNING 1)
+  SELECT (SELECT count(*) FROM b), (SELECT count(*) FROM a);
+WITH a AS (UPDATE visits SET pages = 50) DELETE FROM visits WHERE kind IN (SELECT qty FROM stock);
+WITH a AS (UPDATE kinds SET rate = 0 RETURNING id)
+  UPDATE sales s SET amount = k.rate FROM a, kinds k WHERE k.id = a.id AND s.kind = a.id RETURNING s.id, amount;
+WITH a AS (DELETE FROM sales WHERE qty = 2 RETURNING id) SELECT * FROM big_sales, by_kind WHERE kind = 1;
+WITH a AS (DELETE FROM stock RETURNING *) SELECT 1 LIMIT 0;
+TABLE stock;
+TABLE visits;
+
 WITH gone AS (DELETE FROM accounts WHERE id < 5 RETURNING id) DELETE FROM sales WHERE account IN (SELECT id FROM gone) RETURNING id;
 WITH a AS (DELETE FROM accounts WHERE id = 5 RETURNING 1), s AS (DELETE FROM sales WHERE account IN (5, 6) RETURNING 1)
   SELECT (SELECT count(*) FROM a), (SELECT count(*) FROM sales);

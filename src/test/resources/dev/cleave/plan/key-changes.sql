@@ -20,11 +20,18 @@ UPDATE big_sales SET buyer = buyer % 3 + 10 RETURNING *;
 DELETE FROM accounts WHERE id = 11;
 TABLE sales;
 
+UPDATE sales SET account = account % 3 + 1 RETURNING id, (SELECT name FROM accounts a WHERE a.id = sales.account);
+UPDATE sales SET kind = 1 RETURNING id, (SELECT count(*) FROM stock t WHERE t.kind = sales.kind);
+
 UPDATE sales SET account = 99 WHERE account = 1; -- fails
 
 UPDATE accounts SET id = id + 100; -- fails
 
-UPDATE firms SET id = 2 WHERE id = 1; -- fails
+INSERT INTO firms VALUES (200);
+UPDATE firms SET id = 200 WHERE id = 1; -- fails
+
+INSERT INTO firms VALUES (200);
+UPDATE firms SET id = 200 WHERE id = 2; -- fails
 
 SET LOCAL datestyle = 'SQL, DMY';
 SET LOCAL extra_float_digits = -5;
