@@ -186,7 +186,7 @@ final class WithParts {
         if (node instanceof From.Table table
                 && table.name().schema() == null
                 && table.name().last().equals(name)
-                && !(part instanceof Write write && write.target() == table)) {
+                && !(part instanceof Write write && write.target().span().equals(table.span()))) {
             return true;
         }
         return node.children().stream().anyMatch(child -> mentions(child, part, name));

@@ -97,7 +97,7 @@ final class WriteBinder {
         Frame.Source changed =
                 new Frame.Source(old.name(), new Rows(fields, old.rows().open(), List.of()), old.reference(), false);
         return outer.with(frame.sources().stream()
-                .map(source -> source == old ? changed : source)
+                .map(source -> source.equals(old) ? changed : source)
                 .toList());
     }
 

@@ -82,9 +82,11 @@ final class WritingQueries {
         }
         Set<String> nodes = new HashSet<>();
         for (Query part : parts.writes()) {
-            Analysis alone =
-                    part instanceof Write.Merge && part != statement.tree() ? null : analysis.derive(parts.alone(part));
-            Scan anchor = alone == null ? null : alone.anchor(alone.drivers);
+            if (part instanceof Write.Merge && part != statement.tree()) {
+                return null;
+            }
+            Analysis alone = analysis.derive(parts.alone(part));
+            Scan anchor = alone.anchor(alone.drivers);
             if (anchor == null || !alone.arrivals.isEmpty()) {
                 return null;
             }
@@ -102,7 +104,7 @@ final class WritingQueries {
         }
         List<Query.Cte> ready = pending.stream()
                 .filter(cte -> parts.neededBy(cte.query()).stream()
-                        .noneMatch(other -> other != cte && pending.contains(other)))
+                        .noneMatch(other -> !other.name().equals(cte.name()) && pending.contains(other)))
                 .sorted(Comparator.comparingInt(parts::firstUse))
                 .toList();
         for (Query.Cte cte : ready) {
