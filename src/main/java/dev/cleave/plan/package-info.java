@@ -12,7 +12,8 @@
  *
  * <p><b>Planning.</b> If the pins of all scans lead to one node, the client's text goes there ({@code Routed}). Otherwise
  * {@code Strategies} looks for an <i>anchor</i>: a scan in which the query is linear and which all the others follow. Each
- * node can then answer for its own rows of the anchor ({@code ScatterRead}, {@code PartialAggregates}, scattered writes).
+ * node can then answer for its own rows of the anchor ({@code Pushdown} lists the ways for a read). Set operations, full
+ * joins and shared WITH queries have anchors through {@code StandIns}.
  * A read without one is gathered on one node ({@code Gather}).
  *
  * <p><b>Writes</b> have their own list, {@code WriteStrategies}. An INSERT is divided by its keys ({@code RowSplit}), which
