@@ -176,7 +176,7 @@ final class ExpressionBinder {
             }
         }
         for (Field field : fields) {
-            field.use();
+            field.useByStar();
             (table == null ? frame.block() : table.block()).read(field);
         }
         return new Rows(fields, open, List.of());

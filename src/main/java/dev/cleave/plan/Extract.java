@@ -34,9 +34,9 @@ final class Extract {
     /** The columns that are needed once the filters have been applied. */
     List<Field> fields() {
         List<Expr> settled = settledFilters();
-        int idle = hasIdleStar() ? 1 : 0;
+        boolean all = table.wholeRow || (table.starred && !hasIdleStar());
         return table.fields.stream()
-                .filter(field -> table.wholeRow || table.timesUsed(field) > mentions(field, settled) + idle)
+                .filter(field -> all || table.timesUsed(field) > mentions(field, settled))
                 .toList();
     }
 
@@ -105,16 +105,23 @@ final class Extract {
                 .filter(piece -> piece.role() == role && piece.block() == table.block && piece.isRowByRow());
     }
 
-    /** Whether it is in an {@code EXISTS (SELECT * ...)}, whose star names each column once although nothing reads it. */
+    /** Whether it is in an {@code EXISTS (SELECT * ...)}, whose columns nothing reads. */
     private boolean hasIdleStar() {
         return subqueries(Piece.Role.EXISTS)
                 .anyMatch(piece -> piece.query() instanceof Query.Select select
                         && select.tail().span().isEmpty()
                         && !select.distinct().isPresent()
                         && select.from().items().stream().anyMatch(item -> item == table.syntax)
+                        && stars(select) == 1
                         && select.items().items().stream()
                                 .anyMatch(item -> item.value() instanceof Expr.Column star
                                         && star.names().isEmpty()));
+    }
+
+    private static long stars(Syntax node) {
+        return node instanceof Expr.Column column && column.star()
+                ? 1
+                : node.children().stream().mapToLong(Extract::stars).sum();
     }
 
     /** What a condition on several tables demands of this one alone; null if nothing. */

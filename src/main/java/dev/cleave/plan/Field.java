@@ -82,4 +82,12 @@ record Field(
             reference.usedColumns.merge(name, 1, Integer::sum);
         }
     }
+
+    /** Notes that a star selects it, which is not counted as one more mention. */
+    void useByStar() {
+        if (reference != null && name != null) {
+            reference.usedColumns.putIfAbsent(name, 0);
+            reference.starred = true;
+        }
+    }
 }

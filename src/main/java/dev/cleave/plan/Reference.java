@@ -47,7 +47,7 @@ final class Reference {
     @Nullable
     Shipped shipped;
 
-    /** How often each column is read. */
+    /** The columns that are read, and how often each is named. */
     final Map<String, Integer> usedColumns = new HashMap<>();
     /** The conditions that mention nothing else, and that may be tested as its rows are read. */
     final List<Expr> filters = new ArrayList<>();
@@ -69,6 +69,7 @@ final class Reference {
     String homeNeed;
 
     boolean wholeRow;
+    boolean starred;
     /** Whether it is on the nullable side of an outer join that has been bound. */
     boolean nullable;
 

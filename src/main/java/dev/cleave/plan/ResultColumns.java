@@ -21,7 +21,7 @@ final class ResultColumns {
 
     private ResultColumns() {}
 
-    /** @param then is given, for the text of each piece, its columns; none if some of them cannot travel as they are */
+    /** @param then is given, for the text of each piece, its columns; none if some of them cannot travel */
     static Plan find(List<Result> pieces, Context context, Function<Map<String, List<Column>>, Plan> then) {
         Map<String, List<Column>> known = new HashMap<>();
         List<Result> open = new ArrayList<>();
@@ -95,10 +95,9 @@ final class ResultColumns {
     }
 
     private static List<Column> travelling(List<Column> columns, Context context) {
-        boolean all = columns.stream().allMatch(column -> {
-            Cargo cargo = Cargo.of(column.type(), context);
-            return cargo != null && !cargo.asText() && Layout.isEverywhere(column.type(), context);
-        });
+        boolean all = columns.stream()
+                .allMatch(column ->
+                        Cargo.of(column.type(), context) != null && Layout.isEverywhere(column.type(), context));
         return all ? columns : List.of();
     }
 

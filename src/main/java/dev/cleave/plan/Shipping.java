@@ -82,7 +82,8 @@ final class Shipping {
                         columns.get(i).typeModifier()))
                 .toList();
         Bindings given = bindings.returning(described);
-        Supplier<Plan> rows = () -> Rewritten.of(first.sql(), context, given).plan();
+        Supplier<Plan> rows = () -> new Packing(cargoOf(columns))
+                .of(Rewritten.of(first.sql(), context, given).plan());
         return new Shipped(columns, cargoOf(columns), add(rows, columns.size()), null);
     }
 
