@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param anchor the scan that stays, with all that follows it; without one, all comes to one node
  * @param rehash if given, the anchor travels too
+ * @param guest if given, a table in which the query is linear, and which is dealt to the anchor although that only follows it
  * @param chosen if given, just these tables travel
  * @param lastResort whether no gather could take over, so that what nodes might disagree on is computed first at any risk
  * @param stuck the pieces whose results cannot travel
@@ -16,27 +17,36 @@ import org.jspecify.annotations.Nullable;
 record Aim(
         @Nullable Scan anchor,
         @Nullable Rehash rehash,
+        @Nullable Dealing guest,
         @Nullable Predicate<Reference> chosen,
         boolean lastResort,
         List<Piece> stuck) {
 
-    static final Aim GATHER = new Aim(null, null, null, false, List.of());
+    static final Aim GATHER = new Aim(null, null, null, null, false, List.of());
 
     static Aim read(Scan anchor, @Nullable Rehash rehash) {
-        return new Aim(anchor, rehash, null, false, List.of());
+        return new Aim(anchor, rehash, null, null, false, List.of());
+    }
+
+    static Aim hosting(Scan host, Dealing guest) {
+        return new Aim(host, null, guest, null, false, List.of());
     }
 
     static Aim write(Scan anchor) {
-        return new Aim(anchor, null, null, true, List.of());
+        return new Aim(anchor, null, null, null, true, List.of());
     }
 
     static Aim ahead(Predicate<Reference> chosen) {
-        return new Aim(null, null, chosen, false, List.of());
+        return new Aim(null, null, null, chosen, false, List.of());
     }
 
     /** The same, with the tables of these pieces shipped instead of their results. */
     Aim without(List<Piece> pieces) {
-        return new Aim(anchor, rehash, chosen, lastResort, Rows.concat(stuck, pieces));
+        return new Aim(anchor, rehash, guest, chosen, lastResort, Rows.concat(stuck, pieces));
+    }
+
+    boolean isGuest(Reference table) {
+        return guest != null && guest.table() == table;
     }
 
     boolean isStuck(Piece piece) {

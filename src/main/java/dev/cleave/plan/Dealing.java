@@ -1,9 +1,14 @@
 package dev.cleave.plan;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cleave.model.Keyspace;
+import dev.cleave.partition.Scheme;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,16 +24,51 @@ record Dealing(Keyspace keyspace, List<Field> key, String positionSql) {
             for (KeyColumn column : match.other().keyOf()) {
                 List<Field> key = stays.test(column.scan()) ? matching(table, column) : List.of();
                 if (key.size() == column.scan().sharding.width()) {
-                    Keyspace keyspace = column.scan().sharding.keyspace();
-                    return new Dealing(
-                            keyspace,
-                            key,
-                            keyspace.positionIfAnySql(
-                                    key.stream().map(table::qualified).toList()));
+                    return into(column.scan().sharding.keyspace(), table, key);
                 }
             }
         }
         return null;
+    }
+
+    /**
+     * For the table whose columns the host's whole key is joined to, as the kept side of an outer join is; null if there is
+     * none. Every row of that table counts, so each key must have an owner.
+     */
+    static @Nullable Dealing toFollower(Reference host, Predicate<Reference> isLinear) {
+        Scan scan = host.scans.get(0);
+        Keyspace keyspace = scan.sharding.keyspace();
+        if (keyspace.function().scheme() instanceof Scheme.Listed
+                || !keyspace.dropped().isEmpty()) {
+            return null;
+        }
+        for (Match match : host.matches) {
+            Reference table = match.other().reference();
+            List<Field> key = IntStream.range(0, scan.sharding.width())
+                    .mapToObj(index -> host.matches.stream()
+                            .filter(each -> each.own().isKey(scan, index)
+                                    && each.other().reference() == table)
+                            .map(Match::other)
+                            .findFirst())
+                    .flatMap(Optional::stream)
+                    .distinct()
+                    .toList();
+            if (table != null && key.size() == scan.sharding.width() && !table.wholeRow && isLinear.test(table)) {
+                return into(keyspace, table, key);
+            }
+        }
+        return null;
+    }
+
+    Reference table() {
+        return requireNonNull(key.get(0).reference());
+    }
+
+    private static Dealing into(Keyspace keyspace, Reference table, List<Field> key) {
+        return new Dealing(
+                keyspace,
+                key,
+                keyspace.positionIfAnySql(key.stream().map(table::qualified).toList()));
     }
 
     /** The table's columns that equal those of the key which this column is part of, as far as it has them. */

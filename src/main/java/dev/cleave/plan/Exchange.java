@@ -13,9 +13,7 @@ import java.util.stream.Stream;
 
 /** Plans a statement whose parts are not co-located: weighs the layouts that it could have, and ships by the lightest. */
 final class Exchange {
-    /** Beyond these, weighing would cost more than it is likely to save. */
-    private static final int MAX_ANCHORS = 8;
-
+    /** Beyond this, weighing would cost more than it is likely to save. */
     private static final int MAX_SUBJECTS = 64;
 
     private Exchange() {}
@@ -23,12 +21,7 @@ final class Exchange {
     /** A read runs on the nodes of one of its scans, or is gathered. */
     static Plan read(Analysis analysis, Bindings bindings) {
         List<Layout> layouts = new ArrayList<>();
-        for (Scan anchor : anchors(analysis, bindings)) {
-            tryLayout(analysis, bindings, Aim.read(anchor, null), layouts);
-            for (Rehash rehash : Rehash.of(analysis, anchor, anchor.nodes(analysis.context.cluster(), bindings))) {
-                tryLayout(analysis, bindings, Aim.read(anchor, rehash), layouts);
-            }
-        }
+        Aims.of(analysis, bindings).forEach(aim -> tryLayout(analysis, bindings, aim, layouts));
         if (layouts.stream().noneMatch(layout -> layout.shipped.isEmpty())) {
             tryLayout(analysis, bindings, Aim.GATHER, layouts);
         }
@@ -89,27 +82,6 @@ final class Exchange {
                     ? then.apply(new Shipping(traffic, columns))
                     : ship(List.of(new Layout(layout.analysis, layout.bindings, layout.aim.without(stuck))), then);
         });
-    }
-
-    /** The scans by which the nodes could share the work, one of each group that would stay together. */
-    private static List<Scan> anchors(Analysis analysis, Bindings bindings) {
-        Block block = analysis.block;
-        if (block == null || block.sortedInput) {
-            return List.of();
-        }
-        List<Scan> anchors = new ArrayList<>();
-        for (Scan scan : block.inputDrivers) {
-            if (anchors.size() < MAX_ANCHORS
-                    && scan.leadsItsMembers()
-                    && anchors.stream().noneMatch(other -> scan.followed().contains(other))) {
-                anchors.add(scan);
-            }
-        }
-        boolean narrow = analysis.scans.stream()
-                .allMatch(
-                        scan -> scan.nodes(analysis.context.cluster(), bindings).size() == 1);
-        // The rows of a few keys are gathered without asking, unless they are to be locked.
-        return narrow && analysis.references.stream().noneMatch(table -> table.locked) ? List.of() : anchors;
     }
 
     private static void tryLayout(Analysis analysis, Bindings bindings, Aim aim, List<Layout> layouts) {

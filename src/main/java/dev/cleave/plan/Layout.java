@@ -73,6 +73,9 @@ final class Layout {
         if (anchor == null || extract.isWhole()) {
             return null;
         }
+        if (aim.isGuest(extract.table)) {
+            return aim.guest();
+        }
         Rehash rehash = aim.rehash();
         return rehash != null ? rehash.dealing(extract.table) : Dealing.toKeyOf(extract.table, this::stays);
     }
@@ -154,9 +157,8 @@ final class Layout {
         Reference.View view = table.view;
         Predicate<Reference> chosen = aim.chosen();
         boolean needsHome = table.homeNeed != null || (view != null && !view.divisible());
-        if (chosen != null
-                ? !chosen.test(table)
-                : table.scans.stream().allMatch(this::stays) && (anchor == null || !needsHome || table.written)) {
+        boolean inPlace = table.scans.stream().allMatch(this::stays) && (anchor == null || !needsHome || table.written);
+        if (chosen != null ? !chosen.test(table) : inPlace && !aim.isGuest(table)) {
             kept.put(table, new Extract(analysis, fragment, text, table, nodesOf(table)));
             return;
         }

@@ -120,7 +120,7 @@ record Piece(
     }
 
     /** The WITH queries that are declared outside it, in the order of the text. */
-    private List<WithQuery> borrowed() {
+    List<WithQuery> borrowed() {
         return mentions.stream()
                 .distinct()
                 .filter(with -> !query.span().contains(with.syntax.span()))

@@ -10,6 +10,7 @@ import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,18 +23,15 @@ final class Shipping {
     final Layout layout;
     /** The rewritten statement. */
     final String sql;
-    /** With a parameter for each array. */
-    private Bindings bindings;
 
     private final Analysis analysis;
     private final Context context;
     private final Rights rights;
-    /** Planned only if the layout turns out to work. */
-    private final List<Supplier<Plan>> inputs = new ArrayList<>();
+    private final Inputs inputs;
     /** By the query that stands for them in the statement. */
     private final Map<String, Shipped> known = new HashMap<>();
 
-    private final Map<String, Shipped> results = new HashMap<>();
+    private final Map<Result, Shipped> results = new IdentityHashMap<>();
     private final Map<Reference, Shipped> tables = new HashMap<>();
     /** The parameter that has the values of a column, for those that are read ahead. */
     private final Map<Field, Integer> readAhead = new LinkedHashMap<>();
@@ -45,12 +43,10 @@ final class Shipping {
         this.layout = traffic.layout;
         this.analysis = layout.analysis;
         this.context = analysis.context;
-        this.bindings = layout.bindings;
+        this.inputs = new Inputs(layout.bindings);
         this.rights = new Rights(context);
         for (Result first : layout.pieces) {
-            if (!results.containsKey(first.sql())) {
-                results.put(first.sql(), compute(first, requireNonNull(columns.get(first.sql()))));
-            }
+            results.put(first, compute(first, requireNonNull(columns.get(first.sql()))));
         }
         for (Extract extract : traffic.order) {
             Match match = traffic.reductions.get(extract.table);
@@ -64,14 +60,11 @@ final class Shipping {
 
     /** The rewritten statement, in which the shipped rows count as tables. */
     Rewritten analyse() {
-        return Rewritten.of(sql, context.with(known), bindings);
+        return Rewritten.of(sql, context.with(known), inputs.bindings());
     }
 
     Plan before(Plan last) {
-        return rights.guard(
-                inputs.isEmpty()
-                        ? last
-                        : new Plan.Finish(inputs.stream().map(Supplier::get).toList(), last));
+        return rights.guard(inputs.before(last));
     }
 
     private Shipped compute(Result first, List<Column> columns) {
@@ -81,15 +74,17 @@ final class Shipping {
                         context.schema().baseTypeOf(columns.get(i).type()),
                         columns.get(i).typeModifier()))
                 .toList();
-        Bindings given = bindings.returning(described);
+        Bindings given = inputs.bindings().returning(described);
         Supplier<Plan> rows = () -> new Packing(cargoOf(columns))
                 .of(Rewritten.of(first.sql(), context, given).plan());
-        return new Shipped(columns, cargoOf(columns), add(rows, columns.size()), null);
+        boolean mayVary = layout.aim.lastResort() && first.piece().tied();
+        return new Shipped(
+                columns, cargoOf(columns), inputs.add(mayVary ? null : first.sql(), rows, columns.size()), null);
     }
 
     private void readAhead(Extract source, Field column) {
         String sent = cargoOf(column).send(source.table.qualified(column));
-        readAhead.put(column, add(read(source, "DISTINCT " + sent, List.of()), 1));
+        readAhead.put(column, add(source, read(source, "DISTINCT " + sent, List.of()), 1));
     }
 
     private void ship(Extract extract, @Nullable Match reduction) {
@@ -107,7 +102,7 @@ final class Shipping {
                     .formatted(
                             Quote.identifier(table.syntax.exposedName()),
                             Quote.qualified(table.relation.schema(), table.relation.name()));
-            wholeRows.put(table, add(read(extract, rowCargoOf(table).send(row), conditions), 1));
+            wholeRows.put(table, add(extract, read(extract, rowCargoOf(table).send(row), conditions), 1));
             return;
         }
         List<Field> fields = extract.fields();
@@ -135,7 +130,7 @@ final class Shipping {
                     dealing.keyspace(),
                     dealing.key().stream().map(table::columnOf).toList());
         }
-        tables.put(table, new Shipped(columns, cargo, add(rows, Math.max(1, fields.size())), sharding));
+        tables.put(table, new Shipped(columns, cargo, add(extract, rows, Math.max(1, fields.size())), sharding));
     }
 
     private int valuesOf(Match reduction) {
@@ -167,15 +162,10 @@ final class Shipping {
     }
 
     /** Gives the number of the input's first parameter. */
-    private int add(Plan input, int columns) {
-        return add(() -> input, columns);
-    }
-
-    private int add(Supplier<Plan> input, int columns) {
-        inputs.add(input);
-        int first = bindings.parameters().count() + 1;
-        bindings = bindings.withArrays(columns);
-        return first;
+    private int add(Extract extract, Plan input, int columns) {
+        Reference table = extract.table;
+        boolean mayVary = table.syntax.sample().isPresent() || (table.view != null && !table.view.divisible());
+        return inputs.add(mayVary ? null : input, () -> input, columns);
     }
 
     private List<Cargo> cargoOf(List<Column> columns) {
@@ -220,6 +210,11 @@ final class Shipping {
         for (Result first : layout.pieces) {
             if (fragment.pieces.stream().anyMatch(piece -> piece == first.piece())) {
                 result.replace(first.piece().query().span(), " " + resultOf(first) + " ");
+                // They have no use left, and may name tables that only home has.
+                first.piece()
+                        .borrowed()
+                        .forEach(with -> result.replace(
+                                with.syntax.span(), Quote.identifier(with.syntax.name()) + " AS (SELECT)"));
             }
         }
         fragment.tableKeywords.forEach(keyword -> result.replace(keyword, "SELECT * FROM "));
@@ -240,7 +235,7 @@ final class Shipping {
     }
 
     private String resultOf(Result first) {
-        Shipped rows = requireNonNull(results.get(first.sql()));
+        Shipped rows = requireNonNull(results.get(first));
         return first.reader().apply(item(rows.sql(context.schema()), rows, Result.NAME));
     }
 

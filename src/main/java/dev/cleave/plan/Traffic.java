@@ -23,6 +23,10 @@ final class Traffic {
     /** What a further step costs, however little it sends. */
     private static final double STEP_BYTES = 20_000;
 
+    /** Rows that are not dealt count against the limit of the gather, so a large table is dealt if there is a way. */
+    private static final double LARGE_BYTES = 64 << 20;
+
+    private static final double LARGE_PENALTY = 100;
     private static final int KEY_WIDTH = 8;
 
     final Layout layout;
@@ -97,7 +101,8 @@ final class Traffic {
                 }
             }
         }
-        bytes += least;
+        boolean tooLarge = layout.dealing(extract) == null && least / broadcastFactor() > LARGE_BYTES;
+        bytes += tooLarge ? least * LARGE_PENALTY : least;
     }
 
     private double reduced(Extract extract, double all, Match match, boolean atHand) {

@@ -20,6 +20,8 @@ CREATE TEMP TABLE wanted (part int, why label);
 INSERT INTO wanted VALUES (7, 'a'), (7, 'b'), (21, NULL), (NULL, 'c');
 SELECT why, pg_typeof(why)::text, count(*) FROM lines JOIN wanted USING (part) GROUP BY 1;
 SELECT w::text, l.id FROM lines l JOIN wanted w USING (part);
+SELECT why, count(p.id) FROM wanted w LEFT JOIN parts p ON p.id = w.part GROUP BY 1;
+WITH w AS (SELECT part FROM wanted), top AS (SELECT max(part) FROM w) SELECT id FROM lines, top WHERE part = max;
 ROLLBACK;
 
 -- Repartitioning
@@ -32,6 +34,11 @@ SELECT r.reason, count(*), count(r.batch) FROM lines l LEFT JOIN returns r ON r.
 SELECT l.id FROM lines l WHERE NOT EXISTS (SELECT FROM returns r WHERE r.batch = l.batch) ORDER BY 1 LIMIT 20;
 SELECT l.batch, count(*) FROM lines l JOIN returns r USING (batch) WHERE l.batch IN (3, 12, 15) GROUP BY 1;
 SELECT array_agg(l.id ORDER BY l.id) FROM parts p JOIN lines l ON l.part = p.id WHERE p.size < 6;
+SELECT f.name, count(l.id) FROM flags f LEFT JOIN lines l ON l.account = f.level GROUP BY f.name;
+SELECT k.id, (SELECT sum(qty) FROM lines WHERE account = k.id) FROM kinds k WHERE rate > 2;
+SELECT * FROM stock t WHERE NOT EXISTS (SELECT FROM lines WHERE account = t.account AND qty = t.qty);
+SELECT t.qty, count(*), count(a.id) FROM stock t LEFT JOIN lines l ON l.account = t.account AND l.account = 2
+  LEFT JOIN accounts a ON a.id = l.account GROUP BY 1;
 
 -- Semi-joins and correlated subqueries
 SELECT sum(l.qty) FROM lines l, parts p
@@ -42,6 +49,7 @@ SELECT l.id, (SELECT ROW(weight, tags, brand) FROM parts WHERE id = l.part)::tex
 SELECT p.id, top.id FROM parts p, LATERAL (SELECT id FROM lines WHERE part = p.id ORDER BY id DESC LIMIT 2) top WHERE p.size = 1;
 SELECT id FROM parts p WHERE size = 3 OR EXISTS (SELECT FROM lines WHERE part = p.id AND qty = 1);
 SELECT name, (SELECT count(*) FROM sales WHERE note = f.name) FROM flags f;
+SELECT (SELECT count(*) FROM stock t WHERE t.qty = s.qty), count(*) FROM sales s GROUP BY (SELECT count(*) FROM stock t WHERE t.qty = s.qty);
 SET extra_float_digits = -3;
 SELECT l.id, (SELECT weight * 7 = id FROM parts WHERE id = l.part) FROM lines l WHERE account IN (1, 2, 3);
 RESET extra_float_digits;
@@ -53,6 +61,7 @@ WITH totals AS (SELECT kind, sum(amount) AS total FROM sales GROUP BY kind)
 SELECT k.name, total FROM kinds k JOIN totals t ON t.kind = k.id WHERE total = (SELECT max(total) FROM totals);
 WITH big AS (SELECT * FROM sales WHERE amount > 20), totals AS (SELECT kind, count(*) FROM big GROUP BY 1)
 SELECT * FROM totals JOIN flags ON level = kind;
+SELECT * FROM (SELECT * FROM parts ORDER BY weight DESC LIMIT 3) p, (SELECT DISTINCT scores FROM accounts) a;
 SELECT * FROM by_kind a JOIN by_kind b ON a.sales < b.sales;
 SELECT ARRAY(SELECT id FROM sales ORDER BY amount DESC, id LIMIT 5), EXISTS (SELECT FROM stock WHERE qty = 4), EXISTS (SELECT FROM stock WHERE qty = 9);
 SELECT (SELECT array_agg(id ORDER BY id) FROM sales), (SELECT ROW(min(id), max(id)) FROM sales)::text;
@@ -66,6 +75,10 @@ SELECT (SELECT count(*) FROM (SELECT DISTINCT a.* FROM stock) d) FROM kinds a;
 SELECT (SELECT count(*) FROM sales WHERE qty = n) FROM generate_series(1, 3) n;
 SELECT (SELECT count(*) FROM sales WHERE qty = x) FROM json_to_recordset('[{"x": 1}]') AS r (x int);
 WITH RECURSIVE up AS (SELECT min(id) AS n FROM sales UNION ALL SELECT n + 1 FROM up WHERE n < (SELECT max(qty) FROM stock)) TABLE up;
+BEGIN;
+UPDATE lines SET part = (SELECT (random() * 1e9)::int), batch = (SELECT (random() * 1e9)::int) WHERE id < 9;
+SELECT count(DISTINCT part), count(*) FILTER (WHERE part = batch) FROM lines WHERE id < 9;
+ROLLBACK;
 
 -- What PostgreSQL would not evaluate raises no error.
 SELECT id, CASE WHEN id < 0 THEN (SELECT sum(1 / (qty - 1)) FROM stock) END FROM sales;
