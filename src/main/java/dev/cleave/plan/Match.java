@@ -49,9 +49,10 @@ record Match(Field own, Field other, @Nullable Expr outer) {
             Match reached = found.get(i);
             Reference through = reached.other.reference();
             for (Match next : through == null ? List.<Match>of() : through.matches) {
-                if (next.own == reached.other
+                if (next.own.equals(reached.other)
                         && next.other.reference() != table
-                        && found.stream().noneMatch(known -> known.own == reached.own && known.other == next.other)) {
+                        && found.stream()
+                                .noneMatch(known -> known.own.equals(reached.own) && known.other.equals(next.other))) {
                     found.add(new Match(reached.own, next.other, null));
                 }
             }

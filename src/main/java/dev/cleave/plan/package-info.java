@@ -14,7 +14,8 @@
  * {@code Strategies} looks for an <i>anchor</i>: a scan in which the query is linear and which all the others follow. Each
  * node can then answer for its own rows of the anchor ({@code Pushdown} lists the ways for a read). Set operations, full
  * joins and shared WITH queries have anchors through {@code StandIns}.
- * A read without one is gathered on one node ({@code Gather}).
+ * For a read without one, {@code Exchange} ships tables and the results of subqueries until it has one, or gathers it on one
+ * node ({@code Gather}). docs/planner.md has the invariants of that.
  *
  * <p><b>Writes</b> have their own list, {@code WriteStrategies}. An INSERT is divided by its keys ({@code RowSplit}), which
  * may have to be computed first ({@code Relay}). Any other write runs where its rows are, and those that it gives keys of
