@@ -111,7 +111,7 @@ final class Extract {
                 .anyMatch(piece -> piece.query() instanceof Query.Select select
                         && select.tail().span().isEmpty()
                         && !select.distinct().isPresent()
-                        && select.from().items().stream().anyMatch(item -> item == table.syntax)
+                        && select.from().items().contains(table.syntax)
                         && stars(select) == 1
                         && select.items().items().stream()
                                 .anyMatch(item -> item.value() instanceof Expr.Column star

@@ -10,7 +10,7 @@ import dev.cleave.model.Type;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +37,7 @@ final class Layout {
 
     private final Context context;
     private final @Nullable Scan anchor;
-    private final Map<Fragment, Splice> texts = new IdentityHashMap<>();
+    private final Map<Fragment, Splice> texts = new HashMap<>();
 
     Layout(Analysis analysis, Bindings bindings, Aim aim) {
         this.analysis = analysis;

@@ -36,7 +36,7 @@ record Rehash(Field column, Keyspace keyspace) {
         Field key = table == column.reference()
                 ? column
                 : table.matches.stream()
-                        .filter(match -> match.other() == column)
+                        .filter(match -> match.other().equals(column))
                         .map(Match::own)
                         .findFirst()
                         .orElse(null);

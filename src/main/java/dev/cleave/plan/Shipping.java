@@ -31,7 +31,7 @@ final class Shipping {
     /** By the query that stands for them in the statement. */
     private final Map<String, Shipped> known = new HashMap<>();
 
-    private final Map<Result, Shipped> results = new IdentityHashMap<>();
+    private final IdentityHashMap<Result, Shipped> results = new IdentityHashMap<>();
     private final Map<Reference, Shipped> tables = new HashMap<>();
     /** The parameter that has the values of a column, for those that are read ahead. */
     private final Map<Field, Integer> readAhead = new LinkedHashMap<>();
@@ -208,7 +208,7 @@ final class Shipping {
             }
         }
         for (Result first : layout.pieces) {
-            if (fragment.pieces.stream().anyMatch(piece -> piece == first.piece())) {
+            if (fragment.pieces.contains(first.piece())) {
                 result.replace(first.piece().query().span(), " " + resultOf(first) + " ");
                 // They have no use left, and may name tables that only home has.
                 first.piece()
