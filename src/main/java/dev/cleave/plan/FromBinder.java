@@ -108,6 +108,7 @@ final class FromBinder {
     }
 
     private Bound shipped(From.Derived item, From.Alias alias, Shipped shipped, Frame outer) {
+        binder.expressions.bindAll(Lookup.outerColumns(item.query()), outer.enter(false));
         Span span = item.span();
         Name name = new Name(span, List.of(alias.name()));
         From.Table table = new From.Table(span, span, name, false, alias, new Clause<>(Span.at(span.end()), List.of()));

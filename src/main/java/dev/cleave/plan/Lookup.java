@@ -4,6 +4,9 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.cleave.model.Column;
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.From;
+import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -50,6 +53,19 @@ final class Lookup {
                         .map(match -> text.apply(requireNonNull(match.outer()).span()))
                         .collect(joining(", ")));
         return rows.select(i -> found(rows.cargo().get(i), i), " " + from, context.schema());
+    }
+
+    /** The columns of enclosing queries that a query of shipped rows names. Later rewrites must know of them. */
+    static List<Expr> outerColumns(Query shipped) {
+        return shipped instanceof Query.Select select
+                        && select.from().items().size() == 1
+                        && select.from().items().get(0) instanceof From.Function function
+                        && function.calls().get(0) instanceof Expr.Call call
+                        && call.name().last().equals("jsonb_extract_path")
+                        && call.arguments().get(1) instanceof Expr.Cast cast
+                        && cast.operand() instanceof Expr.Row key
+                ? key.fields()
+                : List.of();
     }
 
     private static String found(Cargo cargo, int index) {

@@ -174,6 +174,9 @@ final class Queries {
             shown.set(
                     2, dice.pick("GROUPING(" + list + ")", "sum(count(*)) OVER ()", "rank() OVER (ORDER BY count(*))"));
         }
+        if (!by.isEmpty() && !by.contains("b") && groups.get(0).matches("s\\d+\\.[kab]") && dice.oneIn(4)) {
+            shown.set(2, ofGroup(groups.get(0)));
+        }
         String grouping = sets
                 ? dice.pick("ROLLUP (@)", "CUBE (@)", "GROUPING SETS ((@), (), (@))", groups.get(0) + ", CUBE (@)")
                 : "@";
@@ -186,6 +189,17 @@ final class Queries {
                 + (by.isEmpty() ? "" : " GROUP BY " + grouping.replace("@", !sets && dice.oneIn(2) ? positions : list))
                 + (dice.oneIn(5) ? having(body) : "");
         return fenced ? "SELECT * FROM " + sources.named("(" + query + ")").sql() : query;
+    }
+
+    /** A subquery that is correlated with a column of GROUP BY. */
+    private String ofGroup(String column) {
+        Source other = sources.source(0, List.of());
+        return "(SELECT %s FROM %s WHERE %s = %s)"
+                .formatted(
+                        expressions.aggregate("b", List.of(other)),
+                        other.sql(),
+                        expressions.column(List.of(other)),
+                        column);
     }
 
     private String having(Body body) {

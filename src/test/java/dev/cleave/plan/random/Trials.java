@@ -47,7 +47,9 @@ final class Trials implements AutoCloseable {
         Verdict verdict = compare(sample);
         count(counts, sample.write() ? "writes" : "reads");
         String expectedError = errorIn(verdict.expected());
-        if (expectedError != null) {
+        if (verdict.expected().stream().anyMatch(line -> line.matches("[A-Z]+( 0)+"))) {
+            count(counts, "that find no row");
+        } else if (expectedError != null) {
             count(counts, "that fail on PostgreSQL with " + stateOf(expectedError));
         }
         if (verdict.kind() != null && count(faultsByKind, verdict.kind()) <= MOST_SHRUNK) {
