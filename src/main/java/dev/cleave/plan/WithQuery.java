@@ -22,6 +22,8 @@ final class WithQuery {
     private final Supplier<Piece> binding;
     private @Nullable Piece piece;
     private @Nullable Scan anchor;
+    /** Whether it reads only rows that every node has been sent, and all nodes make the same of them. */
+    private boolean constant;
     /** As they are for an only mention. */
     private @Nullable Rows rows;
 
@@ -61,9 +63,9 @@ final class WithQuery {
         return whole;
     }
 
-    /** Whether the one query that mentions it can take it along. */
+    /** Whether a query that mentions it can take it along: no other does, or it gives the same rows whenever it runs. */
     boolean isAsGoodAsSubquery() {
-        return !shared && !recursive && piece != null && !piece.isCorrelated();
+        return (!shared || constant) && !recursive && piece != null && !piece.isCorrelated();
     }
 
     Rows rows(Binder binder) {
@@ -71,6 +73,11 @@ final class WithQuery {
             // This is what a recursive query sees of itself.
             rows = Rows.UNKNOWN;
             piece = binding.get();
+            constant = syntax.query() instanceof Query.Read
+                    && !piece.tied()
+                    && piece.scans().isEmpty()
+                    && piece.mentions().stream().allMatch(other -> other.constant)
+                    && binder.analysis.referencesIn(piece.extent()).stream().allMatch(table -> table.shipped != null);
             anchor = shared && !recursive && syntax.query() instanceof Query.Read ? StandIns.anchorOf(piece) : null;
             Rows bound = piece.rows().renamed(syntax.columns());
             List<Field> added =

@@ -6,6 +6,7 @@ import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.sql.Write;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +36,7 @@ final class WriteStrategies {
         Plan atCursor = CursorWrite.plan(statement, scan);
         return atCursor != null
                 ? atCursor
-                : Exchange.around(analysis, scan, statement.bindings(), WriteStrategies::afterExchange);
+                : Exchange.around(analysis, scan, statement.bindings(), WriteStrategies::afterFirstExchange);
     }
 
     /** Null unless the nodes can run the statement as it is, each for its own rows. */
@@ -77,6 +78,29 @@ final class WriteStrategies {
         }
         Plan split = RowSplit.byOwnKeys(analysis, insertion, bindings);
         return split != null ? split : new Relay(analysis, insertion, bindings).plan();
+    }
+
+    /**
+     * Two things take a second exchange. A table may have followed the target only through a piece that has now come
+     * first. And a piece on which the nodes might disagree can come first, though it shares a WITH query with the rest, once
+     * all that the WITH query reads has been shipped.
+     */
+    private static Plan afterFirstExchange(Rewritten statement) {
+        Analysis analysis = statement.analysis();
+        boolean disagree = analysis.footprint.indivisibles.contains(Binder.UNREPEATABLE);
+        boolean apart =
+                analysis.scans.stream().anyMatch(scan -> !scan.followed().contains(targetOf(statement)));
+        if (!(disagree || apart) || inPlace(statement) != null) {
+            return afterExchange(statement);
+        }
+        Function<Rewritten, Plan> again = rest ->
+                Exchange.around(rest.analysis(), targetOf(rest), rest.bindings(), WriteStrategies::afterExchange);
+        Predicate<Reference> replicated = table -> table.scans.isEmpty() && table.shipped == null && !table.written;
+        return disagree ? Exchange.ahead(analysis, statement.bindings(), replicated, again) : again.apply(statement);
+    }
+
+    private static Scan targetOf(Rewritten statement) {
+        return requireNonNull(requireNonNull(statement.analysis().target).scan());
     }
 
     private static Plan afterExchange(Rewritten statement) {

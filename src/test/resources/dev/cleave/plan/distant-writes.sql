@@ -5,6 +5,14 @@ DELETE FROM visits v USING stock t WHERE t.kind = v.kind AND t.qty = 4 RETURNING
 DELETE FROM stock WHERE account NOT IN (SELECT account FROM sales WHERE qty = 3);
 TABLE stock;
 
+WITH w AS (SELECT * FROM stock)
+DELETE FROM visits v USING (SELECT kind FROM w ORDER BY 1 LIMIT 5) x, w y WHERE x.kind = y.kind AND v.account = y.qty;
+WITH w AS (SELECT id FROM kinds)
+UPDATE visits v SET pages = 9 FROM (SELECT id FROM w ORDER BY 1 LIMIT 2) x JOIN w USING (id) WHERE v.kind = x.id;
+UPDATE visits v SET pages = 8 FROM (SELECT s.account FROM sales s JOIN stock t USING (qty) GROUP BY 1) x
+WHERE v.account = x.account AND v.kind IN (SELECT kind FROM sales s WHERE s.account = x.account);
+TABLE visits;
+
 UPDATE sales SET amount = amount - (SELECT avg(amount) FROM sales) RETURNING id, amount;
 UPDATE visits v SET pages = (SELECT sum(pages) FROM visits w WHERE w.kind = v.kind) RETURNING *;
 UPDATE stock t SET (qty, account) = (SELECT count(*), max(account) FROM sales s WHERE s.kind = t.kind) RETURNING *;

@@ -18,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 final class Trials implements AutoCloseable {
     private static final List<String> STEPS = List.of(
             "Run", "Scatter", "Merge", "Visit", "Split", "Broadcast", "Repartition", "Gather", "Compute", "Carry");
+    /** PostgreSQL cannot plan every FULL JOIN, nor the whole row of every join. It depends on what its planner folds away. */
+    private static final List<String> NO_ANSWER = List.of(SqlState.FEATURE_NOT_SUPPORTED, "XX000");
+
     private static final int EXPLAIN_EVERY = 5;
     /** Of each kind of fault. */
     private static final int MOST_SHRUNK = Integer.getInteger("shrunk", 3);
@@ -93,8 +96,7 @@ final class Trials implements AutoCloseable {
     private static @Nullable String kindOf(List<String> got, List<String> expected) {
         String error = errorIn(got);
         String expectedError = errorIn(expected);
-        if (expectedError != null && stateOf(expectedError).equals(SqlState.FEATURE_NOT_SUPPORTED)) {
-            // Whether PostgreSQL can run a FULL JOIN depends on which conditions its planner folds away.
+        if (expectedError != null && NO_ANSWER.contains(stateOf(expectedError))) {
             return null;
         } else if (expectedError != null && !stateOf(expectedError).equals("23505")) {
             return "the generator's mistake: " + general(expectedError);
@@ -111,7 +113,7 @@ final class Trials implements AutoCloseable {
                 .takeWhile(line -> !line.contains("(cost="))
                 .toList();
         String error = errorIn(lines);
-        if (error != null && !stateOf(error).equals(SqlState.FEATURE_NOT_SUPPORTED)) {
+        if (error != null) {
             count(faultsByKind, "EXPLAIN: " + general(error));
             faults.add(explained + "\n  " + error);
         }
