@@ -49,6 +49,10 @@ record Aim(
         return guest != null && guest.table() == table;
     }
 
+    Aim asLastResort() {
+        return new Aim(anchor, rehash, guest, chosen, true, stuck);
+    }
+
     boolean isStuck(Piece piece) {
         return stuck.stream().anyMatch(other -> other == piece);
     }

@@ -198,7 +198,9 @@ final class Binder {
                     .forEach(tail -> orders.note(rows, tail.orderBy().items(), List.of(), analysis));
             return rows;
         }
-        analysis.footprint.indivisibles.add(UNREPEATABLE);
+        if (!outer.block().correlated) {
+            analysis.footprint.indivisibles.add(UNREPEATABLE);
+        }
         return rows.sealed();
     }
 }

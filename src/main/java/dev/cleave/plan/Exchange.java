@@ -21,7 +21,9 @@ final class Exchange {
     /** A read runs on the nodes of one of its scans, or is gathered. */
     static Plan read(Analysis analysis, Bindings bindings) {
         List<Layout> layouts = new ArrayList<>();
-        Aims.of(analysis, bindings).forEach(aim -> tryLayout(analysis, bindings, aim, layouts));
+        boolean locks = analysis.references.stream().anyMatch(table -> table.locked && !table.scans.isEmpty());
+        Aims.of(analysis, bindings)
+                .forEach(aim -> tryLayout(analysis, bindings, locks ? aim.asLastResort() : aim, layouts));
         if (layouts.stream().noneMatch(layout -> layout.shipped.isEmpty())) {
             tryLayout(analysis, bindings, Aim.GATHER, layouts);
         }

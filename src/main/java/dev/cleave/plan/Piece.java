@@ -58,7 +58,6 @@ record Piece(
                 && !isCorrelated()
                 && (role == Role.EXISTS || (!rows.open() && !rows.fields().isEmpty()))
                 && (role != Role.OPERAND || hasOwnTypes(query))
-                && (borrowed.isEmpty() || query.with() == null)
                 && borrowed.stream().allMatch(WithQuery::isAsGoodAsSubquery)
                 && borrowed.stream().map(with -> with.syntax.name()).distinct().count() == borrowed.size();
     }

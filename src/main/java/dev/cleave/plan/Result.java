@@ -3,6 +3,7 @@ package dev.cleave.plan;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
 import java.util.List;
@@ -29,11 +30,18 @@ record Result(Piece piece, String sql, List<Field> fields, UnaryOperator<String>
                 .mapToObj(i -> NAME + "." + column(i) + " AS "
                         + Quote.identifier(requireNonNull(fields.get(i).name())))
                 .collect(joining(", "));
-        return new Result(
-                piece,
-                piece.borrowedSql(text) + (exists ? "SELECT true AS found FROM (" + query + ") AS q LIMIT 1" : query),
-                fields,
-                rows -> "SELECT " + list + " FROM " + rows);
+        String borrowed = piece.borrowedSql(text);
+        if (exists) {
+            query = "SELECT true AS found FROM (" + query + ") AS q LIMIT 1";
+        } else if (!borrowed.isEmpty() && startsWithWith(piece.query())) {
+            query = "SELECT * FROM (" + query + ") AS q";
+        }
+        return new Result(piece, borrowed + query, fields, rows -> "SELECT " + list + " FROM " + rows);
+    }
+
+    /** A query can have only one WITH, whatever parentheses lie between. */
+    private static boolean startsWithWith(Query query) {
+        return query.with() != null || (query instanceof Query.Parenthesized outer && startsWithWith(outer.inner()));
     }
 
     static String column(int index) {

@@ -113,3 +113,14 @@ SELECT count(*) FROM handles h WHERE EXISTS (SELECT * FROM sales WHERE note = h.
 SELECT count(*) FROM returns r JOIN parts p ON p.brand = r.reason;
 SELECT count(*) FROM parts p WHERE NOT EXISTS (SELECT * FROM lines WHERE part = p.id);
 SELECT kind, count(*) FROM sales JOIN stock USING (kind) WHERE kind = 2 GROUP BY 1;
+
+-- A subquery that is correlated with groups
+SELECT s.qty, (SELECT count(*) FROM stock t WHERE t.qty = s.qty) FROM sales s GROUP BY ROLLUP (s.qty);
+SELECT s.qty, count(*) FROM sales s GROUP BY 1 HAVING (SELECT max(t.account) FROM stock t WHERE t.qty = s.qty) > 5;
+
+-- Pieces that have a WITH of their own, and those of a query that locks
+WITH w AS (SELECT * FROM stock)
+SELECT id FROM sales WHERE qty = ANY (ARRAY((WITH v AS (SELECT qty FROM w) SELECT qty FROM v ORDER BY 1 DESC LIMIT 9)));
+SELECT id FROM sales WHERE qty IN (SELECT qty::smallint FROM stock ORDER BY 1 LIMIT 9) FOR UPDATE;
+SELECT id FROM sales s
+WHERE qty IN (SELECT qty FROM stock WHERE kind = s.kind UNION ALL SELECT id FROM kinds ORDER BY 1 LIMIT 3) FOR UPDATE;

@@ -60,7 +60,7 @@ final class Expressions {
     String link(List<Source> left, Source right) {
         return dice.part(() -> {
             Source other = dice.pick(left);
-            return switch (dice.roll(12)) {
+            return switch (queries.close && !dice.oneIn(6) ? 0 : dice.roll(12)) {
                 case 5 -> "(%s) = (%s)".formatted(other.columns(scheme.key), right.columns(scheme.key));
                 case 6, 7, 8 -> column(left) + " = " + column(List.of(right));
                 case 9, 10 -> equal(other, right, List.of(dice.pick("a", "b")));

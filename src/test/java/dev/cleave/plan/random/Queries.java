@@ -9,6 +9,8 @@ import java.util.List;
 final class Queries {
     final Expressions expressions;
     final Sources sources;
+    /** Whether nearly all is on the key of one keyspace, so that even deep queries tempt the planner to push them down. */
+    final boolean close;
 
     private final Dice dice;
     private final Scheme scheme;
@@ -17,6 +19,7 @@ final class Queries {
     Queries(Dice dice, Scheme scheme) {
         this.dice = dice;
         this.scheme = scheme;
+        close = dice.oneIn(3);
         expressions = new Expressions(dice, scheme, this);
         sources = new Sources(dice, scheme, this, expressions);
     }
@@ -69,7 +72,7 @@ final class Queries {
             case 3 -> " LIMIT %s OFFSET %d".formatted(expressions.constant(), dice.roll(4));
             case 4 -> " OFFSET " + expressions.constant();
             case 5 -> " FETCH FIRST %d ROWS WITH TIES".formatted(1 + dice.roll(6));
-            default -> " LIMIT " + expressions.constant() + " + 1".repeat(dice.oneIn(5) ? 1 : 0);
+            default -> " LIMIT " + dice.pick("4", expressions.constant(), expressions.constant() + " + 1");
         };
     }
 
@@ -146,15 +149,8 @@ final class Queries {
     private String grouped(Body body, boolean fifth) {
         List<Source> all = body.sources();
         List<Source> one = List.of(dice.pick(all));
-        List<String> by = dice.pick(List.of(
-                scheme.key,
-                scheme.key,
-                List.of(),
-                List.of(),
-                List.of("k"),
-                List.of("a"),
-                List.of("t"),
-                List.of("a", "b")));
+        List<String> by = keyOr(
+                List.of(scheme.key, List.of(), List.of(), List.of("k"), List.of("a"), List.of("t"), List.of("a", "b")));
         boolean sets = !by.isEmpty() && dice.oneIn(3);
         boolean fenced = sets && dice.oneIn(2);
         List<String> groups = new ArrayList<>();
@@ -202,6 +198,10 @@ final class Queries {
                         column);
     }
 
+    private List<String> keyOr(List<List<String>> others) {
+        return dice.oneIn(close ? 6 : 1) ? dice.pick(others) : scheme.key;
+    }
+
     private String having(Body body) {
         String bound = body.depth() > 0 && dice.oneIn(2)
                 ? subquery("min(@.a)", body.depth(), List.of(), false)
@@ -216,7 +216,7 @@ final class Queries {
     }
 
     private String distinctOn(Body body) {
-        List<String> on = dice.pick(List.of(scheme.key, List.of("a"), List.of("k")));
+        List<String> on = keyOr(List.of(scheme.key, List.of("a"), List.of("k")));
         String first = String.join(", ", on.stream().map(Queries::positionOf).toList());
         String query = "SELECT DISTINCT ON (%1$s) %2$s ORDER BY %1$s, 3 DESC, 1, 2, 4".formatted(first, columns(body));
         return "SELECT * FROM " + sources.named("(" + query + ")").sql();

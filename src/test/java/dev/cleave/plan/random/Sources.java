@@ -84,11 +84,11 @@ final class Sources {
         if (!withQueries.isEmpty() && !dice.oneIn(3)) {
             return dice.pick(withQueries);
         }
-        Scheme of = dice.oneIn(4) ? dice.pick(List.of(Scheme.values())) : scheme;
+        Scheme of = !queries.close && dice.oneIn(3) ? dice.pick(List.of(Scheme.values())) : scheme;
         return switch (dice.roll(18)) {
             case 6, 7, 8, 9, 10 -> of.keyed();
             case 11, 12 -> "replicated";
-            case 13 -> "plain";
+            case 13 -> queries.close ? "replicated" : "plain";
             case 14, 15, 16 -> of.keyspace() + dice.pick("_some", "_by_key", "_by_b", "_joined");
             case 17 ->
                 dice.pick(
@@ -109,6 +109,9 @@ final class Sources {
             on = "true";
         } else if (keepsNoRight && dice.oneIn(12)) {
             on = "(%s OR %s)".formatted(on, expressions.link(left.sources(), dice.pick(right.sources())));
+        } else if (keepsNoRight && dice.oneIn(12)) {
+            on = "(%1$s AND %2$s OR %1$s AND %3$s)"
+                    .formatted(on, expressions.condition(0, both), expressions.condition(0, both));
         } else if (dice.oneIn(3)) {
             on += " AND " + expressions.condition(keepsNoRight && dice.oneIn(4) ? depth : 0, both);
         }
