@@ -34,11 +34,12 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   lender text := 'cleave.filling_' || view::oid;
 BEGIN
-  IF (SELECT relkind = 'm' AND pg_has_role(session_user, relowner, 'MEMBER') FROM pg_class WHERE oid = view) IS NOT TRUE THEN
+  IF (SELECT relkind = 'm' AND cleave.may_act_as(relowner) FROM pg_class WHERE oid = view) IS NOT TRUE THEN
     PERFORM cleave.fail('insufficient_privilege', format('must be owner of materialized view %s', view), 'Refresh it as its owner.');
   END IF;
   CALL cleave.lock_view(view);
-  EXECUTE format('CREATE VIEW %s AS SELECT * FROM cleave.fetch_all(%L, NULL::%s)', lender, source,
+  -- The lender holds the owner's query while the owner's code runs, and must not lend it a superuser's rights.
+  EXECUTE format('CREATE VIEW %s WITH (security_invoker) AS SELECT * FROM cleave.fetch_all(%L, NULL::%s)', lender, source,
     (SELECT reltype::regtype FROM pg_class WHERE oid = view));
   CALL cleave.swap_queries(view, lender::regclass);
   EXECUTE format('REFRESH MATERIALIZED VIEW %s %s', CASE WHEN concurrent THEN 'CONCURRENTLY' END, view);

@@ -118,7 +118,7 @@ LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit 
 DECLARE
   t record;
 BEGIN
-  IF NOT pg_has_role(session_user, (SELECT relowner FROM pg_class WHERE oid = root), 'MEMBER') THEN
+  IF NOT cleave.may_act_as((SELECT relowner FROM pg_class WHERE oid = root)) THEN
     PERFORM cleave.fail('insufficient_privilege', 'only its owner may drop the strays of a table',
       'It is internal to Cleave.');
   END IF;

@@ -143,3 +143,8 @@ SELECT rolname, rolpassword
 FROM pg_authid
 WHERE rolcanlogin AND rolpassword LIKE 'SCRAM-SHA-256$%' AND coalesce(rolvaliduntil > now(), true)
   AND has_database_privilege(oid, current_database(), 'CONNECT');
+
+-- Whether the session has the rights of a role, or can take them. From PostgreSQL 16 on, a member may have neither.
+CREATE FUNCTION cleave.may_act_as(owner oid) RETURNS boolean STABLE
+RETURN pg_has_role(session_user, owner, 'USAGE')
+  OR pg_has_role(session_user, owner, CASE WHEN current_setting('server_version_num')::int >= 160000 THEN 'SET' ELSE 'MEMBER' END);

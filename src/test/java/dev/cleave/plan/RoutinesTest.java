@@ -221,6 +221,38 @@ class RoutinesTest {
     }
 
     @Test
+    void fillingAViewLendsItsOwnerNoRights() {
+        try (Wire home = Wire.connect(cluster.node("home").url())) {
+            home.rows("""
+                    BEGIN;
+                    CREATE TABLE vault AS SELECT 'secret' AS word;
+                    ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO clerk;
+                    SET LOCAL SESSION AUTHORIZATION clerk;
+                    CREATE MATERIALIZED VIEW kept AS TABLE vault WITH NO DATA;
+                    DECLARE lent CURSOR FOR
+                      SELECT query_to_xml('TABLE cleave.filling_' || 'kept'::regclass::oid, false, false, '')::text""");
+            assertThat(home.query("CALL cleave.fill_view('kept', 'lent', false)").answers())
+                    .contains("error 42501");
+        }
+    }
+
+    @Test
+    void aMemberWithoutTheOwnersRightsCannotFillAView() {
+        try (Wire home = Wire.connect(cluster.node("home").url())) {
+            home.rows("""
+                    BEGIN;
+                    CREATE ROLE guest;
+                    GRANT clerk TO guest WITH INHERIT FALSE, SET FALSE;
+                    CREATE MATERIALIZED VIEW kept AS SELECT 1 AS n;
+                    ALTER MATERIALIZED VIEW kept OWNER TO clerk;
+                    SET LOCAL SESSION AUTHORIZATION guest;
+                    DECLARE forged CURSOR FOR SELECT 2""");
+            assertThat(home.query("CALL cleave.fill_view('kept', 'forged', false)").answers())
+                    .contains("error 42501");
+        }
+    }
+
+    @Test
     void aMoveWaitsForARoutedWriteAndThenTakesItsRows() {
         String source = cluster.run("SELECT cleave.node_of('tenant', 77)").get(0);
         String target = source.equals("n2") ? "n3" : "n2";
