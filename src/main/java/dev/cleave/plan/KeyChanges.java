@@ -2,12 +2,17 @@ package dev.cleave.plan;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Relation;
+import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Write;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 
 /** Makes a write reckon with rows whose new keys lie on other nodes: its own, and those of concurrent transactions. */
 final class KeyChanges {
+    private static final Pattern SKIPPING = Pattern.compile("(?is)for\\b(?!.*\\bfor\\b).*\\bskip\\s+locked");
+
     private KeyChanges() {}
 
     static Plan scatter(Analysis analysis, List<Plan.Task> tasks) {
@@ -30,6 +35,33 @@ final class KeyChanges {
         List<String> nodes = tasks.stream().map(Plan.Task::node).distinct().toList();
         List<String> watched = nodes.size() == 1 ? List.of() : changedTables(analysis);
         return moves || !watched.isEmpty() ? new Plan.Carry(write, nodes, watched, moves) : write;
+    }
+
+    /** A read that locks rows must not miss one either, unless it would skip it for being locked. */
+    static Plan aroundLocks(Analysis analysis, Query tree, Bindings bindings, Plan read) {
+        List<Scan> locked = analysis.references.stream()
+                .filter(table -> table.locked)
+                .flatMap(table -> table.scans.stream())
+                .toList();
+        List<String> nodes = locked.stream()
+                .flatMap(scan -> scan.nodes(analysis.context.cluster(), bindings).stream())
+                .distinct()
+                .toList();
+        List<String> watched =
+                locked.stream().map(scan -> nameOf(scan.table)).distinct().toList();
+        return nodes.size() > 1 && !skipsAllLocked(tree, analysis.statement.text)
+                ? new Plan.Carry(read, nodes, watched, false)
+                : read;
+    }
+
+    private static boolean skipsAllLocked(Query tree, String text) {
+        List<String> clauses = new ArrayList<>();
+        tree.walk(node -> {
+            if (node instanceof Query.Read read && read.tail().locking().isPresent()) {
+                clauses.add(read.tail().locking().span().of(text));
+            }
+        });
+        return !clauses.isEmpty() && clauses.stream().allMatch(SKIPPING.asMatchPredicate());
     }
 
     /** A new key that is the key of a row at hand is on that row's node. */

@@ -22,6 +22,8 @@ record Packing(List<Cargo> cargo) {
             return new Plan.Finish(finish.inputs(), of(finish.last()));
         } else if (plan instanceof Plan.Evaluate evaluate) {
             return new Plan.Evaluate(evaluate.values(), evaluate.then().andThen(this::of), evaluate.harmless());
+        } else if (plan instanceof Plan.Carry carry) {
+            return new Plan.Carry(of(carry.write()), carry.nodes(), carry.watched(), carry.moves());
         } else if (plan instanceof Plan.Chain chain) {
             return new Plan.Chain(of(chain.first(), 0), count -> {
                 Plan rest = chain.rest().apply(count);

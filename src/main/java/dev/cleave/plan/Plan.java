@@ -62,7 +62,7 @@ public sealed interface Plan {
     record Deal(Plan rows, Keyspace keyspace) implements Plan {}
 
     /**
-     * A write that reckons with rows that change nodes because their keys change.
+     * A write, or a read that locks rows, that reckons with rows that change nodes because their keys change.
      *
      * @param nodes where its tasks run
      * @param watched the tables, as SQL, in which it must not miss a row that another transaction moves meanwhile

@@ -10,7 +10,7 @@ final class Strategies {
         return new Routed(
                 analysis,
                 bindings -> analysis.writes == 0
-                        ? read(analysis, tree, bindings)
+                        ? KeyChanges.aroundLocks(analysis, tree, bindings, read(analysis, tree, bindings))
                         : WriteStrategies.plan(new Rewritten(analysis, tree, bindings)));
     }
 

@@ -142,7 +142,7 @@ BEGIN
     EXIT WHEN writers = '{}';
     IF clock_timestamp() > deadline THEN
       PERFORM cleave.fail('serialization_failure',
-        format('an earlier write to replicated table %s is still in doubt', relation), 'Retry the transaction.');
+        format('an earlier write to table %s is still in doubt', relation), 'Retry the transaction.');
     END IF;
     PERFORM pg_sleep(0.001);
   END LOOP;

@@ -63,6 +63,7 @@ BEGIN
   IF tables = '{}' OR EXISTS (SELECT FROM cleave.arrival WHERE transaction = me AND replication_role IS NOT NULL) THEN
     PERFORM cleave.fail('insufficient_privilege', 'only a router may call this function', 'It is internal to Cleave.');
   END IF;
+  CALL cleave.note_carrier(tables);
   UPDATE cleave.arrival SET replication_role = current_setting('session_replication_role'), most_written = (
     SELECT cleave.rows_written() + sum(cardinality(rows)) FROM cleave.arrival WHERE transaction = me HAVING quiet OR closed <> '{}')
   WHERE transaction = me;
@@ -74,7 +75,8 @@ BEGIN
   LOOP
     target := CASE WHEN t.has_door THEN cleave.arrival_door(t.member) ELSE t.member::regclass::text END;
     IF t.has_door THEN
-      EXECUTE format('CREATE VIEW %1$s AS SELECT ctid, * FROM ONLY %2$s; GRANT INSERT, SELECT (ctid) ON %1$s TO PUBLIC',
+      -- It shows no row, whatever default privileges let users' code do with it.
+      EXECUTE format('CREATE VIEW %1$s AS SELECT ctid, * FROM ONLY %2$s WHERE false; GRANT INSERT, SELECT (ctid) ON %1$s TO PUBLIC',
         target, t.member::regclass);
     END IF;
     inserts := inserts || format($sql$t%1$s AS (

@@ -25,17 +25,33 @@ CREATE CONSTRAINT TRIGGER carried AFTER INSERT ON cleave.departure INITIALLY DEF
 FOR EACH ROW EXECUTE FUNCTION cleave.require_carriage();
 ALTER TABLE cleave.departure ENABLE ALWAYS TRIGGER carried;
 
--- The last transactions that took rows out of each table. Each replaces those before it.
+-- The last transactions that carried rows of each table from or to this node. Each replaces those before it.
 CREATE UNLOGGED TABLE cleave.carrier (
   root oid,
   transaction xid8,
   PRIMARY KEY (root, transaction)
 );
 
--- Changes when another transaction commits that took rows out of these tables.
+CREATE PROCEDURE cleave.note_carrier(tables oid[]) LANGUAGE plpgsql AS $$
+DECLARE
+  me CONSTANT xid8 := pg_current_xact_id();
+BEGIN
+  WITH roots AS (SELECT coalesce(pg_partition_root(member), member) AS root FROM unnest(tables) member),
+  replaced AS (
+    DELETE FROM cleave.carrier WHERE (root, transaction) IN (
+      SELECT root, transaction FROM cleave.carrier JOIN roots USING (root) WHERE transaction <> me
+      FOR UPDATE OF carrier SKIP LOCKED))
+  INSERT INTO cleave.carrier SELECT root, me FROM roots ON CONFLICT DO NOTHING;
+END $$;
+
+-- Changes when another transaction commits that carried rows of these tables. One that is prepared here is waited for,
+-- as it may have committed where its rows were, which leaves them on no node.
 CREATE FUNCTION cleave.carriers(tables text[]) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+  IF EXISTS (SELECT FROM pg_prepared_xact()) THEN
+    CALL cleave.await_prepared_writers('cleave.carrier');
+  END IF;
   RETURN ARRAY(
     SELECT transaction FROM cleave.carrier, unnest(tables::regclass[]) member
     WHERE root = coalesce(pg_partition_root(member), member) ORDER BY transaction)::text;
@@ -126,12 +142,7 @@ BEGIN
     PERFORM cleave.fail('program_limit_exceeded', 'a row that goes to another node is larger than 16 MB as text',
       'Delete it and insert it again, in one transaction.');
   END IF;
-  WITH roots AS (SELECT coalesce(pg_partition_root(member), member) AS root FROM unnest(batch.tables) member),
-  replaced AS (
-    DELETE FROM cleave.carrier WHERE (root, transaction) IN (
-      SELECT root, transaction FROM cleave.carrier JOIN roots USING (root) WHERE transaction <> me
-      FOR UPDATE OF carrier SKIP LOCKED))
-  INSERT INTO cleave.carrier SELECT root, me FROM roots ON CONFLICT DO NOTHING;
+  CALL cleave.note_carrier(batch.tables::oid[]);
   RETURN QUERY
   WITH taken AS (
     DELETE FROM cleave.departure WHERE transaction = me AND number > after AND number <= batch.upto RETURNING *),

@@ -119,6 +119,53 @@ class RowLocksTest {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "UPDATE readings SET value = value WHERE value = 99",
+                "SELECT * FROM readings WHERE value = 99 FOR UPDATE",
+                "SELECT * FROM readings WHERE value = 99 LIMIT 1 FOR SHARE",
+                "SELECT * FROM readings ORDER BY value DESC LIMIT 1 FOR UPDATE",
+                "WITH r AS (SELECT ARRAY[value] a FROM readings WHERE value = 99 LIMIT 1 FOR UPDATE) SELECT max(a) FROM r"
+            })
+    void aRowThatIsCarriedAwayIsNotMissedInSilence(String sql) {
+        try (Wire carrier = cluster.connect();
+                Wire waiter = cluster.connect()) {
+            carrier.rows("INSERT INTO readings VALUES (%d, NULL, 99)".formatted(cluster.keyOn("n3")));
+            carrier.rows("BEGIN; UPDATE readings SET account = %d WHERE value = 99".formatted(cluster.keyOn("home")));
+            waiter.query(sql).send();
+            TestCluster.eventually(
+                    "it waits", () -> cluster.node("n3").value("SELECT 1 FROM pg_locks WHERE NOT granted") != null);
+            carrier.rows("COMMIT");
+            List<String> answers = waiter.answers();
+            carrier.rows("DELETE FROM readings WHERE value = 99");
+            assertThat(answers).contains("error 40001");
+        }
+    }
+
+    @Test
+    void aCarrierIsNotedWhereItsRowsArriveAndAwaitedWhilePrepared() {
+        String carriers = "SELECT cleave.carriers('{public.readings}')";
+        String before = cluster.node("n2").value(carriers);
+        cluster.run(
+                "INSERT INTO readings VALUES (%d, NULL, 99)".formatted(cluster.keyOn("home")),
+                "UPDATE readings SET account = %d WHERE value = 99".formatted(cluster.keyOn("n2")),
+                "DELETE FROM readings WHERE value = 99");
+        assertThat(cluster.node("n2").value(carriers)).isNotEqualTo(before);
+        try (Wire carrier = Wire.connect(cluster.node("n2").url());
+                Wire writer = cluster.connect()) {
+            carrier.rows(
+                    "BEGIN; CALL cleave.note_carrier(ARRAY['readings'::regclass::oid]); PREPARE TRANSACTION 'late'");
+            writer.query("UPDATE readings SET value = value WHERE value = 1").send();
+            TestCluster.eventually(
+                    "it waits",
+                    () -> cluster.node("n2").value("SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'")
+                            != null);
+            carrier.rows("COMMIT PREPARED 'late'");
+            assertThat(writer.answers()).contains("UPDATE 1");
+        }
+    }
+
     @Test
     void aVolatileConditionIsTestedOnceForEachRow() {
         cluster.setUp("CREATE FUNCTION seen(id int) RETURNS bool LANGUAGE plpgsql"
