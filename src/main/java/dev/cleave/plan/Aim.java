@@ -54,6 +54,6 @@ record Aim(
     }
 
     boolean isStuck(Piece piece) {
-        return stuck.stream().anyMatch(other -> other == piece);
+        return stuck.contains(piece);
     }
 }

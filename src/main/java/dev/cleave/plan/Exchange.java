@@ -121,7 +121,8 @@ final class Exchange {
     private static Stream<Subject> ownPieces(Layout layout, List<Layout> layouts) {
         return layout.pieces.stream()
                 .filter(first -> !layouts.stream()
-                        .allMatch(other -> other.pieces.stream().anyMatch(its -> its.piece() == first.piece())))
+                        .allMatch(other -> other.pieces.stream()
+                                .anyMatch(its -> its.piece().equals(first.piece()))))
                 .map(first -> Subject.result(first, layout));
     }
 }

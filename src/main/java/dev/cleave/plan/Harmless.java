@@ -121,7 +121,7 @@ final class Harmless {
 
     private boolean isHarmlessView(From.Table table) {
         return analysis.references.stream()
-                .filter(reference -> reference.syntax == table)
+                .filter(reference -> reference.syntax.equals(table))
                 .flatMap(reference -> Stream.ofNullable(reference.view))
                 .allMatch(view -> view.body().pieces.stream().allMatch(piece -> test(piece.query())));
     }
