@@ -6,13 +6,12 @@ import dev.cleave.sql.Expr;
 import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Splice;
 import java.util.IdentityHashMap;
-import java.util.Map;
 
 /** Tells which expressions of a statement are written alike, however they are spaced and their columns qualified. */
 final class Fingerprints {
     private final Analysis analysis;
     private final String text;
-    private final Map<Field, Integer> numbers = new IdentityHashMap<>();
+    private final IdentityHashMap<Field, Integer> numbers = new IdentityHashMap<>();
 
     Fingerprints(Analysis analysis) {
         this(analysis, analysis.statement.text);

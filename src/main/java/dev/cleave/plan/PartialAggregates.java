@@ -124,7 +124,7 @@ final class PartialAggregates {
     /** False if the part reads anything but group keys and aggregates that can be combined. */
     private boolean findUses(Syntax part) {
         if (part instanceof Expr.Call call && block.aggregates.contains(call) && !isGrouping(call)) {
-            return call.distinct() && !distinctApart ? addDistinct(call) : addAggregate(call);
+            return (call.distinct() && !distinctApart) ? addDistinct(call) : addAggregate(call);
         }
         if (part instanceof Expr value && !isConstant(value) && !groups.isEmpty()) {
             Integer group = groups.get(steps.fingerprints.of(value));

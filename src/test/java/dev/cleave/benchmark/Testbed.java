@@ -12,6 +12,7 @@ import dev.cleave.router.Router;
 import dev.cleave.router.RouterOptions;
 import dev.cleave.sql.Quote;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.nio.file.Files;
@@ -46,7 +47,7 @@ final class Testbed implements AutoCloseable {
         closing.push(catalog::close);
         Administration administration = new Administration(catalog);
         closing.push(administration::close);
-        InetSocketAddress anyPort = new InetSocketAddress(EmbeddedNode.HOST, 0);
+        InetSocketAddress anyPort = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
         Router router = Router.start(catalog, administration, RouterOptions.defaults(anyPort));
         closing.push(router::close);
         cleave = NodeUrl.of(
