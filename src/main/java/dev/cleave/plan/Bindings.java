@@ -22,17 +22,17 @@ public record Bindings(
         Map<Integer, Long> currvals,
         @Nullable Long lastval) {
 
-    Bindings with(Parameters others) {
+    public Bindings with(Parameters others) {
         return new Bindings(others, columns, preferred, clock, currvals, lastval);
     }
 
     /** For a step that also gets the columns of a {@link Plan.Finish}'s inputs. */
-    Bindings withArrays(int count) {
+    public Bindings withArrays(int count) {
         return with(new WithArrays(parameters, count));
     }
 
     /** For another query of the same execution. */
-    Bindings returning(List<ResultColumn> others) {
+    public Bindings returning(List<ResultColumn> others) {
         return new Bindings(parameters, others, preferred, clock, currvals, lastval);
     }
 

@@ -11,19 +11,19 @@ import org.jspecify.annotations.Nullable;
  * The inputs of a {@link Plan.Finish} as they are collected, and the numbers of their parameters. Equal inputs share
  * those, since GROUP BY and DISTINCT match subqueries by their text.
  */
-final class Inputs {
+public final class Inputs {
     /** Planned only once they are sure to be used. */
     private final List<Supplier<Plan>> plans = new ArrayList<>();
 
     private final Map<Object, Integer> firstParameters = new HashMap<>();
     private Bindings bindings;
 
-    Inputs(Bindings bindings) {
+    public Inputs(Bindings bindings) {
         this.bindings = bindings;
     }
 
     /** With a parameter for each array so far. */
-    Bindings bindings() {
+    public Bindings bindings() {
         return bindings;
     }
 
@@ -32,7 +32,7 @@ final class Inputs {
      *
      * @param identity is equal for inputs that give the same rows; null if running this one twice may give others
      */
-    int add(@Nullable Object identity, Supplier<Plan> plan, int columns) {
+    public int add(@Nullable Object identity, Supplier<Plan> plan, int columns) {
         int first = bindings.parameters().count() + 1;
         Integer earlier = identity == null ? null : firstParameters.putIfAbsent(identity, first);
         if (earlier != null) {
@@ -43,7 +43,7 @@ final class Inputs {
         return first;
     }
 
-    Plan before(Plan last) {
+    public Plan before(Plan last) {
         return plans.isEmpty()
                 ? last
                 : new Plan.Finish(plans.stream().map(Supplier::get).toList(), last);

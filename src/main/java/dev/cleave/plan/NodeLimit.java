@@ -2,6 +2,7 @@ package dev.cleave.plan;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
+import dev.cleave.plan.utility.UtilityCommand;
 import dev.cleave.sql.Relations;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
@@ -33,7 +34,7 @@ public record NodeLimit(int nodes) {
     }
 
     /** Checks the value in ALTER ROLE or ALTER DATABASE, if that sets the limit. */
-    static void checkDefault(UtilityCommand command) {
+    public static void checkDefault(UtilityCommand command) {
         Tokens in = Tokens.of(command.text, command.context.standardStrings());
         while (!in.atEnd() && !in.accept("set")) {
             in.next();

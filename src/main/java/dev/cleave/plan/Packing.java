@@ -2,12 +2,14 @@ package dev.cleave.plan;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.cleave.plan.exchange.Cargo;
+import dev.cleave.plan.exchange.Result;
 import java.util.List;
 import java.util.stream.IntStream;
 
 /** Makes a finished plan of a read return its columns in the forms in which they travel. */
-record Packing(List<Cargo> cargo) {
-    Plan of(Plan plan) {
+public record Packing(List<Cargo> cargo) {
+    public Plan of(Plan plan) {
         if (cargo.stream().noneMatch(Cargo::asText)) {
             return plan;
         } else if (plan instanceof Plan.Task task) {

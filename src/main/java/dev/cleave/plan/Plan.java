@@ -82,7 +82,7 @@ public sealed interface Plan {
         }
 
         /** A harmless look at types, sizes or privileges. */
-        static Evaluate probe(Plan values, Function<List<List<@Nullable String>>, Plan> then) {
+        public static Evaluate probe(Plan values, Function<List<List<@Nullable String>>, Plan> then) {
             return new Evaluate(values, then, true);
         }
     }

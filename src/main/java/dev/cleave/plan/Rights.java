@@ -6,6 +6,10 @@ import static java.util.stream.Collectors.joining;
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Relation;
+import dev.cleave.plan.bind.Context;
+import dev.cleave.plan.bind.Field;
+import dev.cleave.plan.bind.Reference;
+import dev.cleave.plan.reach.Footprint;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Write;
 import java.util.LinkedHashMap;
@@ -18,8 +22,8 @@ import java.util.stream.IntStream;
  * What a rewritten statement asks of the client's role that the original did not. Home checks it all before the plan
  * runs, so that the rewrite changes neither the answer nor who may have it.
  */
-final class Rights {
-    static final String ACROSS_NODES = "across nodes";
+public final class Rights {
+    public static final String ACROSS_NODES = "across nodes";
     static final String WHILE_MOVING = "across nodes while rows are moving";
 
     private final Context context;
@@ -27,12 +31,12 @@ final class Rights {
     /** SQL conditions, each with the error for when it is false. */
     private final Map<String, Supplier<SqlError>> checks = new LinkedHashMap<>();
 
-    Rights(Context context) {
+    public Rights(Context context) {
         this.context = context;
     }
 
     /** A view reads its tables with its owner's rights, but its query, written out, reads them with the client's. */
-    void expand(Reference reference, Reference.View body, String situation) {
+    public void expand(Reference reference, Reference.View body, String situation) {
         Relation view = reference.relation;
         String reading = Footprint.the("view", view.name()) + " " + situation;
         if (!context.standardStrings() && body.body().text.indexOf('\\') >= 0) {
@@ -112,7 +116,7 @@ final class Rights {
         }
     }
 
-    Plan guard(Plan plan) {
+    public Plan guard(Plan plan) {
         if (checks.isEmpty()) {
             return plan;
         }

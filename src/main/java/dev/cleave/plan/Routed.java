@@ -2,6 +2,14 @@ package dev.cleave.plan;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
+import dev.cleave.plan.bind.Analysis;
+import dev.cleave.plan.bind.Rows;
+import dev.cleave.plan.keys.Answers;
+import dev.cleave.plan.keys.Locator;
+import dev.cleave.plan.keys.Question;
+import dev.cleave.plan.keys.Scan;
+import dev.cleave.plan.reach.RoutedCall;
+import dev.cleave.plan.reach.RoutedCalls;
 import dev.cleave.sql.Write;
 import java.util.Arrays;
 import java.util.List;
@@ -10,7 +18,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The routing of an analysed statement: one node if that is enough, or else whatever its strategies find. */
-final class Routed implements Routing {
+public final class Routed implements Routing {
     private final Analysis analysis;
     private final Function<Bindings, Plan> acrossNodes;
     private final Effects effects;
@@ -18,7 +26,7 @@ final class Routed implements Routing {
     private final boolean refused;
     private final @Nullable String required;
 
-    Routed(Analysis analysis, Function<Bindings, Plan> acrossNodes) {
+    public Routed(Analysis analysis, Function<Bindings, Plan> acrossNodes) {
         this.analysis = analysis;
         this.acrossNodes = acrossNodes;
         this.effects = analysis.footprint.effects();

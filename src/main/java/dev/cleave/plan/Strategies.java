@@ -1,12 +1,19 @@
 package dev.cleave.plan;
 
+import dev.cleave.plan.bind.Analysis;
+import dev.cleave.plan.exchange.Exchange;
+import dev.cleave.plan.exchange.Gather;
+import dev.cleave.plan.read.Pushdown;
+import dev.cleave.plan.read.UnionAll;
+import dev.cleave.plan.write.KeyChanges;
+import dev.cleave.plan.write.WriteStrategies;
 import dev.cleave.sql.Query;
 
 /** The ways to run DML that one node cannot answer, cheapest first. */
-final class Strategies {
+public final class Strategies {
     private Strategies() {}
 
-    static Routing of(Analysis analysis, Query tree) {
+    public static Routing of(Analysis analysis, Query tree) {
         return new Routed(
                 analysis,
                 bindings -> analysis.writes == 0
@@ -23,7 +30,7 @@ final class Strategies {
     }
 
     /** A read to whose anchor all else has been shipped. */
-    static Plan colocated(Analysis analysis, Query tree, Bindings bindings) {
+    public static Plan colocated(Analysis analysis, Query tree, Bindings bindings) {
         Plan plan = Pushdown.plan(analysis, tree, bindings);
         return plan != null ? plan : Gather.plan(analysis, bindings);
     }

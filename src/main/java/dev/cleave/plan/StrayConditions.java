@@ -4,6 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cleave.model.Keyspace;
 import dev.cleave.partition.Intervals;
+import dev.cleave.plan.bind.Analysis;
+import dev.cleave.plan.bind.Field;
+import dev.cleave.plan.bind.Fragment;
+import dev.cleave.plan.bind.Reference;
 import dev.cleave.sql.Clause;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Lexer;

@@ -5,6 +5,11 @@ import static java.util.Objects.requireNonNull;
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Keyspace;
 import dev.cleave.partition.Intervals;
+import dev.cleave.plan.bind.Analysis;
+import dev.cleave.plan.bind.Field;
+import dev.cleave.plan.bind.Reference;
+import dev.cleave.plan.keys.Scan;
+import dev.cleave.plan.reach.Footprint;
 import dev.cleave.sql.Write;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -26,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A scan needs no filter if it follows one that has it. It still gets one where that asks nothing more of the client's
  * rights, so that the client's expressions are not evaluated over its strays.
  */
-final class StrayFilter {
+public final class StrayFilter {
     private final Analysis analysis;
     private final Rights rights;
     private final Set<Scan> filtered = new HashSet<>();
@@ -44,7 +49,7 @@ final class StrayFilter {
      * @param sql a statement whose scans are among those of the origin
      * @param rights is told what the filters take for granted
      */
-    static List<Plan.Task> tasks(Analysis origin, List<String> nodes, String sql, Rights rights) {
+    public static List<Plan.Task> tasks(Analysis origin, List<String> nodes, String sql, Rights rights) {
         BiFunction<Keyspace, String, Intervals> strays = (keyspace, node) ->
                 nodes.size() == 1 ? keyspace.dropped() : keyspace.strays().getOrDefault(node, Intervals.NONE);
         Predicate<Scan> hasStrays = scan -> nodes.stream()

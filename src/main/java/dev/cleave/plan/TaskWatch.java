@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /** Finds the tasks of a plan, some of which are made only while it runs. */
-final class TaskWatch {
+public final class TaskWatch {
     private TaskWatch() {}
 
     /**
@@ -14,7 +14,7 @@ final class TaskWatch {
      *
      * @return the plan to run in its place
      */
-    static Plan watch(Plan plan, Consumer<List<Plan.Task>> watcher) {
+    public static Plan watch(Plan plan, Consumer<List<Plan.Task>> watcher) {
         List<Plan.Task> known = new ArrayList<>();
         Plan watched = collect(plan, known, watcher);
         watcher.accept(known);

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Visits(List<KeyType> types, boolean descending, boolean nullIsLeast, List<Interval> spans) {
     /** The rank of NULL where it is least. */
-    static final Position BEFORE_VALUES = Position.ofIndex(KeyValue.PRESENT - 1);
+    public static final Position BEFORE_VALUES = Position.ofIndex(KeyValue.PRESENT - 1);
 
     /** Whether a row with these sort keys, in binary, comes before all rows of a task and of those after it. Hot. */
     public boolean comesBefore(List<byte @Nullable []> sortKeys, int task) {

@@ -1,9 +1,15 @@
 package dev.cleave.plan;
 
+import dev.cleave.plan.bind.Analysis;
+import dev.cleave.plan.bind.Context;
+import dev.cleave.plan.bind.Site;
+import dev.cleave.plan.exchange.Gather;
+import dev.cleave.plan.reach.Reach;
+import dev.cleave.plan.reach.RoutedCalls;
 import dev.cleave.sql.Statement;
 
 /** Routes CALL, and the other statements that run on home unless they must not. */
-final class Wrappers {
+public final class Wrappers {
     private Wrappers() {}
 
     static Routing call(Statement.Call call, Context context) {
@@ -26,7 +32,7 @@ final class Wrappers {
         return onHome(analysis);
     }
 
-    static Routing onHome(Analysis analysis) {
+    public static Routing onHome(Analysis analysis) {
         analysis.footprint.homeNeeds.add("the statement");
         return new Routed(analysis, bindings -> Gather.plan(analysis, bindings));
     }

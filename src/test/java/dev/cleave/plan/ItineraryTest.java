@@ -11,6 +11,7 @@ import dev.cleave.partition.PartitionFunction;
 import dev.cleave.partition.Placement;
 import dev.cleave.partition.Position;
 import dev.cleave.partition.Scheme;
+import dev.cleave.plan.read.Itinerary;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -2,6 +2,7 @@ package dev.cleave.plan;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.cleave.plan.keys.ArrayElements;
 import dev.cleave.sql.Quote;
 import java.util.ArrayList;
 import java.util.List;

@@ -13,6 +13,7 @@ import dev.cleave.node.AdminConnection;
 import dev.cleave.partition.KeyType;
 import dev.cleave.partition.PartitionFunction;
 import dev.cleave.partition.Placement;
+import dev.cleave.plan.utility.UtilityPlanner;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
 import dev.cleave.testing.Server;

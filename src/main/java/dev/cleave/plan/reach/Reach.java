@@ -1,0 +1,342 @@
+package dev.cleave.plan.reach;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.model.Distribution;
+import dev.cleave.model.Locality;
+import dev.cleave.model.Relation;
+import dev.cleave.model.Routine;
+import dev.cleave.model.Schema;
+import dev.cleave.plan.Effect;
+import dev.cleave.plan.Effects;
+import dev.cleave.plan.bind.Context;
+import dev.cleave.plan.bind.Site;
+import dev.cleave.plan.exchange.Cargo;
+import dev.cleave.plan.keys.Sharding;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Follows a statement into the code that the database runs for it (routines, triggers, rules, policies, defaults, checks
+ * and cascades) and adds what that entails to its footprint. Such code runs on whichever node the statement does, so it
+ * must not touch a spread table, unless it stays beside one row or an administrator has made a promise for it.
+ */
+public final class Reach {
+    /** Cleave's procedures that write only to home, and so work while a node is down. Their work follows the commit. */
+    private static final Set<String> REQUESTS = Set.of(
+            "reset_statements",
+            "rebalance",
+            "drain_node",
+            "move_partition",
+            "isolate_key",
+            "release_key",
+            "cancel_move",
+            "alter_node",
+            "remove_node",
+            "split_partition",
+            "merge_partitions",
+            "drop_partitions_before");
+
+    private static final String WAYS_OUT =
+            "Declare the function with cleave.route_function if it needs only the rows of"
+                    + " one key, or with cleave.mark_local if only those beside it. Or send its statements from the application.";
+
+    private static final int MAX_DEPTH = 100;
+    private static final Set<String> READABLE_LANGUAGES = Set.of("sql", "plpgsql");
+    /** Compiled functions of well-known extensions that run the SQL that they are given. */
+    private static final Pattern RUNS_QUERIES = Pattern.compile("crosstab\\d?|connectby|xpath_table");
+
+    private static final Pattern SEARCH_PATH = Pattern.compile("(?i)search_path|\\bschema\\s+'");
+
+    private record Visit(
+            Object what,
+            int oid,
+            Object detail,
+            String searchPath,
+            boolean anyPath,
+            boolean onAnyNode,
+            @Nullable Locality promise) {}
+
+    /** What a second visit must add again. */
+    private record Outcome(List<String> homeNeeds, int localReads) {}
+
+    public final Footprint footprint = new Footprint();
+    /** If not null, the code is meant for every node, and its DDL is collected here instead of being refused. */
+    @Nullable
+    List<String> definitions;
+
+    public final BuiltIns builtIns = new BuiltIns(this);
+    public final WriteReach writes = new WriteReach(this);
+    public final TypeReach types = new TypeReach(this);
+
+    /** Grows whenever code that is marked local is found to use a spread table. */
+    public int localReads;
+
+    private final Map<Visit, Outcome> visited = new HashMap<>();
+
+    private final Set<Integer> clockReaders = new HashSet<>();
+    private int clockReads;
+    private int depth;
+
+    /** Runs a step unless it has run for this statement, which ends cycles and keeps the work linear. */
+    void once(Object what, int oid, Object detail, Site site, Runnable step) {
+        Context context = site.context();
+        Visit visit = new Visit(
+                what, oid, detail, context.searchPath(), context.hasAnyPath(), site.onAnyNode(), site.promise());
+        List<String> needs = footprint.homeNeeds;
+        Outcome earlier = visited.putIfAbsent(visit, new Outcome(List.of(), 0));
+        if (earlier != null) {
+            needs.addAll(earlier.homeNeeds());
+            localReads += earlier.localReads();
+            return;
+        }
+        if (++depth > MAX_DEPTH) {
+            dynamicSql(site);
+        } else {
+            int before = needs.size();
+            int reads = localReads;
+            step.run();
+            visited.put(
+                    visit,
+                    new Outcome(
+                            needs.size() > before ? List.of(needs.get(before)) : List.of(),
+                            localReads > reads ? 1 : 0));
+        }
+        depth--;
+    }
+
+    public void code(String sql, Site site) {
+        // The code may set a search path of its own as it runs.
+        new StoredCode(this, SEARCH_PATH.matcher(sql).find() ? site.withAnyPath() : site, sql).scan();
+    }
+
+    void call(int routineOid, Site site) {
+        Routine routine = site.context().schema().routine(routineOid);
+        if (routine != null) {
+            call(routine, site);
+        } else if (routineOid == Routine.DYNAMIC_SQL) {
+            dynamicSql(site);
+        }
+    }
+
+    /** A call whose arguments are not known. */
+    public void call(Routine routine, Site site) {
+        if (RoutedCall.keyspaceOf(routine, site) != null) {
+            footprint.refuse(
+                    site.name() + " calls " + Footprint.the(routine)
+                            + ", which is routed, with a key that Cleave cannot see",
+                    WAYS_OUT);
+        }
+        enter(routine, site);
+    }
+
+    /** A call that will run where it must. */
+    public void enter(Routine routine, Site site) {
+        if (Cargo.isConversion(routine)) {
+            return;
+        }
+        footprint.prefersHome = true;
+        if (routine.schema().equals(Context.CLEAVE)) {
+            footprint.cleaveRoutines.add(routine.name());
+            footprint.tables.add(Effects.ANY_TABLE);
+            footprint.homeNeeds.add(Footprint.the("function", "cleave." + routine.name()));
+            if (routine.kind() == Routine.Kind.PROCEDURE) {
+                footprint.add(Effect.WRITES);
+                if (!REQUESTS.contains(routine.name())) {
+                    footprint.add(Effect.CHANGES_SCHEMA);
+                }
+            }
+            return;
+        }
+        if (routine.schema().equals(Schema.TEMPORARY)) {
+            footprint.add(Effect.CANNOT_PREPARE);
+            footprint.homeNeeds.add(Footprint.the("temporary function", routine.name()));
+        }
+        int before = clockReads;
+        once("routine", routine.oid(), "", site, () -> body(routine, site.inBodyOf(routine)));
+        if (!site.onAnyNode() && (clockReads > before || clockReaders.contains(routine.oid()))) {
+            readClock();
+            clockReaders.add(routine.oid());
+            footprint.indivisibles.add(Footprint.the("function", routine.name()) + ", which reads its node's clock");
+        }
+    }
+
+    void body(Routine routine, Site site) {
+        if (!routine.body().isEmpty()) {
+            footprint.authors.add(routine.owner());
+        }
+        routine.supports().forEach(support -> call(support, site));
+        for (Routine.Argument argument : routine.arguments()) {
+            types.pass(argument.type(), site);
+            if (argument.defaultSql() != null) {
+                code(argument.defaultSql(), site);
+            }
+        }
+        routine.results().forEach(type -> types.pass(type, site));
+        if (READABLE_LANGUAGES.contains(routine.language())) {
+            code(routine.body(), site);
+        } else if (routine.body().isEmpty()) {
+            if (RUNS_QUERIES.matcher(routine.name()).matches()) {
+                dynamicSql(site);
+            } else if (routine.name().equals("set_limit")) {
+                changeSetting(
+                        new Effects.SettingChange(parameters -> "pg_trgm.similarity_threshold", parameters -> false));
+            } else if (routine.name().startsWith("dblink")) {
+                footprint.add(Effect.PINS_HOME);
+                footprint.homeNeeds.add(site.name());
+            }
+        } else if (routine.volatility() != Routine.Volatility.IMMUTABLE) {
+            dynamicSql(site);
+        }
+    }
+
+    /** What reading a relation entails, whatever its own rows are. */
+    public void open(Relation relation, Site site) {
+        footprint.touch(relation);
+        if (relation.rowSecurity()) {
+            Site policy = site.inPolicyOf(relation);
+            once(
+                    "policies",
+                    relation.oid(),
+                    "",
+                    policy,
+                    () -> relation.policies().stream()
+                            .filter(sql -> !BesideRow.holdsForPolicy(this, policy, relation, sql))
+                            .forEach(sql -> code(sql, policy)));
+        }
+        relation.columns().forEach(column -> types.use(column.type(), site));
+        if (relation.kind() == Relation.Kind.TABLE) {
+            relation.children().forEach(child -> inherit(relation, child, site.context()));
+        }
+        if (relation.schema().equals(Context.CLEAVE)) {
+            footprint.cleaveRoutines.add(relation.name());
+            onlyOnHome(relation);
+        } else if (relation.kind() == Relation.Kind.SYSTEM) {
+            if (!site.onAnyNode()) {
+                onlyOnHome(relation);
+            }
+        } else if (relation.isTemporary()
+                || (relation.kind() != Relation.Kind.VIEW
+                        && !site.context().isReplicated(relation)
+                        && site.context().sharding(relation) == null)) {
+            onlyOnHome(relation);
+        }
+    }
+
+    /** A relation that stored code names. */
+    public void read(Relation relation, Site site) {
+        open(relation, site);
+        Sharding sharding = site.context().sharding(relation);
+        if (sharding != null && site.hasRowsOf(sharding.keyspace().name())) {
+            footprint.looksBesideRow = site.name();
+            if (site.promise() instanceof Locality.Local) {
+                localReads++;
+            }
+        } else if (sharding != null && site.promise() instanceof Locality.Routed routed) {
+            footprint.refuse(
+                    site.name() + " uses " + Footprint.the("sharded table", relation.name()) + ", which is not in "
+                            + Footprint.the("keyspace", routed.keyspace()) + " by which the call is routed",
+                    "Shard the table in that keyspace, or replicate it.");
+        } else if (sharding != null) {
+            footprint.refuse(
+                    site.name() + " uses " + Footprint.the("sharded table", relation.name())
+                            + ", of which each node has only a part",
+                    WAYS_OUT);
+        } else if (isExpandable(relation)) {
+            once(
+                    "view",
+                    relation.oid(),
+                    "",
+                    site,
+                    () -> code(requireNonNull(relation.view()).query(), site));
+        }
+    }
+
+    public static boolean isExpandable(Relation relation) {
+        return relation.kind() == Relation.Kind.VIEW && !relation.schema().equals(Context.CLEAVE);
+    }
+
+    void onlyOnHome(Relation relation) {
+        if (relation.isTemporary()) {
+            footprint.add(Effect.CANNOT_PREPARE);
+        }
+        String kind =
+                switch (relation.kind()) {
+                    case TABLE, PARTITIONED_TABLE -> relation.isTemporary() ? "temporary table" : "plain table";
+                    case SYSTEM -> "system catalog";
+                    default -> relation.kind().name().toLowerCase(Locale.ROOT).replace('_', ' ');
+                };
+        footprint.homeNeeds.add(Footprint.the(kind, relation.name()));
+    }
+
+    /** Code that cannot be read may touch any table. */
+    public void dynamicSql(Site site) {
+        Context context = site.context();
+        footprint.tables.add(Effects.ANY_TABLE);
+        footprint.add(Effect.WRITES);
+        if (site.promise() instanceof Locality.Local
+                || (site.promise() instanceof Locality.Routed routed && RoutedCall.spread(routed, context) != null)) {
+            footprint.looksBesideRow = site.name();
+            return;
+        }
+        footprint.homeNeeds.add(site.name());
+        for (int oid : context.cluster().distributions().keySet()) {
+            Relation table = context.schema().relation(oid);
+            if (table != null && context.isReplicated(table)) {
+                footprint.add(Effect.WRITES_REPLICATED);
+            } else if (table != null && context.sharding(table) != null && site.promise() == null) {
+                footprint.refuse(
+                        site.name() + " runs SQL that Cleave cannot see, which may need the rows of other nodes",
+                        WAYS_OUT);
+            }
+        }
+    }
+
+    /** A node that has notified cannot prepare, so only one may. Listeners are on home. */
+    void sendNotification(Site site) {
+        footprint.add(Effect.WRITES);
+        footprint.add(Effect.CANNOT_PREPARE);
+        (site.onAnyNode() ? footprint.indivisibles : footprint.homeNeeds).add("a notification");
+    }
+
+    void readClock() {
+        footprint.add(Effect.READS_CLOCK);
+        clockReads++;
+    }
+
+    public void callOperator(String symbol, Site site) {
+        site.context().schema().operatorRoutines(symbol).forEach(routine -> call(routine, site));
+    }
+
+    void changeSetting(Effects.SettingChange change) {
+        footprint.settings.add(change);
+        footprint.indivisibles.add("a change of a setting");
+    }
+
+    /** A query of a parent reads its children on the same node, so they must lie as it does. */
+    private void inherit(Relation parent, int childOid, Context context) {
+        Relation child = context.schema().relation(childOid);
+        if (child == null) {
+            return;
+        }
+        footprint.touch(child);
+        Map<Integer, Distribution> distributions = context.cluster().distributions();
+        if (!Objects.equals(distributions.get(parent.oid()), distributions.get(childOid))) {
+            footprint.homeNeeds.add(Footprint.the("child table", child.name()));
+            if (context.sharding(parent) != null || context.sharding(child) != null) {
+                footprint.refuse(
+                        Footprint.the("table", child.name()) + " is not sharded like its parent \"" + parent.name()
+                                + "\"",
+                        "Shard both by the same column and keyspace, or end the inheritance.");
+            }
+        }
+        child.children().forEach(grandchild -> inherit(parent, grandchild, context));
+    }
+}
