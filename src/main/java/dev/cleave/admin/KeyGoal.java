@@ -82,8 +82,10 @@ sealed interface KeyGoal extends Goal {
                     .filter(Partition::pinned)
                     .toList();
             requireIsolated(own);
-            List<String> admitted =
-                    survey.nodes().stream().filter(group::admits).map(Member::name).toList();
+            List<String> admitted = survey.nodes().stream()
+                    .filter(group::admits)
+                    .map(Member::name)
+                    .toList();
             Placement wanted = space.placement();
             for (Partition part : own) {
                 String surrounding = ownerAround(space.placement().partitions(), part);
@@ -101,7 +103,9 @@ sealed interface KeyGoal extends Goal {
 
         private void requireIsolated(List<Partition> own) {
             if (own.isEmpty()
-                    || !own.stream().allMatch(each -> each.interval().equals(each.interval().overlap(positions)))) {
+                    || !own.stream()
+                            .allMatch(each ->
+                                    each.interval().equals(each.interval().overlap(positions)))) {
                 throw new SqlError(
                                 SqlState.NOT_IN_PREREQUISITE_STATE,
                                 "cleave: that key is not isolated in keyspace \"%s\"".formatted(keyspace))

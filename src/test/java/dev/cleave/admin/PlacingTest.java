@@ -115,10 +115,7 @@ class PlacingTest {
     }
 
     @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            quoteCharacter = '`',
-            textBlock = """
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             'bigint', 'range', salt => 2                                          | id          | NULL::bigint | 3
             'text, bigint', 'range'                                               | country, id | '{DE,NULL}'  | 3
             'text, bigint', 'list', groups => '{"eu": ["DE"]}', inside => 'range' | country, id | '{DE,NULL}'  | 2
@@ -131,7 +128,9 @@ class PlacingTest {
         List<String> before = cluster.run(PARTITIONS);
         call("isolate_key('item', " + key + ", 'n2')");
         assertThat(rowsOnEachNode()).containsExactly(1L, 1L, 0L);
-        assertThat(cluster.run("SELECT count(*), count(*) FILTER (WHERE pinned) FROM cleave.partitions WHERE keyspace = 'item'"))
+        assertThat(
+                        cluster.run(
+                                "SELECT count(*), count(*) FILTER (WHERE pinned) FROM cleave.partitions WHERE keyspace = 'item'"))
                 .containsExactly(count + "|1");
         call("release_key('item', " + key + ")");
         assertThat(cluster.run(PARTITIONS)).isEqualTo(before);

@@ -231,7 +231,8 @@ class RoutinesTest {
                     CREATE MATERIALIZED VIEW kept AS TABLE vault WITH NO DATA;
                     DECLARE lent CURSOR FOR
                       SELECT query_to_xml('TABLE cleave.filling_' || 'kept'::regclass::oid, false, false, '')::text""");
-            assertThat(home.query("CALL cleave.fill_view('kept', 'lent', false)").answers())
+            assertThat(home.query("CALL cleave.fill_view('kept', 'lent', false)")
+                            .answers())
                     .contains("error 42501");
         }
     }
@@ -247,7 +248,8 @@ class RoutinesTest {
                     ALTER MATERIALIZED VIEW kept OWNER TO clerk;
                     SET LOCAL SESSION AUTHORIZATION guest;
                     DECLARE forged CURSOR FOR SELECT 2""");
-            assertThat(home.query("CALL cleave.fill_view('kept', 'forged', false)").answers())
+            assertThat(home.query("CALL cleave.fill_view('kept', 'forged', false)")
+                            .answers())
                     .contains("error 42501");
         }
     }

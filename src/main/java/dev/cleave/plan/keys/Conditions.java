@@ -34,7 +34,11 @@ public final class Conditions {
         this.equalities = new Equalities(binder);
     }
 
-    /** @param droppable the part of the statement whose rows are dropped if they fail the condition */
+    /**
+     * Binds a condition and learns from it.
+     *
+     * @param droppable the part of the statement whose rows are dropped if they fail the condition
+     */
     public void apply(Expr condition, Frame frame, Extent droppable) {
         if (condition instanceof Expr.Operator and && and.name().equals("AND")) {
             and.operands().forEach(operand -> apply(operand, frame, droppable));
