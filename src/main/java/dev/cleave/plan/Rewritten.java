@@ -8,7 +8,7 @@ import dev.cleave.sql.Statements;
 
 /** A statement that the planner has put together, and what it is run with. */
 public record Rewritten(Analysis analysis, Query tree, Bindings bindings) {
-    /** @param sql a read or a write */
+    /** Analyses a read or a write. */
     public static Rewritten of(String sql, Context context, Bindings bindings) {
         Statement.Dml dml =
                 (Statement.Dml) Statements.parse(sql, context.standardStrings()).get(0);

@@ -120,7 +120,11 @@ public record Insertion(
         }
     }
 
-    /** @param columns those given, and then any more */
+    /**
+     * Writes the list of columns into the INSERT.
+     *
+     * @param columns those given, and then any more
+     */
     public void listColumns(Splice splice, List<Field> columns) {
         Span list = syntax.columns().span();
         if (!syntax.columns().isPresent()) {

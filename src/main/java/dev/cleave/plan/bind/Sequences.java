@@ -31,7 +31,11 @@ public final class Sequences {
         }
     }
 
-    /** @param parameters null while they are not bound */
+    /**
+     * The sequence that an argument names; null if that cannot be told.
+     *
+     * @param parameters null while they are not bound
+     */
     public static @Nullable Relation named(Expr argument, Context context, @Nullable Parameters parameters) {
         if (argument instanceof Expr.Cast cast) {
             return named(cast.operand(), context, parameters);

@@ -25,7 +25,11 @@ import org.jspecify.annotations.Nullable;
  * @param bindings likewise
  */
 public record ComputedFirst(List<String> names, Shipped shipped, Context context, Bindings bindings) {
-    /** @param shape a read with the same columns as {@code sql}; null if that returns none */
+    /**
+     * Runs {@code sql} first, and plans the rest with its rows.
+     *
+     * @param shape a read with the same columns as {@code sql}; null if that returns none
+     */
     public static Plan plan(
             Rewritten statement, String sql, @Nullable String shape, Function<ComputedFirst, Plan> rest) {
         Context context = statement.analysis().context;

@@ -21,7 +21,11 @@ public final class WriteReach {
         this.footprint = reach.footprint;
     }
 
-    /** @param columns for an UPDATE, those that it sets */
+    /**
+     * Notes a change to a table or view, and follows what it sets off.
+     *
+     * @param columns for an UPDATE, those that it sets
+     */
     public void change(Relation relation, Event event, List<String> columns, Site site) {
         footprint.add(Effect.WRITES);
         footprint.touch(relation);

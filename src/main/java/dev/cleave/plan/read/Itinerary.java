@@ -29,7 +29,11 @@ public record Itinerary(Keyspace keyspace, Intervals reach, List<KeyType> types,
     private static final Interval VALUES = Interval.startingWith(Position.ofIndex(KeyValue.PRESENT));
     private static final Interval NULLS = Interval.startingWith(KeyValue.NULL.ordered());
 
-    /** @param nullable whether the range's first column can be NULL */
+    /**
+     * A merge that starts each task only when it gets to that node's rows.
+     *
+     * @param nullable whether the range's first column can be NULL
+     */
     public Plan.Merge merge(List<Plan.Task> tasks, boolean nullable) {
         boolean descending = keys.get(0).descending();
         Comparator<Interval> order = descending
