@@ -7,8 +7,8 @@ TABLE stock;
 
 WITH w AS (SELECT * FROM stock)
 DELETE FROM visits v USING (SELECT kind FROM w ORDER BY 1 LIMIT 5) x, w y WHERE x.kind = y.kind AND v.account = y.qty;
-WITH w AS (SELECT id FROM kinds)
-UPDATE visits v SET pages = 9 FROM (SELECT id FROM w ORDER BY 1 LIMIT 2) x JOIN w USING (id) WHERE v.kind = x.id;
+WITH u AS (SELECT id FROM kinds), w AS (SELECT * FROM u)
+UPDATE visits v SET pages = 9 FROM w JOIN (SELECT id FROM w, kinds k (k) WHERE k = id ORDER BY 1 LIMIT 2) x USING (id) WHERE v.kind = x.id;
 UPDATE visits v SET pages = 8 FROM (SELECT s.account FROM sales s JOIN stock t USING (qty) GROUP BY 1) x
 WHERE v.account = x.account AND v.kind IN (SELECT kind FROM sales s WHERE s.account = x.account);
 TABLE visits;

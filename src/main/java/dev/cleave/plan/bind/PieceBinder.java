@@ -49,6 +49,7 @@ final class PieceBinder {
 
     Rows mention(WithQuery query) {
         mentions.add(query);
+        mentions.addAll(query.mentions());
         return query.rows(binder);
     }
 }

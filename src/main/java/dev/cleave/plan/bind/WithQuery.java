@@ -66,6 +66,15 @@ public final class WithQuery {
         return whole;
     }
 
+    public boolean isConstant() {
+        return constant;
+    }
+
+    /** The WITH queries that it names, once it is bound. */
+    List<WithQuery> mentions() {
+        return piece == null ? List.of() : piece.mentions().stream().distinct().toList();
+    }
+
     /** Whether a query that mentions it can take it along: no other does, or it gives the same rows whenever it runs. */
     public boolean isAsGoodAsSubquery() {
         return (!shared || constant) && !recursive && piece != null && !piece.isCorrelated();

@@ -99,7 +99,8 @@ final class Layout {
                     .flatMap(Piece::queries)
                     .anyMatch(outer -> outer.span().contains(piece.query().span()));
             Result result = !inside && comesFirst(piece, text) ? resultOf(piece, fragment, text) : null;
-            if (result != null && !isPrunedFromOutside(result)) {
+            // The statement may be this very piece, which was wrapped to take a WITH query along.
+            if (result != null && !result.sql().equals(analysis.statement.text) && !isPrunedFromOutside(result)) {
                 first.add(piece);
                 pieces.add(0, result);
             }

@@ -223,9 +223,9 @@ final class Shipping {
         for (Result first : layout.pieces) {
             if (fragment.pieces.contains(first.piece())) {
                 result.replace(first.piece().query().span(), " " + resultOf(first) + " ");
-                // They have no use left, and may name tables that only home has.
-                first.piece()
-                        .borrowed()
+                // Unless they are constant, they have no use left, and may name tables that only home has.
+                first.piece().borrowed().stream()
+                        .filter(with -> !with.isConstant())
                         .forEach(with -> result.replace(
                                 with.syntax.span(), Quote.identifier(with.syntax.name()) + " AS (SELECT)"));
             }

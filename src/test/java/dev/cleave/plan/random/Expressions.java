@@ -61,11 +61,11 @@ final class Expressions {
         return dice.part(() -> {
             Source other = dice.pick(left);
             return switch (queries.close && !dice.oneIn(6) ? 0 : dice.roll(12)) {
-                case 5 -> "(%s) = (%s)".formatted(other.columns(scheme.key), right.columns(scheme.key));
+                case 5 -> "(%s) = (%s)".formatted(other.columns(scheme.key()), right.columns(scheme.key()));
                 case 6, 7, 8 -> column(left) + " = " + column(List.of(right));
                 case 9, 10 -> equal(other, right, List.of(dice.pick("a", "b")));
                 case 11 -> number("k", 0, List.of(other)) + " + 0 = " + column(List.of(right));
-                default -> equal(other, right, scheme.key);
+                default -> equal(other, right, scheme.key());
             };
         });
     }
@@ -164,7 +164,7 @@ final class Expressions {
     }
 
     private String wholeKey(Source source) {
-        return scheme.key.stream()
+        return scheme.key().stream()
                 .map(column -> source.column(column) + " = " + (column.equals("t") ? "'DE'" : constant()))
                 .collect(joining(" AND "));
     }
@@ -175,9 +175,9 @@ final class Expressions {
             case 0, 1, 2 -> dice.pick("", "NOT ") + "EXISTS " + queries.subquery("1", depth, sources, !dice.oneIn(6));
             case 3, 4 -> column + in + queries.subquery(dice.pick("@.k", "@.a"), depth, sources, dice.oneIn(4));
             case 5 ->
-                "(%s)".formatted(dice.pick(sources).columns(scheme.key))
+                "(%s)".formatted(dice.pick(sources).columns(scheme.key()))
                         + in
-                        + queries.subquery("@." + String.join(", @.", scheme.key), depth, sources, dice.oneIn(4));
+                        + queries.subquery("@." + String.join(", @.", scheme.key()), depth, sources, dice.oneIn(4));
             case 6 ->
                 column
                         + dice.pick(" > ALL ", " < ANY ", " <> ALL ")

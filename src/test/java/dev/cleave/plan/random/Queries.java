@@ -149,8 +149,8 @@ final class Queries {
     private String grouped(Body body, boolean fifth) {
         List<Source> all = body.sources();
         List<Source> one = List.of(dice.pick(all));
-        List<String> by = keyOr(
-                List.of(scheme.key, List.of(), List.of(), List.of("k"), List.of("a"), List.of("t"), List.of("a", "b")));
+        List<String> by = keyOr(List.of(
+                scheme.key(), List.of(), List.of(), List.of("k"), List.of("a"), List.of("t"), List.of("a", "b")));
         boolean sets = !by.isEmpty() && dice.oneIn(3);
         boolean fenced = sets && dice.oneIn(2);
         List<String> groups = new ArrayList<>();
@@ -199,7 +199,7 @@ final class Queries {
     }
 
     private List<String> keyOr(List<List<String>> others) {
-        return dice.oneIn(close ? 6 : 1) ? dice.pick(others) : scheme.key;
+        return dice.oneIn(close ? 6 : 1) ? dice.pick(others) : scheme.key();
     }
 
     private String having(Body body) {
@@ -216,7 +216,7 @@ final class Queries {
     }
 
     private String distinctOn(Body body) {
-        List<String> on = keyOr(List.of(scheme.key, List.of("a"), List.of("k")));
+        List<String> on = keyOr(List.of(scheme.key(), List.of("a"), List.of("k")));
         String first = String.join(", ", on.stream().map(Queries::positionOf).toList());
         String query = "SELECT DISTINCT ON (%1$s) %2$s ORDER BY %1$s, 3 DESC, 1, 2, 4".formatted(first, columns(body));
         return "SELECT * FROM " + sources.named("(" + query + ")").sql();
@@ -225,7 +225,9 @@ final class Queries {
     private String windowed(Body body) {
         Source shown = dice.pick(body.sources());
         String partition = dice.pick(
-                "PARTITION BY " + shown.columns(scheme.key), "PARTITION BY " + expressions.column(body.sources()), "");
+                "PARTITION BY " + shown.columns(scheme.key()),
+                "PARTITION BY " + expressions.column(body.sources()),
+                "");
         String order = " ORDER BY " + expressions.column(body.sources()) + dice.pick("", " DESC");
         // Rows that tie in this order show the same values, so it does not matter which gets which number.
         String total = partition + " ORDER BY " + shown.columns(List.of("b", "k", "a", "t"));

@@ -68,7 +68,7 @@ class RandomStatementsTest {
     /** A list's rows must stay in their zone. */
     private static PausedMoves.Route route(Scheme scheme) {
         List<String> nodes = List.of("home", "n2", "n3");
-        int source = scheme == Scheme.LIST ? 1 : scheme.ordinal() % 3;
+        int source = scheme == Scheme.LIST ? 1 : scheme.number() % 3;
         return new PausedMoves.Route(scheme.keyspace(), scheme.heap(), nodes.get(source), nodes.get((source + 1) % 3));
     }
 

@@ -17,11 +17,21 @@ enum Scheme {
     /** The arguments of {@code create_keyspace} after the name. */
     final String definition;
 
-    final List<String> key;
+    /** The columns of the key, as SQL. */
+    private final String columns;
 
     Scheme(String definition, String... key) {
         this.definition = definition;
-        this.key = List.of(key);
+        this.columns = String.join(", ", key);
+    }
+
+    List<String> key() {
+        return List.of(columns.split(", ", -1));
+    }
+
+    /** Makes the rows and the moves of the schemes differ. */
+    int number() {
+        return List.of(values()).indexOf(this);
     }
 
     String keyspace() {
@@ -39,16 +49,16 @@ enum Scheme {
     }
 
     String primaryKey() {
-        return String.join(", ", key) + ", b";
+        return columns + ", b";
     }
 
     /** Fills in a script. */
     String fill(String script) {
         return script.replace("$s", keyspace())
-                .replace("$key", String.join(", ", key))
+                .replace("$key", columns)
                 .replace("$primary", primaryKey())
                 .replace("$type", this == HASH ? "bigint" : "int")
                 .replace("$regions", this == LIST ? "t IS NOT NULL" : "true")
-                .replace("$n", Integer.toString(ordinal()));
+                .replace("$n", Integer.toString(number()));
     }
 }

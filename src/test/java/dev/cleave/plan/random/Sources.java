@@ -138,7 +138,7 @@ final class Sources {
 
     /** The join has a name of its own, and the right side no columns but those that are merged. */
     private Source joinUsing(int depth, List<Source> outer) {
-        String shared = String.join(", ", dice.oneIn(3) ? List.of("a") : scheme.key);
+        String shared = String.join(", ", dice.oneIn(3) ? List.of("a") : scheme.key());
         Source left = source(depth, outer);
         Source right = named(
                 "(SELECT %s FROM %s)".formatted(shared, source(depth, outer).sql()));

@@ -212,11 +212,11 @@ final class Writes {
 
     /** A column outside the primary key. */
     private String payload() {
-        return scheme.key.contains("a") ? "t" : "a";
+        return scheme.key().contains("a") ? "t" : "a";
     }
 
     private List<String> linkColumns() {
-        return dice.pick(List.of(scheme.key, scheme.key, List.of("k"), List.of("a")));
+        return dice.pick(List.of(scheme.key(), scheme.key(), List.of("k"), List.of("a")));
     }
 
     /** Has one row at most for any values of the columns. */
@@ -229,7 +229,7 @@ final class Writes {
         return sources.named(dice.pick(
                 "(SELECT %s FROM %s GROUP BY %s)".formatted(String.join(", ", grouped), from, list),
                 "(SELECT DISTINCT ON (%1$s) k, a, b, t FROM %2$s ORDER BY %1$s, b, k, a, t)".formatted(list, from),
-                list.equals(String.join(", ", scheme.key))
+                list.equals(String.join(", ", scheme.key()))
                         ? "(SELECT * FROM %s WHERE b = %d)".formatted(scheme.keyed(), dice.roll(3))
                         : "(SELECT DISTINCT %s FROM %s)"
                                 .formatted("@ AS k, @ AS a, 1 AS b, text 'fr' AS t".replace("@", list), from)));
