@@ -143,6 +143,29 @@ class RowLocksTest {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"DELETE FROM readings WHERE value = 99", "UPDATE readings SET value = 98 WHERE value = 99"})
+    void aMergeInsertsTheRowWhoseMatchAnotherClientTakesAway(String taking) {
+        long key = cluster.keyOn("n3");
+        try (Wire taker = cluster.connect();
+                Wire merger = cluster.connect()) {
+            taker.rows("INSERT INTO readings VALUES (%d, NULL, 99)".formatted(key));
+            taker.rows("BEGIN; " + taking);
+            merger.query("""
+                    MERGE INTO readings r USING (VALUES (99)) s (value) ON r.value = s.value
+                    WHEN MATCHED THEN UPDATE SET day = NULL
+                    WHEN NOT MATCHED THEN INSERT VALUES (%d, NULL, 97)""".formatted(key)).send();
+            TestCluster.eventually(
+                    "it waits", () -> cluster.node("n3").value("SELECT 1 FROM pg_locks WHERE NOT granted") != null);
+            taker.rows("COMMIT");
+            List<String> answers = merger.answers();
+            String inserted = cluster.node("n3").value("SELECT count(*) FROM readings WHERE value = 97");
+            taker.rows("DELETE FROM readings WHERE value >= 97");
+            assertThat(answers).contains("MERGE 1");
+            assertThat(inserted).isEqualTo("1");
+        }
+    }
+
     @Test
     void aCarrierIsNotedWhereItsRowsArriveAndAwaitedWhilePrepared() {
         String carriers = "SELECT cleave.carriers('{public.readings}')";

@@ -74,10 +74,9 @@ final class MergeSplit {
         }
         List<String> values =
                 key.stream().map(value -> text.apply(value.span())).toList();
-        String with = merge.with() == null ? "" : text.apply(merge.with().span());
         String read = "%s SELECT %s FROM %s"
                 .formatted(
-                        with,
+                        with(),
                         String.join(", ", values),
                         text.apply(merge.source().span()));
         return ColumnProbe.describe(
@@ -123,21 +122,45 @@ final class MergeSplit {
                 unmatched);
         List<Write.When> others =
                 merge.whens().stream().filter(when -> !isUnmatched(when)).toList();
-        return InsertOnHome.prepare(analysis.derive(inserting), bindings, insertion -> {
-            Analysis rest = others.isEmpty() ? null : analysis.derive(withWhens(text.copy(), "", others));
-            if (rest != null && rest.anchor(rest.drivers) == null) {
-                throw WriteStrategies.refusal(rest);
-            }
+        Analysis rest = others.isEmpty() ? null : analysis.derive(withWhens(text.copy(), "", others));
+        List<String> nodes = rest == null ? List.of() : nodesOf(rest);
+        Plan steps = InsertOnHome.prepare(analysis.derive(inserting), bindings, insertion -> {
             Rights rights = new Rights(analysis.context);
             List<Plan.Task> tasks = new ArrayList<>();
             if (rest != null) {
-                List<String> nodes =
-                        requireNonNull(rest.anchor(rest.drivers)).nodes(analysis.context.cluster(), bindings);
                 tasks.addAll(StrayFilter.tasks(rest, nodes, rest.edit(bindings).apply(), rights));
             }
             tasks.add(InsertOnHome.task(insertion));
             return rights.guard(KeyChanges.around(analysis, tasks, new Plan.Scatter(tasks), true));
         });
+        boolean changesMatches = others.stream().anyMatch(when -> when.match() == Write.When.Match.MATCHED);
+        return changesMatches ? afterLockingMatches(nodes, steps) : steps;
+    }
+
+    private List<String> nodesOf(Analysis write) {
+        Scan anchor = write.anchor(write.drivers);
+        if (anchor == null) {
+            throw WriteStrategies.refusal(write);
+        }
+        return anchor.nodes(analysis.context.cluster(), bindings);
+    }
+
+    /** If another client took a match away between the two steps, neither would act on its source row. */
+    private Plan afterLockingMatches(List<String> nodes, Plan steps) {
+        String sql =
+                "%s SELECT pg_catalog.count(*) FROM (SELECT FROM %s WHERE EXISTS (SELECT FROM %s WHERE %s) FOR NO KEY UPDATE) AS locked"
+                        .formatted(
+                                with(),
+                                text.apply(merge.target().span()),
+                                text.apply(merge.source().span()),
+                                text.apply(merge.on().span()));
+        Rights rights = new Rights(analysis.context);
+        Plan locking = new Plan.Scatter(StrayFilter.tasks(analysis, nodes, sql, rights));
+        return rights.guard(new Plan.Evaluate(locking, counts -> steps));
+    }
+
+    private String with() {
+        return merge.with() == null ? "" : text.apply(merge.with().span());
     }
 
     private String withWhens(Splice sql, String first, List<Write.When> whens) {
