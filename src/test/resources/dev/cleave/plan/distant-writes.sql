@@ -9,6 +9,11 @@ WITH w AS (SELECT * FROM stock)
 DELETE FROM visits v USING (SELECT kind FROM w ORDER BY 1 LIMIT 5) x, w y WHERE x.kind = y.kind AND v.account = y.qty;
 WITH u AS (SELECT id FROM kinds), w AS (SELECT * FROM u)
 UPDATE visits v SET pages = 9 FROM w JOIN (SELECT id FROM w, kinds k (k) WHERE k = id ORDER BY 1 LIMIT 2) x USING (id) WHERE v.kind = x.id;
+WITH w AS (SELECT kind FROM stock)
+UPDATE visits v SET pages = (SELECT max(kind) FROM (SELECT kind FROM w ORDER BY 1 LIMIT 9) y WHERE y.kind < v.kind)
+FROM (SELECT DISTINCT ON (kind) kind FROM w) x WHERE v.kind = x.kind;
+WITH w AS (SELECT 1)
+SELECT * FROM (WITH unused AS (TABLE w) SELECT s.id FROM sales s JOIN stock USING (qty) ORDER BY 1 LIMIT 4) q, flags;
 UPDATE visits v SET pages = 8 FROM (SELECT s.account FROM sales s JOIN stock t USING (qty) GROUP BY 1) x
 WHERE v.account = x.account AND v.kind IN (SELECT kind FROM sales s WHERE s.account = x.account);
 TABLE visits;

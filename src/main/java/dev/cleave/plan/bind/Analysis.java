@@ -149,6 +149,11 @@ public final class Analysis {
         return new Extent(start, position);
     }
 
+    /** A further mention of a WITH query takes a place as a table does, so that the query around it counts as reading rows. */
+    void skipPosition() {
+        position++;
+    }
+
     public Scan newScan(Relation table, Sharding sharding) {
         Scan scan = new Scan(table, sharding, position++);
         scans.add(scan);

@@ -46,7 +46,7 @@ public record Frame(@Nullable Frame parent, List<Source> sources, Map<String, Wi
     }
 
     @Nullable
-    WithQuery withQuery(String name) {
+    public WithQuery withQuery(String name) {
         for (Frame frame = this; frame != null; frame = frame.parent) {
             WithQuery found = frame.withQueries.get(name);
             if (found != null) {

@@ -99,6 +99,7 @@ public final class WithQuery {
         if (!shared) {
             return rows;
         }
+        binder.analysis.skipPosition();
         Rows sealed = rows.sealed().mentionedAgain();
         if (anchor == null) {
             return sealed;

@@ -10,8 +10,10 @@ import dev.cleave.plan.bind.Rows;
 import dev.cleave.plan.bind.WithQuery;
 import dev.cleave.plan.keys.Scan;
 import dev.cleave.sql.Expr;
+import dev.cleave.sql.From;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
+import dev.cleave.sql.Syntax;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -62,6 +64,7 @@ public record Piece(
         List<WithQuery> borrowed = borrowed();
         return query instanceof Query.Read
                 && !isCorrelated()
+                && queries().allMatch(this::takesAlongAllNamed)
                 && (role == Role.EXISTS || (!rows.open() && !rows.fields().isEmpty()))
                 && (role != Role.OPERAND || hasOwnTypes(query))
                 && borrowed.stream().allMatch(WithQuery::isAsGoodAsSubquery)
@@ -133,6 +136,16 @@ public record Piece(
                         .noneMatch(other -> other != with && other.syntax.span().contains(with.syntax.span())))
                 .sorted(Comparator.comparingInt(with -> with.syntax.span().start()))
                 .toList();
+    }
+
+    /** A WITH query that is never used is not bound, so what it names is not among the mentions. */
+    private boolean takesAlongAllNamed(Syntax node) {
+        if (node instanceof From.Table table && table.name().schema() == null) {
+            String name = table.name().last();
+            return frame.withQuery(name) == null
+                    || mentions.stream().anyMatch(with -> with.syntax.name().equals(name));
+        }
+        return node.children().stream().allMatch(this::takesAlongAllNamed);
     }
 
     private static boolean isLimited(Query query) {

@@ -170,7 +170,11 @@ final class Queries {
             shown.set(
                     2, dice.pick("GROUPING(" + list + ")", "sum(count(*)) OVER ()", "rank() OVER (ORDER BY count(*))"));
         }
-        if (!by.isEmpty() && !by.contains("b") && groups.get(0).matches("s\\d+\\.[kab]") && dice.oneIn(4)) {
+        if (!by.isEmpty()
+                && !by.contains("b")
+                && groups.get(0).matches("s\\d+\\.[kab]")
+                && dice.oneIn(4)
+                && !one.get(0).sql().contains(" USING (")) {
             shown.set(2, ofGroup(groups.get(0)));
         }
         String grouping = sets
