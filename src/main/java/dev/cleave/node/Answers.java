@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  * event loop or, without one, to a worker that waits for it.
  */
 final class Answers implements Listener {
+    private static final String GUARD_RECOMPILED = "trying to insert a function that already exists";
+
     private final String node;
     private final Channel channel;
     private final Mailbox<Backend> mailbox;
@@ -89,7 +91,7 @@ final class Answers implements Listener {
     boolean hasNext() {
         Backend next;
         while ((next = mailbox.peek()) != null && next.type() == Backend.NOTICE) {
-            notices.accept(next);
+            pass(next);
             mailbox.poll();
         }
         return next != null || isLost();
@@ -103,7 +105,7 @@ final class Answers implements Listener {
             } else if (message.type() != Backend.NOTICE) {
                 return message;
             }
-            notices.accept(message);
+            pass(message);
         }
     }
 
@@ -121,9 +123,16 @@ final class Answers implements Listener {
         if (message == null) {
             throw loss();
         } else if (message.type() == Backend.NOTICE) {
-            notices.accept(message);
+            pass(message);
         }
         return message;
+    }
+
+    /** PL/pgSQL warns, needlessly, when a move replaces a guard that is running inside itself, as it does for a new key. */
+    private void pass(Backend notice) {
+        if (!GUARD_RECOMPILED.equals(notice.error(Encoding.UTF8).getMessage())) {
+            notices.accept(notice);
+        }
     }
 
     boolean drain(Duration time) {
