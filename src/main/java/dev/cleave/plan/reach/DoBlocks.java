@@ -78,6 +78,10 @@ public final class DoBlocks {
     private static boolean runsEverywhereAsWritten(String definition, Context context) {
         Statement statement =
                 Statements.parse(definition, context.standardStrings()).get(0);
+        if (statement instanceof Statement.CreateAs) {
+            // Only home gets its rows, and its query cannot be planned before home has described it.
+            return false;
+        }
         Routing routing = Planner.route(statement, context.cluster(), context.scope());
         Bindings none = new Bindings(Parameters.NONE, List.of(), Cluster.HOME, null, Map.of(), null);
         try {
