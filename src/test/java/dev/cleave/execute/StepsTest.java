@@ -93,7 +93,11 @@ class StepsTest {
                 // The disk has room for one statement, so each must give its share back, and also one that fails.
                 assertThat(List.of(wire.value(GATHER), wire.value(REPARTITION))).isEqualTo(expected);
                 assertFails(wire, "SELECT 1 / (rank() OVER (ORDER BY note) - 1) FROM parcels", "22012", "zero");
-                assertFails(wire, "SELECT note FROM parcels EXCEPT ALL SELECT note FROM parcels", "53100", "disk");
+                assertFails(
+                        wire,
+                        "SELECT note FROM parcels EXCEPT ALL SELECT note FROM parcels WHERE id > 1",
+                        "53100",
+                        "disk");
                 assertThat(wire.value(GATHER)).isEqualTo(expected.get(0));
                 assertThat(new File(System.getProperty("java.io.tmpdir")).list())
                         .noneMatch(name -> name.startsWith("cleave-spool-"));

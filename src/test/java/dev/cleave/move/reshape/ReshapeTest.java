@@ -61,7 +61,7 @@ class ReshapeTest {
                 "ALTER TABLE awkward ENABLE ALWAYS TRIGGER always, DISABLE TRIGGER never");
         String firings = """
                 SELECT string_agg(tgenabled::text, '' ORDER BY tgname) FROM pg_trigger
-                WHERE tgrelid = 'awkward'::regclass AND tgname !~ 'cleave'""";
+                WHERE tgrelid = 'awkward'::regclass AND tgname !~* 'cleave'""";
         for (String call : ROUND) {
             call(call.formatted("awkward"));
             cluster.assertSame(
