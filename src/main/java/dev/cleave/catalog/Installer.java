@@ -21,9 +21,19 @@ public final class Installer {
 
     private static final int ID_BYTES = 6;
 
+    /** For each format, the scripts that make it from the one before. Those of a released format never change. */
+    private static final List<List<String>> FORMATS = List.of(
+            List.of("map", "routers", "moves", "capture"), // 1
+            List.of() // 2
+            );
+
+    /** The version of the tables and routines in schema {@code cleave}. */
+    public static final int FORMAT = FORMATS.size();
+
+    /** Today's routines, views and grants, which replace those of any older format. */
     private static final List<String> SCRIPTS = List.of(
-            "move/tables",
-            "reshape/tables",
+            "move/views",
+            "reshape/views",
             "catalog/basics",
             "catalog/positions",
             "catalog/fence",
@@ -64,13 +74,10 @@ public final class Installer {
             "admin/statements",
             "admin/views",
             "admin/inspect",
-            "catalog/routine-grants",
             "transaction/decisions",
+            "catalog/closing",
+            "catalog/routine-grants",
             "catalog/table-grants");
-
-    /** Roles belong to the whole server, where another database may be installing too. */
-    private static final String ADMIN_ROLE = """
-            DO $$ BEGIN CREATE ROLE cleave_admin; EXCEPTION WHEN duplicate_object OR unique_violation THEN END $$""";
 
     private Installer() {}
 
@@ -98,17 +105,29 @@ public final class Installer {
 
     /** Runs in the caller's transaction, whose search path it changes. */
     public static void install(NodeSql node, Identity identity) {
-        // SQL-standard function bodies and views bind their names now, so nothing of a user's may be in the path.
-        node.run("SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL standard_conforming_strings = on");
-        node.run(ADMIN_ROLE);
-        node.run(script("catalog/tables"));
-        SCRIPTS.forEach(name -> node.run(script(name)));
+        define(node, 0);
         node.run("INSERT INTO cleave.cluster VALUES (%s, %d, %s, 1, %s)"
                 .formatted(
                         literal(identity.cluster()),
-                        Identity.FORMAT,
+                        FORMAT,
                         literal(identity.node()),
                         literal(identity.secret().text())));
+    }
+
+    /** Brings the schema from an older format to today's, in the caller's transaction, whose search path it changes. */
+    public static void upgrade(NodeSql node, int format) {
+        define(node, format);
+        node.run("UPDATE cleave.cluster SET format = " + FORMAT);
+    }
+
+    private static void define(NodeSql node, int from) {
+        node.run(script("catalog/opening"));
+        for (int format = from + 1; format <= FORMAT; format++) {
+            for (String name : FORMATS.get(format - 1)) {
+                node.run(script("format/" + format + "/" + name));
+            }
+        }
+        SCRIPTS.forEach(name -> node.run(script(name)));
     }
 
     private static String script(String name) {

@@ -1,11 +1,4 @@
--- On home, while a node joins: the rows that replicated tables have gained (1) and lost (-1) since it copied them.
-CREATE UNLOGGED TABLE cleave.backlog (
-  relation regclass NOT NULL,
-  image text COLLATE "C" NOT NULL,
-  sign int NOT NULL
-);
-
-CREATE FUNCTION cleave.keep_backlog() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION cleave.keep_backlog() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   INSERT INTO cleave.backlog
   SELECT OLD.relation, image, sign FROM (VALUES (OLD.old_row, -1), (OLD.new_row, 1)) side (image, sign) WHERE image <> '';
@@ -14,18 +7,18 @@ END $$;
 
 -- An advisory lock is the switch. Writers share it if they can, and never wait for it. Whoever asks for it alone turns
 -- the backlog on by asking, has it once all who wrote without a backlog have ended, and turns it off by disconnecting.
-CREATE TRIGGER kept AFTER DELETE ON cleave.change
+CREATE OR REPLACE TRIGGER kept AFTER DELETE ON cleave.change
 FOR EACH ROW WHEN (NOT pg_try_advisory_xact_lock_shared(1668048225, 1)) EXECUTE FUNCTION cleave.keep_backlog();
 ALTER TABLE cleave.change ENABLE ALWAYS TRIGGER kept;
 
-CREATE PROCEDURE cleave.start_backlog()
+CREATE OR REPLACE PROCEDURE cleave.start_backlog()
 BEGIN ATOMIC
   SELECT pg_advisory_lock(1668048225, 1);
 END;
 
 -- The net effect, so that a row that changed often costs one delete and one insert. It comes in batches of about 2 MB,
 -- as cleave.apply takes them, and the deletes come first.
-CREATE VIEW cleave.backlog_batch AS
+CREATE OR REPLACE VIEW cleave.backlog_batch AS
 SELECT cleave.label(relation) AS label,
   cleave.pack(array_agg(CASE WHEN gained THEN '' ELSE image END)::text) AS old_rows,
   cleave.pack(array_agg(CASE WHEN gained THEN image ELSE '' END)::text) AS new_rows
@@ -37,7 +30,7 @@ FROM (
 GROUP BY gained, relation, batch ORDER BY gained;
 
 -- Every write to a replicated table passes through this one table before it learns which nodes there are.
-CREATE PROCEDURE cleave.hold_replicated_writes() LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.hold_replicated_writes() LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.yield_to_long_transactions('cleave.change'::regclass, readers_too => false);
   LOCK cleave.change IN SHARE MODE;

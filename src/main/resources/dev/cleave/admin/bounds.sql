@@ -1,7 +1,7 @@
 -- Splitting and merging partitions. A bound between two partitions of one node concerns no guard, so only home is told.
 
 -- The position of a key or, where keys are ordered, of its first columns. It runs with the caller's rights.
-CREATE FUNCTION cleave.bound_of(keyspace text, key anycompatible) RETURNS bytea
+CREATE OR REPLACE FUNCTION cleave.bound_of(keyspace text, key anycompatible) RETURNS bytea
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   k cleave.keyspace := cleave.keyspace_named(keyspace);
@@ -21,14 +21,14 @@ BEGIN
 END $$;
 
 -- The same place in each bucket of a position's group, and where that bucket starts. Without a salt there is one.
-CREATE FUNCTION cleave.in_each_bucket(k cleave.keyspace, bytes bytea) RETURNS TABLE (start bytea, bound bytea) IMMUTABLE
+CREATE OR REPLACE FUNCTION cleave.in_each_bucket(k cleave.keyspace, bytes bytea) RETURNS TABLE (start bytea, bound bytea) IMMUTABLE
 BEGIN ATOMIC
   SELECT rtrim(prefix, cleave.index_byte(0)), prefix || cleave.inner_position(k, bytes)
   FROM generate_series(0, k.salt - 1) bucket,
     byteacat(substr(bytes, 1, (k.scheme = 'list')::int), substr(cleave.index_byte(bucket), 1, (k.salt > 1)::int)) prefix;
 END;
 
-CREATE PROCEDURE cleave.request_bound(routine text, keyspace text, bytes bytea, details jsonb)
+CREATE OR REPLACE PROCEDURE cleave.request_bound(routine text, keyspace text, bytes bytea, details jsonb)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.require_router(routine);
@@ -37,7 +37,7 @@ BEGIN
     details || jsonb_build_object('kind', routine, 'keyspace', keyspace, 'position', encode(bytes, 'hex')));
 END $$;
 
-CREATE PROCEDURE cleave.split_partition(keyspace text, key anycompatible DEFAULT NULL::text, at text DEFAULT NULL)
+CREATE OR REPLACE PROCEDURE cleave.split_partition(keyspace text, key anycompatible DEFAULT NULL::text, at text DEFAULT NULL)
 LANGUAGE plpgsql AS $$
 DECLARE
   bytes bytea := CASE WHEN key IS NOT NULL THEN cleave.bound_of(keyspace, key) END;
@@ -51,7 +51,7 @@ BEGIN
     jsonb_build_object('atMedian', coalesce(at = 'median', key IS NULL)));
 END $$;
 
-CREATE PROCEDURE cleave.merge_partitions(keyspace text, key anycompatible, max_rate text DEFAULT '32MB')
+CREATE OR REPLACE PROCEDURE cleave.merge_partitions(keyspace text, key anycompatible, max_rate text DEFAULT '32MB')
 LANGUAGE plpgsql AS $$
 DECLARE
   bytes bytea := cleave.bound_of(keyspace, key);
@@ -62,7 +62,7 @@ END $$;
 -- The router's steps. Those that change partitions need the schema lock.
 
 -- Makes a partition start at the position for good, or lets the one that starts there join its neighbour.
-CREATE PROCEDURE cleave.set_cut(space text, bound bytea, cut boolean) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.set_cut(space text, bound bytea, cut boolean) LANGUAGE plpgsql AS $$
 BEGIN
   UPDATE cleave.partition SET cut = set_cut.cut WHERE keyspace = space AND lower(positions) = bound;
   IF NOT cut THEN
@@ -78,7 +78,7 @@ BEGIN
 END $$;
 
 -- Returns what the caller is told.
-CREATE FUNCTION cleave.split_at(space text, bytes bytea) RETURNS text LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.split_at(space text, bytes bytea) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
   k cleave.keyspace := cleave.keyspace_named(space);
   before bigint := (SELECT count(*) FROM cleave.partition WHERE keyspace = space);
@@ -94,7 +94,7 @@ BEGIN
 END $$;
 
 -- The bounds that a merge at a key removes. Nobody knows a key for a token, so there it is the partition's lower bound.
-CREATE FUNCTION cleave.bounds_to_remove(space text, bytes bytea, OUT bounds bytea[]) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.bounds_to_remove(space text, bytes bytea, OUT bounds bytea[]) LANGUAGE plpgsql AS $$
 DECLARE
   k cleave.keyspace := cleave.keyspace_named(space);
   holder cleave.interval := (SELECT positions FROM cleave.partition WHERE keyspace = space AND positions @> bytes);
@@ -115,12 +115,12 @@ BEGIN
 END $$;
 
 -- The positions of the partitions on both sides of the bounds.
-CREATE FUNCTION cleave.beside(space text, bounds bytea[]) RETURNS cleave.intervals STABLE
+CREATE OR REPLACE FUNCTION cleave.beside(space text, bounds bytea[]) RETURNS cleave.intervals STABLE
 RETURN (
   SELECT coalesce(range_agg(positions), '{}') FROM cleave.partition
   WHERE keyspace = space AND ARRAY[lower(positions), upper(positions)] && bounds);
 
-CREATE PROCEDURE cleave.require_unpinned(space text, bounds bytea[]) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_unpinned(space text, bounds bytea[]) LANGUAGE plpgsql AS $$
 BEGIN
   IF EXISTS (SELECT FROM cleave.partition WHERE keyspace = space AND pinned AND positions && cleave.beside(space, bounds)) THEN
     PERFORM cleave.fail('object_not_in_prerequisite_state', 'one of the partitions to merge holds an isolated key',
@@ -129,7 +129,7 @@ BEGIN
 END $$;
 
 -- False, with nothing changed, if rows have yet to move for it, or are moving.
-CREATE FUNCTION cleave.remove_bounds(space text, bounds bytea[]) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.remove_bounds(space text, bounds bytea[]) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.require_unpinned(space, bounds);
   IF EXISTS (

@@ -2,7 +2,7 @@
 -- move that is a declaration in the caller's transaction. Otherwise they plan a reshape, for which the caller waits.
 
 -- Refuses what is not a user's own table.
-CREATE PROCEDURE cleave.require_declarable(relation regclass) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_declarable(relation regclass) LANGUAGE plpgsql AS $$
 BEGIN
   IF relation IS NULL THEN
     PERFORM cleave.fail('invalid_parameter_value', 'the table must not be NULL', 'Give its name.');
@@ -22,7 +22,7 @@ BEGIN
 END $$;
 
 -- The columns that a key names: one as it is stored, or several with commas, each as it is stored or in quotes.
-CREATE FUNCTION cleave.key_columns(relation regclass, key text) RETURNS name[] STABLE
+CREATE OR REPLACE FUNCTION cleave.key_columns(relation regclass, key text) RETURNS name[] STABLE
 RETURN CASE WHEN key IS NULL OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = key::name)
   THEN ARRAY[key::name]
   ELSE ARRAY(
@@ -30,7 +30,7 @@ RETURN CASE WHEN key IS NULL OR EXISTS (SELECT FROM pg_attribute WHERE attrelid 
   END;
 
 -- Refuses columns that cannot be a key, and returns their types.
-CREATE FUNCTION cleave.key_types(relation regclass, key name[], OUT types regtype[]) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.key_types(relation regclass, key name[], OUT types regtype[]) LANGUAGE plpgsql AS $$
 DECLARE
   part name;
   a pg_attribute;
@@ -53,7 +53,7 @@ BEGIN
 END $$;
 
 -- The hash keyspace for keys of these types, which is made when it is first needed.
-CREATE FUNCTION cleave.default_keyspace(types regtype[]) RETURNS text LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.default_keyspace(types regtype[]) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
   k cleave.keyspace;
 BEGIN
@@ -68,7 +68,7 @@ BEGIN
 END $$;
 
 -- Refuses columns that cannot be a key in the keyspace, and returns the keyspace: for NULL, their default one.
-CREATE FUNCTION cleave.keyspace_for(relation regclass, key name[], keyspace text) RETURNS text LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.keyspace_for(relation regclass, key name[], keyspace text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
   types regtype[] := cleave.key_types(relation, key);
   wanted regtype[];
@@ -94,7 +94,7 @@ BEGIN
   RETURN keyspace;
 END $$;
 
-CREATE FUNCTION cleave.has_rows(relation regclass, OUT has boolean) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.has_rows(relation regclass, OUT has boolean) LANGUAGE plpgsql AS $$
 BEGIN
   has := pg_relation_size(relation) > 0;
   IF has THEN
@@ -103,14 +103,14 @@ BEGIN
   END IF;
 END $$;
 
-CREATE FUNCTION cleave.lies_on_home(kind text, keyspace text) RETURNS boolean STABLE
+CREATE OR REPLACE FUNCTION cleave.lies_on_home(kind text, keyspace text) RETURNS boolean STABLE
 RETURN CASE kind
   WHEN 'plain' THEN true
   WHEN 'replicated' THEN cleave.other_nodes() = '{}'
   ELSE NOT (SELECT spread FROM cleave.share s WHERE s.keyspace = lies_on_home.keyspace) END;
 
 -- Whether home has rows in the table, or in a plain one that foreign keys tie to it and that may have to go with it.
-CREATE FUNCTION cleave.brings_rows(relation regclass) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.brings_rows(relation regclass) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
   RETURN EXISTS (
     WITH RECURSIVE tied (member) AS (
@@ -123,13 +123,13 @@ BEGIN
 END $$;
 
 -- A transaction that has made or written a table may go on to use it, and so cannot leave its copies for later.
-CREATE FUNCTION cleave.was_written(relation regclass) RETURNS boolean
+CREATE OR REPLACE FUNCTION cleave.was_written(relation regclass) RETURNS boolean
 RETURN EXISTS (
   SELECT FROM pg_locks l
   WHERE l.pid = pg_backend_pid() AND l.relation = was_written.relation AND l.mode <> 'AccessShareLock');
 
 -- Under a list, refuses a table that has a row in no group. Its writers are locked out until it has its guard.
-CREATE PROCEDURE cleave.require_groups(new cleave.shape) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_groups(new cleave.shape) LANGUAGE plpgsql AS $$
 DECLARE
   member regclass;
 BEGIN
@@ -140,7 +140,7 @@ BEGIN
   END LOOP;
 END $$;
 
-CREATE PROCEDURE cleave.declare_shape(old cleave.shape, new cleave.shape) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.declare_shape(old cleave.shape, new cleave.shape) LANGUAGE plpgsql AS $$
 DECLARE
   from_home boolean := cleave.lies_on_home(old.kind, old.keyspace);
   to_home boolean := cleave.lies_on_home(new.kind, new.keyspace);
@@ -162,7 +162,7 @@ BEGIN
   END LOOP;
 END $$;
 
-CREATE PROCEDURE cleave.give_shape(routine text, relation regclass, kind text, keyspace text, key text)
+CREATE OR REPLACE PROCEDURE cleave.give_shape(routine text, relation regclass, kind text, keyspace text, key text)
 LANGUAGE plpgsql AS $$
 DECLARE
   old cleave.shape;
@@ -199,25 +199,25 @@ BEGIN
   END IF;
 END $$;
 
-CREATE PROCEDURE cleave.shard_table(table_name regclass, key text, keyspace text DEFAULT NULL)
+CREATE OR REPLACE PROCEDURE cleave.shard_table(table_name regclass, key text, keyspace text DEFAULT NULL)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.give_shape('shard_table', table_name, 'sharded', keyspace, key);
 END $$;
 
-CREATE PROCEDURE cleave.reshard_table(table_name regclass, key text, keyspace text DEFAULT NULL)
+CREATE OR REPLACE PROCEDURE cleave.reshard_table(table_name regclass, key text, keyspace text DEFAULT NULL)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.give_shape('reshard_table', table_name, 'sharded', keyspace, key);
 END $$;
 
-CREATE PROCEDURE cleave.replicate_table(table_name regclass)
+CREATE OR REPLACE PROCEDURE cleave.replicate_table(table_name regclass)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.give_shape('replicate_table', table_name, 'replicated', NULL, NULL);
 END $$;
 
-CREATE PROCEDURE cleave.unshard_table(table_name regclass)
+CREATE OR REPLACE PROCEDURE cleave.unshard_table(table_name regclass)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.give_shape('unshard_table', table_name, 'plain', NULL, NULL);

@@ -3,7 +3,7 @@
 -- node's own facts may be a step ahead or behind while a partition moves.
 
 -- Of a sharded table, only the rows without one of the positions, which are those of its strays.
-CREATE FUNCTION cleave.count_rows(positions jsonb) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.count_rows(positions jsonb) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   t record;
@@ -24,7 +24,7 @@ BEGIN
 END $$;
 
 -- The positions are those that the node owns or may have strays of.
-CREATE FUNCTION cleave.count_misplaced(positions jsonb) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.count_misplaced(positions jsonb) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   t record;
@@ -48,7 +48,7 @@ BEGIN
 END $$;
 
 -- Of every replicated table; or of the given ones only, which then stay closed to writers until the transaction ends.
-CREATE FUNCTION cleave.digest_copies(labels text[]) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.digest_copies(labels text[]) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET timezone = 'UTC' SET bytea_output = hex
 SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary = 'C' AS $$
 DECLARE
@@ -74,7 +74,7 @@ BEGIN
 END $$;
 
 -- On home: the partitions of spread lists that lie outside their zones and are not on their way, as packed problems.
-CREATE FUNCTION cleave.partitions_outside_zones() RETURNS text STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+CREATE OR REPLACE FUNCTION cleave.partitions_outside_zones() RETURNS text STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 RETURN cleave.pack(to_json(ARRAY(
   SELECT json_build_object('problem', 'partition outside its zone', 'node', p.node, 'object', 'keyspace ' || k.name,
     'detail', format('partitions of zone "%s" on a node of %s: %s',
@@ -86,7 +86,7 @@ RETURN cleave.pack(to_json(ARRAY(
   GROUP BY k.name, p.node, n.zone, wanted ORDER BY k.name, p.node, wanted))::text);
 
 -- What the router gathered from all nodes before it ran the statement.
-CREATE FUNCTION cleave.gathered(routine text) RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION cleave.gathered(routine text) RETURNS jsonb LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   packed text := nullif(current_setting('cleave.gathered_' || routine, true), '');
 BEGIN
@@ -97,10 +97,10 @@ BEGIN
 END $$;
 
 -- A table that only another node has cannot be named through home's catalog.
-CREATE FUNCTION cleave.name_of(label text) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.name_of(label text) RETURNS text STABLE
 RETURN coalesce(cleave.labelled(label)::text, convert_from(decode(replace(label, '.', '2e'), 'hex'), 'UTF8'));
 
-CREATE FUNCTION cleave.row_counts() RETURNS TABLE (table_name text, node text, rows bigint)
+CREATE OR REPLACE FUNCTION cleave.row_counts() RETURNS TABLE (table_name text, node text, rows bigint)
 BEGIN ATOMIC
   SELECT cleave.name_of(label), c.node, c.rows
   FROM ROWS FROM (jsonb_to_recordset(cleave.gathered('row_counts')) AS (label text, node text, rows bigint))
@@ -108,13 +108,13 @@ BEGIN ATOMIC
   ORDER BY 1, n;
 END;
 
-CREATE FUNCTION cleave.verify() RETURNS TABLE (problem text, node text, object text, detail text)
+CREATE OR REPLACE FUNCTION cleave.verify() RETURNS TABLE (problem text, node text, object text, detail text)
 BEGIN ATOMIC
   SELECT f.problem, f.node, coalesce(f.object, cleave.name_of(label)), f.detail
   FROM jsonb_to_recordset(cleave.gathered('verify')) f (problem text, node text, label text, object text, detail text);
 END;
 
-CREATE VIEW cleave.rebalance_plan AS
+CREATE OR REPLACE VIEW cleave.rebalance_plan AS
 SELECT keyspace, d.zone, d.bucket, d.lower_bound, d.upper_bound, first_token, last_token, source, target, bytes
 FROM jsonb_to_recordset(cleave.gathered('rebalance_plan'))
     m (keyspace text, positions jsonb, source text, target text, bytes bigint),

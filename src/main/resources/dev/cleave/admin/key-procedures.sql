@@ -1,14 +1,14 @@
 -- The calls that place one key. They run with the caller's rights, as the key's cast may be a user's function.
 
 -- A position without the NULLs at the end of an ordered key, which take one byte each.
-CREATE FUNCTION cleave.stem(k cleave.keyspace, bytes bytea) RETURNS bytea STABLE
+CREATE OR REPLACE FUNCTION cleave.stem(k cleave.keyspace, bytes bytea) RETURNS bytea STABLE
 RETURN (
   SELECT substr(bytes, 1, length(bytes) - (count(*) - coalesce(max(n) FILTER (WHERE value IS NOT NULL), 0))::int)
   FROM unnest(CASE WHEN cleave.is_ordered(k)
     THEN cleave.values_at(k.key_types[cleave.first_inside(k):], cleave.inner_position(k, bytes)) END)
     WITH ORDINALITY key (value, n));
 
-CREATE PROCEDURE cleave.request_for_key(routine text, keyspace text, bytes bytea, node text, wait boolean, max_rate text)
+CREATE OR REPLACE PROCEDURE cleave.request_for_key(routine text, keyspace text, bytes bytea, node text, wait boolean, max_rate text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.require_router(routine);
@@ -22,7 +22,7 @@ BEGIN
     wait, max_rate, 1);
 END $$;
 
-CREATE PROCEDURE cleave.move_partition(
+CREATE OR REPLACE PROCEDURE cleave.move_partition(
   keyspace text, key anycompatible, node text, wait boolean DEFAULT true, max_rate text DEFAULT '32MB')
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -31,7 +31,7 @@ BEGIN
   CALL cleave.request_for_key('move_partition', keyspace, bytes, node, wait, max_rate);
 END $$;
 
-CREATE PROCEDURE cleave.isolate_key(
+CREATE OR REPLACE PROCEDURE cleave.isolate_key(
   keyspace text, key anycompatible, node text, wait boolean DEFAULT true, max_rate text DEFAULT '32MB')
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -41,7 +41,7 @@ BEGIN
   CALL cleave.request_for_key('isolate_key', keyspace, bytes, node, wait, max_rate);
 END $$;
 
-CREATE PROCEDURE cleave.release_key(keyspace text, key anycompatible, wait boolean DEFAULT true, max_rate text DEFAULT '32MB')
+CREATE OR REPLACE PROCEDURE cleave.release_key(keyspace text, key anycompatible, wait boolean DEFAULT true, max_rate text DEFAULT '32MB')
 LANGUAGE plpgsql AS $$
 DECLARE
   bytes bytea := cleave.position_of(keyspace, key);
@@ -50,7 +50,7 @@ BEGIN
 END $$;
 
 -- The router's step, under the schema lock. No owner changes, so no guard needs to hear of it.
-CREATE PROCEDURE cleave.set_pinned(space text, chosen cleave.intervals, pin boolean)
+CREATE OR REPLACE PROCEDURE cleave.set_pinned(space text, chosen cleave.intervals, pin boolean)
 BEGIN ATOMIC
   WITH old AS (DELETE FROM cleave.partition WHERE keyspace = space AND positions && chosen RETURNING *)
   INSERT INTO cleave.partition

@@ -1,7 +1,7 @@
 -- Keys as administrators write them, and positions as they read them. All of it runs with the caller's rights, as a
 -- key's cast may be a user's function, and with the caller's DateStyle and TimeZone.
 
-CREATE FUNCTION cleave.keyspace_named(name text, OUT k cleave.keyspace)
+CREATE OR REPLACE FUNCTION cleave.keyspace_named(name text, OUT k cleave.keyspace)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   SELECT * INTO k FROM cleave.keyspace known WHERE known.name = keyspace_named.name;
@@ -12,7 +12,7 @@ BEGIN
 END $$;
 
 -- The values of a key's columns, as text. For one column the key is a value, and for several an array.
-CREATE FUNCTION cleave.key_values(types regtype[], key anycompatible, OUT key_values text[])
+CREATE OR REPLACE FUNCTION cleave.key_values(types regtype[], key anycompatible, OUT key_values text[])
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF cardinality(types) = 1 AND pg_typeof(key) <> 'text[]'::regtype THEN
@@ -29,7 +29,7 @@ BEGIN
 END $$;
 
 -- The bytes that a range key, or its first columns, have behind any group and bucket.
-CREATE FUNCTION cleave.ordered_key(types regtype[], key_values text[], OUT bytes bytea)
+CREATE OR REPLACE FUNCTION cleave.ordered_key(types regtype[], key_values text[], OUT bytes bytea)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   EXECUTE (
@@ -38,7 +38,7 @@ BEGIN
 END $$;
 
 -- Two bounds must fit in an entry of cleave.partition's index.
-CREATE PROCEDURE cleave.require_short_bound(bound bytea) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_short_bound(bound bytea) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF length(bound) > 1024 THEN
     PERFORM cleave.fail('program_limit_exceeded', format('a bound of %s bytes is over the limit of 1024', length(bound)),
@@ -47,7 +47,7 @@ BEGIN
 END $$;
 
 -- Where positions are the keys in order, the first columns of a key do too: they come just before all that extend them.
-CREATE FUNCTION cleave.position_of(keyspace text, key anycompatible, OUT bytes bytea)
+CREATE OR REPLACE FUNCTION cleave.position_of(keyspace text, key anycompatible, OUT bytes bytea)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   k cleave.keyspace := cleave.keyspace_named(keyspace);
@@ -70,18 +70,18 @@ BEGIN
   bytes := substr(bytes, 1, length(bytes) - (cardinality(k.key_types) - given));
 END $$;
 
-CREATE FUNCTION cleave.owner_of(keyspace text, bytes bytea) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.owner_of(keyspace text, bytes bytea) RETURNS text
 STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 RETURN (SELECT node FROM cleave.partition p WHERE p.keyspace = owner_of.keyspace AND positions @> bytes);
 
-CREATE FUNCTION cleave.node_of(keyspace text, key anycompatible) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.node_of(keyspace text, key anycompatible) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN cleave.owner_of(keyspace, cleave.position_of(keyspace, key));
 END $$;
 
 -- The value that is stored as this number: an integer, or days or microseconds since 2000.
-CREATE FUNCTION cleave.number_text(type regtype, number int8) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.number_text(type regtype, number int8) RETURNS text STABLE
 RETURN CASE
   WHEN cleave.widened(type) = 'int8'::regtype THEN number::text
   WHEN number = CASE type WHEN 'date'::regtype THEN 2147483647 ELSE 9223372036854775807 END THEN 'infinity'
@@ -93,7 +93,7 @@ RETURN CASE
       + number % 86400000000 * interval '1 microsecond') moment (utc)) END;
 
 -- The inverse of cleave.ordered_key; NULL for bytes that no values have.
-CREATE FUNCTION cleave.values_at(types regtype[], bytes bytea) RETURNS text[]
+CREATE OR REPLACE FUNCTION cleave.values_at(types regtype[], bytes bytea) RETURNS text[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   type regtype;
@@ -119,18 +119,18 @@ EXCEPTION WHEN data_exception THEN
 END $$;
 
 -- The position of the same length just before this one.
-CREATE FUNCTION cleave.position_before(bytes bytea) RETURNS bytea IMMUTABLE
+CREATE OR REPLACE FUNCTION cleave.position_before(bytes bytea) RETURNS bytea IMMUTABLE
 RETURN (
   SELECT set_byte(head, length(head) - 1, get_byte(head, length(head) - 1) - 1)
     || decode(repeat('ff', length(bytes) - length(head)), 'hex')
   FROM rtrim(bytes, '\x00'::bytea) head WHERE head <> '');
 
 -- What follows the group and the bucket.
-CREATE FUNCTION cleave.inner_position(k cleave.keyspace, bytes bytea) RETURNS bytea IMMUTABLE
+CREATE OR REPLACE FUNCTION cleave.inner_position(k cleave.keyspace, bytes bytea) RETURNS bytea IMMUTABLE
 RETURN substr(bytes, 1 + (k.scheme = 'list')::int + (k.salt > 1)::int);
 
 -- A bound without its group and bucket: a token, a key, or "after" a key. NULL where those start or end.
-CREATE FUNCTION cleave.key_text(k cleave.keyspace, bound bytea) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.key_text(k cleave.keyspace, bound bytea) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   bytes bytea := nullif(cleave.inner_position(k, bound), '');
@@ -150,15 +150,15 @@ BEGIN
     WHEN cardinality(types) > 1 THEN concat(prefix, key_values) ELSE concat(prefix, coalesce(key_values[1], 'NULL')) END;
 END $$;
 
-CREATE FUNCTION cleave.key_text(keyspace text, bound bytea) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.key_text(keyspace text, bound bytea) RETURNS text STABLE
 RETURN cleave.key_text(cleave.keyspace_named(keyspace), bound);
 
 -- The zone of a position's group; NULL outside a list.
-CREATE FUNCTION cleave.zone_at(k cleave.keyspace, bytes bytea) RETURNS text IMMUTABLE
+CREATE OR REPLACE FUNCTION cleave.zone_at(k cleave.keyspace, bytes bytea) RETURNS text IMMUTABLE
 RETURN k.zones[1 + get_byte(bytes || '\x00'::bytea, 0)];
 
 -- An interval as the views show it. All is NULL if the keyspace has been dropped.
-CREATE FUNCTION cleave.describe_interval(k cleave.keyspace, positions cleave.interval)
+CREATE OR REPLACE FUNCTION cleave.describe_interval(k cleave.keyspace, positions cleave.interval)
 RETURNS TABLE (zone text, bucket int, lower_bound text, upper_bound text, first_token bigint, last_token bigint) STABLE
 BEGIN ATOMIC
   SELECT cleave.zone_at(k, lower(positions)),

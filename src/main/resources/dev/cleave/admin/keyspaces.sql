@@ -1,18 +1,18 @@
 -- Creating and dropping keyspaces.
 
 -- The items of a list with commas, which separate nothing inside quotes or parentheses.
-CREATE FUNCTION cleave.split_list(list text) RETURNS text[] IMMUTABLE
+CREATE OR REPLACE FUNCTION cleave.split_list(list text) RETURNS text[] IMMUTABLE
 RETURN (
   SELECT CASE WHEN string_agg(item[1], ',' ORDER BY n) = list THEN array_agg(btrim(item[1], E' \t\r\n') ORDER BY n)
     ELSE ARRAY[list] END
   FROM regexp_matches(list || ',', '((?:"[^"]*"|\([0-9, ]*\)|[^,"])*),', 'g') WITH ORDINALITY found (item, n));
 
-CREATE PROCEDURE cleave.require_argument(holds boolean, problem text, hint text)
+CREATE OR REPLACE PROCEDURE cleave.require_argument(holds boolean, problem text, hint text)
 BEGIN ATOMIC
   SELECT cleave.fail('invalid_parameter_value', problem, hint) WHERE holds IS NOT TRUE;
 END;
 
-CREATE PROCEDURE cleave.require_key_types(types regtype[]) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_key_types(types regtype[]) LANGUAGE plpgsql AS $$
 DECLARE
   type regtype;
 BEGIN
@@ -27,7 +27,7 @@ BEGIN
 END $$;
 
 -- Refuses an option that the scheme does not take, or that is out of its range.
-CREATE PROCEDURE cleave.check_options(k cleave.keyspace, bounds text[], groups jsonb) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.check_options(k cleave.keyspace, bounds text[], groups jsonb) LANGUAGE plpgsql AS $$
 DECLARE
   foreign_options text := concat_ws(' or ',
     CASE WHEN k.hash_tags AND cleave.is_ordered(k) THEN 'hash_tags' END,
@@ -54,7 +54,7 @@ BEGIN
 END $$;
 
 -- The zones of a list, and for cleave.keyspace.members the group of each value.
-CREATE FUNCTION cleave.read_groups(type regtype, groups jsonb, OUT zones text[], OUT members jsonb) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.read_groups(type regtype, groups jsonb, OUT zones text[], OUT members jsonb) LANGUAGE plpgsql AS $$
 DECLARE
   example CONSTANT text := 'Give each zone its values: groups => ''{"eu": ["DE", "FR"], "us": ["US"]}''.';
   zone text;
@@ -86,7 +86,7 @@ BEGIN
 END $$;
 
 -- The bounds of a range as bytes. For several columns a bound is a row of the array, an array's text, or a first value.
-CREATE FUNCTION cleave.read_bounds(types regtype[], bounds text[]) RETURNS SETOF bytea LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.read_bounds(types regtype[], bounds text[]) RETURNS SETOF bytea LANGUAGE plpgsql AS $$
 DECLARE
   given text;
   previous text;
@@ -118,7 +118,7 @@ BEGIN
 END $$;
 
 -- Records a keyspace, all on home, with a partition for each group, bucket and bound.
-CREATE PROCEDURE cleave.new_keyspace(k cleave.keyspace, bounds text[] DEFAULT NULL) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.new_keyspace(k cleave.keyspace, bounds text[] DEFAULT NULL) LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.require_argument(
     coalesce(cardinality(k.zones), 1)::bigint * k.salt * (1 + coalesce(array_length(bounds, 1), 0)) <= 16384,
@@ -138,7 +138,7 @@ BEGIN
   CALL cleave.request('{"kind": "declare"}');
 END $$;
 
-CREATE PROCEDURE cleave.declare_keyspace(name text, key_types regtype[], scheme text,
+CREATE OR REPLACE PROCEDURE cleave.declare_keyspace(name text, key_types regtype[], scheme text,
   hash_tags boolean, vnodes int, bounds text[], salt int, groups jsonb, inside text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -167,7 +167,7 @@ BEGIN
 END $$;
 
 -- It runs with the caller's rights and search path, by which the name of a domain is resolved.
-CREATE PROCEDURE cleave.create_keyspace(name text, key_type text, scheme text DEFAULT 'hash',
+CREATE OR REPLACE PROCEDURE cleave.create_keyspace(name text, key_type text, scheme text DEFAULT 'hash',
   hash_tags boolean DEFAULT false, vnodes int DEFAULT NULL, bounds text[] DEFAULT NULL, salt int DEFAULT NULL,
   groups jsonb DEFAULT NULL, inside text DEFAULT NULL)
 LANGUAGE plpgsql AS $$
@@ -181,7 +181,7 @@ BEGIN
   CALL cleave.declare_keyspace(name, types::regtype[], scheme, hash_tags, vnodes, bounds, salt, groups, inside);
 END $$;
 
-CREATE PROCEDURE cleave.drop_keyspace(name text)
+CREATE OR REPLACE PROCEDURE cleave.drop_keyspace(name text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   member regclass;

@@ -1,14 +1,14 @@
 -- What administrators call to grow and shrink the cluster. Each checks its arguments and leaves a request. The router
 -- plans and waits after the commit, when the call no longer holds a lock or an epoch that a move would wait for.
 
-CREATE PROCEDURE cleave.require_node(name text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_node(name text) LANGUAGE plpgsql AS $$
 BEGIN
   IF NOT EXISTS (SELECT FROM cleave.node n WHERE n.name = require_node.name) THEN
     PERFORM cleave.fail('undefined_object', format('node "%s" does not exist', name), 'See cleave.nodes.');
   END IF;
 END $$;
 
-CREATE PROCEDURE cleave.require_some_weight() LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_some_weight() LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF NOT EXISTS (SELECT FROM cleave.node WHERE weight > 0) THEN
     PERFORM cleave.fail('object_not_in_prerequisite_state', 'no node would have a weight above 0 to take the rows',
@@ -17,7 +17,7 @@ BEGIN
 END $$;
 
 -- Bytes a second, or NULL for no limit.
-CREATE FUNCTION cleave.parse_rate(max_rate text, OUT rate bigint) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.parse_rate(max_rate text, OUT rate bigint) LANGUAGE plpgsql AS $$
 BEGIN
   IF lower(max_rate) = 'unlimited' THEN
     RETURN;
@@ -32,7 +32,7 @@ BEGIN
   END IF;
 END $$;
 
-CREATE PROCEDURE cleave.request_moves(goal jsonb, wait boolean, max_rate text, parallel int) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.request_moves(goal jsonb, wait boolean, max_rate text, parallel int) LANGUAGE plpgsql AS $$
 BEGIN
   IF wait IS NULL THEN
     PERFORM cleave.fail('invalid_parameter_value', 'wait must not be NULL', 'Give true or false.');
@@ -43,7 +43,7 @@ BEGIN
     'pace', jsonb_build_object('waits', wait, 'maxRate', cleave.parse_rate(max_rate), 'parallel', parallel)));
 END $$;
 
-CREATE PROCEDURE cleave.rebalance(
+CREATE OR REPLACE PROCEDURE cleave.rebalance(
   wait boolean DEFAULT true, max_rate text DEFAULT '32MB', parallel int DEFAULT 1, by text DEFAULT 'size')
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -57,7 +57,7 @@ BEGIN
   CALL cleave.request_moves('{}', wait, max_rate, parallel);
 END $$;
 
-CREATE PROCEDURE cleave.drain_node(
+CREATE OR REPLACE PROCEDURE cleave.drain_node(
   name text, wait boolean DEFAULT true, max_rate text DEFAULT '32MB', parallel int DEFAULT 1)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -69,7 +69,7 @@ BEGIN
   CALL cleave.request_moves(jsonb_build_object('drained', name), wait, max_rate, parallel);
 END $$;
 
-CREATE PROCEDURE cleave.cancel_move(id bigint DEFAULT NULL, wait boolean DEFAULT true)
+CREATE OR REPLACE PROCEDURE cleave.cancel_move(id bigint DEFAULT NULL, wait boolean DEFAULT true)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   named cleave.move;
@@ -95,7 +95,7 @@ BEGIN
   END IF;
 END $$;
 
-CREATE PROCEDURE cleave.alter_node(name text, weight float8 DEFAULT NULL, zone text DEFAULT NULL, url text DEFAULT NULL)
+CREATE OR REPLACE PROCEDURE cleave.alter_node(name text, weight float8 DEFAULT NULL, zone text DEFAULT NULL, url text DEFAULT NULL)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.require_router('alter_node');
@@ -123,7 +123,7 @@ BEGIN
   END IF;
 END $$;
 
-CREATE PROCEDURE cleave.require_drained(name text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_drained(name text) LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.require_node(name);
   IF name = 'home' THEN
@@ -137,7 +137,7 @@ BEGIN
   END IF;
 END $$;
 
-CREATE PROCEDURE cleave.remove_node(name text)
+CREATE OR REPLACE PROCEDURE cleave.remove_node(name text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.require_router('remove_node');

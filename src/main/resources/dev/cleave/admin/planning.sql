@@ -1,12 +1,12 @@
 -- The router's steps for recording moves and telling how they stand.
 
 -- Changes with whatever a plan rests on, but for the sizes.
-CREATE FUNCTION cleave.layout() RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.layout() RETURNS text STABLE
 RETURN encode(sha256(convert_to(concat(
   ARRAY(SELECT p FROM cleave.partition p ORDER BY keyspace, positions),
   ARRAY(SELECT (name, weight, zone) FROM cleave.node ORDER BY ordinal)), 'UTF8')), 'hex');
 
-CREATE PROCEDURE cleave.require_draining(name text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_draining(name text) LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.require_node(name);
   IF (SELECT weight > 0 FROM cleave.node n WHERE n.name = require_draining.name) THEN
@@ -16,14 +16,14 @@ BEGIN
 END $$;
 
 -- Makes the keyspaces count as spread. It is always rolled back, and so takes none of the moves' ids.
-CREATE PROCEDURE cleave.suppose_spread(keyspaces text[])
+CREATE OR REPLACE PROCEDURE cleave.suppose_spread(keyspaces text[])
 BEGIN ATOMIC
   INSERT INTO cleave.move (id, keyspace, positions, source, target) OVERRIDING SYSTEM VALUE
   SELECT -(pg_backend_pid()::bigint << 31) - n, name, '["",)', 'home', 'home' FROM unnest(keyspaces) WITH ORDINALITY k (name, n);
 END;
 
 -- Whether this node has no row in the keyspace. If so, that lasts until the transaction ends.
-CREATE FUNCTION cleave.lock_if_empty(keyspace text) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.lock_if_empty(keyspace text) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
   member regclass;
 BEGIN
@@ -41,7 +41,7 @@ BEGIN
 END $$;
 
 -- Replaces a keyspace's partitions with a packed list of dev.cleave.partition.Partition.
-CREATE PROCEDURE cleave.place(keyspace text, packed text)
+CREATE OR REPLACE PROCEDURE cleave.place(keyspace text, packed text)
 BEGIN ATOMIC
   DELETE FROM cleave.partition p WHERE p.keyspace = place.keyspace;
   INSERT INTO cleave.partition
@@ -50,7 +50,7 @@ BEGIN ATOMIC
 END;
 
 -- Records moves and returns their ids.
-CREATE FUNCTION cleave.plan_moves(packed text, max_rate bigint, parallel int) RETURNS bigint[]
+CREATE OR REPLACE FUNCTION cleave.plan_moves(packed text, max_rate bigint, parallel int) RETURNS bigint[]
 BEGIN ATOMIC
   SELECT cleave.forget_old_moves();
   WITH planned AS (
@@ -63,7 +63,7 @@ BEGIN ATOMIC
 END;
 
 -- The programs that use home's database without a router, or NULL.
-CREATE FUNCTION cleave.strangers() RETURNS text
+CREATE OR REPLACE FUNCTION cleave.strangers() RETURNS text
 RETURN (
   SELECT string_agg(who, ', ' ORDER BY who) FROM (
     SELECT DISTINCT format('%s as %s from %s', coalesce(nullif(application_name, ''), 'a program'), usename,
@@ -75,7 +75,7 @@ RETURN (
       AND (backend_start < now() - interval '1 s' OR query <> '' AND query NOT LIKE '%cleave.register%')
     LIMIT 20) s (who));
 
-CREATE FUNCTION cleave.announcement(ids bigint[]) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.announcement(ids bigint[]) RETURNS text STABLE
 RETURN (
   SELECT format('planned %s %s of about %s, at %s; see cleave.%s',
     count(*), CASE count(*) WHEN 1 THEN 'move' ELSE 'moves' END, pg_size_pretty(sum(expected_bytes)),
@@ -83,7 +83,7 @@ RETURN (
     CASE WHEN count(*) > 20 THEN 'move_summary' ELSE 'moves' END)
   FROM cleave.move WHERE id = ANY (ids));
 
-CREATE FUNCTION cleave.progress(ids bigint[]) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.progress(ids bigint[]) RETURNS text STABLE
 RETURN (
   SELECT concat_ws('; ',
     CASE WHEN bool_and(source = target) THEN format('partitions are being dropped; %s rows deleted', sum(rows))
@@ -94,7 +94,7 @@ RETURN (
   FROM cleave.move WHERE id = ANY (ids));
 
 -- The moves that ended without changing the owner, failures first.
-CREATE FUNCTION cleave.mishaps(ids bigint[]) RETURNS TABLE (state text, story text) STABLE
+CREATE OR REPLACE FUNCTION cleave.mishaps(ids bigint[]) RETURNS TABLE (state text, story text) STABLE
 BEGIN ATOMIC
   SELECT m.state, format('move %s from node "%s" to node "%s" %s', id, source, target,
     CASE m.state WHEN 'failed' THEN concat('failed', ': ' || remark) ELSE 'was cancelled' END)

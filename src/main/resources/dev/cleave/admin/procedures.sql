@@ -1,6 +1,6 @@
 -- What administrators call. Each procedure does its part on home, and leaves a request for the router in a setting.
 
-CREATE PROCEDURE cleave.require_admin() LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_admin() LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF NOT pg_has_role('cleave_admin', 'USAGE') THEN
     PERFORM cleave.fail('insufficient_privilege', 'permission denied to administer the cluster',
@@ -8,7 +8,7 @@ BEGIN
   END IF;
 END $$;
 
-CREATE PROCEDURE cleave.require_router(routine text) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_router(routine text) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF NOT routine = ANY (string_to_array(coalesce(current_setting('cleave.routines', true), ''), ',')) THEN
     PERFORM cleave.refuse(format('cleave.%s works only through a router', routine),
@@ -17,7 +17,7 @@ BEGIN
 END $$;
 
 -- Locks keep later writers out, but only a fresh snapshot shows what the earlier ones did.
-CREATE PROCEDURE cleave.require_read_committed(what text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_read_committed(what text) LANGUAGE plpgsql AS $$
 BEGIN
   IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
     PERFORM cleave.refuse(format('%s needs READ COMMITTED isolation', what),
@@ -25,7 +25,7 @@ BEGIN
   END IF;
 END $$;
 
-CREATE PROCEDURE cleave.require_name(kind text, name text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_name(kind text, name text) LANGUAGE plpgsql AS $$
 BEGIN
   IF name ~ '^[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}$' IS NOT TRUE THEN
     PERFORM cleave.fail('invalid_parameter_value', format('invalid name for a %s', kind),
@@ -33,20 +33,20 @@ BEGIN
   END IF;
 END $$;
 
-CREATE PROCEDURE cleave.request(item jsonb) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.request(item jsonb) LANGUAGE plpgsql AS $$
 BEGIN
   PERFORM set_config('cleave.requests',
     (coalesce(nullif(current_setting('cleave.requests', true), ''), '[]')::jsonb || item)::text, true);
 END $$;
 
 -- Declarations take turns, so that each sends the other nodes facts that are whole.
-CREATE PROCEDURE cleave.begin_declaration(routine text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.begin_declaration(routine text) LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.require_router(routine);
   LOCK cleave.keyspace IN SHARE ROW EXCLUSIVE MODE;
 END $$;
 
-CREATE PROCEDURE cleave.add_node(name text, url text, weight float8 DEFAULT 1, zone text DEFAULT NULL)
+CREATE OR REPLACE PROCEDURE cleave.add_node(name text, url text, weight float8 DEFAULT 1, zone text DEFAULT NULL)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.require_router('add_node');

@@ -1,6 +1,6 @@
 -- The call that drops old partitions, and the router's steps up to recording it. The mover's are in move/drops.sql.
 
-CREATE PROCEDURE cleave.drop_partitions_before(keyspace text, key anycompatible) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.drop_partitions_before(keyspace text, key anycompatible) LANGUAGE plpgsql AS $$
 DECLARE
   k cleave.keyspace := cleave.keyspace_named(keyspace);
   bytes bytea;
@@ -17,14 +17,14 @@ BEGIN
 END $$;
 
 -- The positions of the whole partitions that end at or before a key, in each bucket of its group.
-CREATE FUNCTION cleave.partitions_before(space text, bytes bytea) RETURNS cleave.intervals STABLE
+CREATE OR REPLACE FUNCTION cleave.partitions_before(space text, bytes bytea) RETURNS cleave.intervals STABLE
 RETURN (
   SELECT coalesce(range_agg(positions), '{}')
   FROM cleave.in_each_bucket(cleave.keyspace_named(space), bytes)
   JOIN cleave.partition ON keyspace = space AND positions <@ cleave.interval(start, bound));
 
 -- Records a drop as one leg, with a move for each interval that a node owns, and returns their ids.
-CREATE FUNCTION cleave.plan_drop(space text, dropped cleave.intervals) RETURNS bigint[]
+CREATE OR REPLACE FUNCTION cleave.plan_drop(space text, dropped cleave.intervals) RETURNS bigint[]
 BEGIN ATOMIC
   SELECT cleave.forget_old_moves(), cleave.raise_epoch();
   WITH planned AS (

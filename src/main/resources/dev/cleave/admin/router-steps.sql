@@ -1,18 +1,18 @@
 -- The router's steps for the procedures. They run on an administrator's connections, so they need no pass.
 
-CREATE PROCEDURE cleave.lock_schema() LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE PROCEDURE cleave.lock_schema() LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   LOCK cleave.schema_lock IN EXCLUSIVE MODE;
 END $$;
 
-CREATE FUNCTION cleave.take_requests(OUT requests text) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION cleave.take_requests(OUT requests text) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   requests := cleave.pack(coalesce(nullif(current_setting('cleave.requests', true), ''), '[]'));
   PERFORM set_config('cleave.requests', '', true), set_config('cleave.routines', '', true);
 END $$;
 
 -- What other nodes must know: the whole map, and the given tables with their partitions, or all tables for NULL.
-CREATE FUNCTION cleave.facts(tables oid[]) RETURNS text STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+CREATE OR REPLACE FUNCTION cleave.facts(tables oid[]) RETURNS text STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 RETURN cleave.pack(jsonb_build_object(
   'keyspaces', ARRAY(SELECT k FROM cleave.keyspace k),
   'partitions', ARRAY(SELECT p FROM cleave.partition p),
@@ -21,7 +21,7 @@ RETURN cleave.pack(jsonb_build_object(
     FROM cleave.distribution
     WHERE tables IS NULL OR coalesce(pg_partition_root(relation), relation) = ANY (tables)))::text);
 
-CREATE PROCEDURE cleave.adopt_facts(packed text)
+CREATE OR REPLACE PROCEDURE cleave.adopt_facts(packed text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   facts jsonb := cleave.unpack(packed);
@@ -49,7 +49,7 @@ BEGIN
 END $$;
 
 -- Clients queue behind whoever waits for a lock, so it is not even asked for while a long transaction has it.
-CREATE PROCEDURE cleave.yield_to_long_transactions(relation oid, readers_too boolean) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.yield_to_long_transactions(relation oid, readers_too boolean) LANGUAGE plpgsql AS $$
 DECLARE
   holder text;
 BEGIN
@@ -66,7 +66,7 @@ BEGIN
 END $$;
 
 -- What cleave.repair_triggers would do, as commands that can be run one table at a time.
-CREATE VIEW cleave.missing_trigger AS
+CREATE OR REPLACE VIEW cleave.missing_trigger AS
 SELECT relation, concat_ws('; ',
   CASE WHEN source IS NOT NULL THEN format('CALL cleave.define_guard(%L, %L)', proname, source) END,
   format('CALL cleave.yield_to_long_transactions(%s, readers_too => false)', relation::oid),
@@ -75,17 +75,17 @@ SELECT relation, concat_ws('; ',
 FROM cleave.wanted_trigger w LEFT JOIN cleave.own_trigger own USING (relation, proname, tgtype)
 WHERE own.intact IS NOT TRUE;
 
-CREATE VIEW cleave.spare_trigger AS
+CREATE OR REPLACE VIEW cleave.spare_trigger AS
 SELECT relation, format('CALL cleave.yield_to_long_transactions(%s, readers_too => true); DROP TRIGGER %I ON %s',
   relation::oid, tgname, relation) AS command
 FROM cleave.own_trigger WHERE (relation, proname) NOT IN (SELECT relation, proname FROM cleave.wanted_trigger);
 
-CREATE PROCEDURE cleave.raise_schema_epoch()
+CREATE OR REPLACE PROCEDURE cleave.raise_schema_epoch()
 BEGIN ATOMIC
   UPDATE cleave.cluster SET epoch = epoch + 1, schema_epoch = epoch + 1;
 END;
 
-CREATE PROCEDURE cleave.mark_leased(sequence oid) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.mark_leased(sequence oid) LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.yield_to_long_transactions(sequence, readers_too => false);
   INSERT INTO cleave.sequence SELECT oid, relfilenode, true FROM pg_class WHERE oid = sequence
@@ -93,7 +93,7 @@ BEGIN
   CALL cleave.raise_schema_epoch();
 END $$;
 
-CREATE PROCEDURE cleave.relocate(name text, url text, url_without_password text, login name)
+CREATE OR REPLACE PROCEDURE cleave.relocate(name text, url text, url_without_password text, login name)
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
   UPDATE cleave.node n SET (url, url_without_password, login) = (relocate.url, relocate.url_without_password, relocate.login)
@@ -102,7 +102,7 @@ BEGIN ATOMIC
 END;
 
 -- The strays of a node that is down go with it.
-CREATE PROCEDURE cleave.delist(name text, is_up boolean) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.delist(name text, is_up boolean) LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.require_drained(name);
   IF is_up AND EXISTS (SELECT FROM cleave.stray WHERE node = name) THEN
@@ -112,14 +112,14 @@ BEGIN
   UPDATE cleave.cluster SET url_epoch = epoch + 1;
 END $$;
 
-CREATE PROCEDURE cleave.enlist(name text, url text, url_without_password text, login name, weight numeric, zone text)
+CREATE OR REPLACE PROCEDURE cleave.enlist(name text, url text, url_without_password text, login name, weight numeric, zone text)
 BEGIN ATOMIC
   INSERT INTO cleave.node
   VALUES (name, (SELECT max(ordinal) + 1 FROM cleave.node), url, url_without_password, login, weight, zone);
 END;
 
 -- Touching home's row tells writers whose snapshot is older than this that their list of nodes is too.
-CREATE PROCEDURE cleave.announce_nodes() LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.announce_nodes() LANGUAGE plpgsql AS $$
 BEGIN
   UPDATE cleave.node SET ordinal = ordinal WHERE name = 'home';
   CALL cleave.raise_schema_epoch();

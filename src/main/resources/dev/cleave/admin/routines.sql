@@ -1,12 +1,12 @@
 -- Promises about the rows that functions and procedures need. Only routers act on them, so only home keeps them.
 
-CREATE PROCEDURE cleave.follow_routines()
+CREATE OR REPLACE PROCEDURE cleave.follow_routines()
 BEGIN ATOMIC
   DELETE FROM cleave.locality WHERE NOT EXISTS (SELECT FROM pg_proc WHERE oid = routine);
 END;
 
 -- What a call gives a routine, as dev.cleave.model.Routine has it.
-CREATE FUNCTION cleave.arguments_of(routine regprocedure)
+CREATE OR REPLACE FUNCTION cleave.arguments_of(routine regprocedure)
 RETURNS TABLE (index int, name text, type regtype) STABLE
 BEGIN ATOMIC
   SELECT (row_number() OVER (ORDER BY n))::int - 1, coalesce(nullif(a.name, ''), '$' || row_number() OVER (ORDER BY n)),
@@ -18,7 +18,7 @@ BEGIN ATOMIC
 END;
 
 -- By a name or a signature. It runs with the caller's rights and search path.
-CREATE FUNCTION cleave.routine_named(name text) RETURNS regprocedure LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION cleave.routine_named(name text) RETURNS regprocedure LANGUAGE plpgsql STABLE AS $$
 BEGIN
   RETURN CASE WHEN name ~ '\)\s*$' THEN name::regprocedure::oid ELSE name::regproc::oid END;
 EXCEPTION WHEN ambiguous_function THEN
@@ -26,7 +26,7 @@ EXCEPTION WHEN ambiguous_function THEN
     format('Give the types of its arguments too, as in ''%s(bigint, text)''.', name));
 END $$;
 
-CREATE FUNCTION cleave.key_arguments(routine regprocedure, names text, k cleave.keyspace, OUT indexes int[])
+CREATE OR REPLACE FUNCTION cleave.key_arguments(routine regprocedure, names text, k cleave.keyspace, OUT indexes int[])
 LANGUAGE plpgsql AS $$
 DECLARE
   listed text[] := cleave.split_list(names);
@@ -56,7 +56,7 @@ BEGIN
 END $$;
 
 -- Routers read the change with the schema, so this takes no part in the router's requests.
-CREATE PROCEDURE cleave.set_locality(caller text, routine regprocedure, names text, keyspace text)
+CREATE OR REPLACE PROCEDURE cleave.set_locality(caller text, routine regprocedure, names text, keyspace text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   p pg_proc := (SELECT pg_proc FROM pg_proc WHERE oid = routine);
@@ -83,27 +83,27 @@ BEGIN
   END IF;
 END $$;
 
-CREATE PROCEDURE cleave.route_function(function_name text, argument text, keyspace text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.route_function(function_name text, argument text, keyspace text) LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.set_locality('route_function', cleave.routine_named(function_name), argument, keyspace);
 END $$;
 
-CREATE PROCEDURE cleave.unroute_function(function_name text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.unroute_function(function_name text) LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.set_locality('unroute_function', cleave.routine_named(function_name), NULL, NULL);
 END $$;
 
-CREATE PROCEDURE cleave.mark_local(function_name text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.mark_local(function_name text) LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.set_locality('mark_local', cleave.routine_named(function_name), NULL, NULL);
 END $$;
 
-CREATE PROCEDURE cleave.unmark_local(function_name text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.unmark_local(function_name text) LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.set_locality('unmark_local', cleave.routine_named(function_name), NULL, NULL);
 END $$;
 
-CREATE VIEW cleave.functions AS
+CREATE OR REPLACE VIEW cleave.functions AS
 SELECT routine::text AS function_name, CASE WHEN keyspace IS NULL THEN 'local' ELSE 'routed' END AS kind, keyspace,
   (SELECT string_agg(name, ', ' ORDER BY n)
     FROM unnest(arguments) WITH ORDINALITY key (index, n) JOIN cleave.arguments_of(routine) USING (index)) AS argument

@@ -2,7 +2,7 @@
 
 -- A query for the position and the stored size of some of this node's rows, each size scaled up to the rows that it
 -- stands for. It reads about 64 MB: evenly spaced pages of the large tables, and the small ones whole.
-CREATE FUNCTION cleave.sample_source(space text) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.sample_source(space text) RETURNS text STABLE
 RETURN (
   SELECT string_agg(format($sql$
     SELECT r.at, r.size * %1$s::float8 / %2$s
@@ -23,7 +23,7 @@ RETURN (
 -- Divides the rows with the given positions into about so many runs of equal size, none of which crosses a bound, and
 -- gives the first key of each. A large key starts a run, and a long one is cut to the length of a bound.
 -- Bounds and keys are positions in hexadecimal.
-CREATE FUNCTION cleave.sample_keys(keyspace text, owned cleave.intervals, bounds text[], runs int)
+CREATE OR REPLACE FUNCTION cleave.sample_keys(keyspace text, owned cleave.intervals, bounds text[], runs int)
 RETURNS TABLE (key text, bytes bigint) LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off SET work_mem = '64MB' AS $$
 DECLARE

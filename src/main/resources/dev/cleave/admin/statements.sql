@@ -1,19 +1,5 @@
--- Only on home: what routers have counted. It is not worth a log, so a crash empties it.
-CREATE UNLOGGED TABLE cleave.statement (
-  -- Of the query, which may be too long for an index.
-  digest bytea PRIMARY KEY,
-  query text NOT NULL,
-  calls bigint NOT NULL,
-  nanos numeric NOT NULL,
-  rows bigint NOT NULL,
-  -- Added up over the calls.
-  nodes bigint NOT NULL,
-  max_nodes int NOT NULL,
-  last_call timestamptz NOT NULL
-) WITH (fillfactor = 50);
-
 -- Takes a list of dev.cleave.heat.Tally.Figures. Past the limit, the shapes that have been idle for longest go.
-CREATE PROCEDURE cleave.count_statements(packed text, max_shapes int) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.count_statements(packed text, max_shapes int) LANGUAGE plpgsql AS $$
 BEGIN
   -- Routers take turns, so that they cannot deadlock.
   LOCK cleave.statement IN SHARE ROW EXCLUSIVE MODE;
@@ -31,12 +17,12 @@ BEGIN
   END IF;
 END $$;
 
-CREATE VIEW cleave.statements AS
+CREATE OR REPLACE VIEW cleave.statements AS
 SELECT query, calls, round(nanos / 1e6, 3) AS total_ms, round(nanos / 1e6 / calls, 3) AS mean_ms, rows,
   round(nodes::numeric / calls, 2) AS mean_nodes, max_nodes, last_call
 FROM cleave.statement WHERE calls > 0 ORDER BY nanos DESC;
 
-CREATE PROCEDURE cleave.reset_statements() SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+CREATE OR REPLACE PROCEDURE cleave.reset_statements() SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
   DELETE FROM cleave.statement;
 END;

@@ -1,13 +1,13 @@
-CREATE VIEW cleave.nodes AS
+CREATE OR REPLACE VIEW cleave.nodes AS
 SELECT name, url_without_password AS url, weight, zone FROM cleave.node ORDER BY ordinal;
 
-CREATE VIEW cleave.partitions AS
+CREATE OR REPLACE VIEW cleave.partitions AS
 SELECT keyspace, node, d.zone, d.bucket, d.lower_bound, d.upper_bound, pinned, first_token, last_token,
   CASE WHEN coalesce(k.inside, k.scheme) = 'hash' THEN ((last_token >> 50) - (first_token >> 50) + 1)::int END AS slots
 FROM cleave.partition p JOIN cleave.keyspace k ON k.name = p.keyspace, cleave.describe_interval(k, positions) d
 ORDER BY keyspace, positions;
 
-CREATE VIEW cleave.tables AS
+CREATE OR REPLACE VIEW cleave.tables AS
 SELECT relation::text AS table_name,
   CASE WHEN d.relation IS NULL THEN 'plain' WHEN d.keyspace IS NULL THEN 'replicated' ELSE 'sharded' END AS kind,
   d.keyspace,
@@ -17,7 +17,7 @@ FROM cleave.user_relation r LEFT JOIN cleave.distribution d USING (relation),
 WHERE r.relkind <> 'S' AND NOT r.relispartition AND NOT r.in_extension
 ORDER BY table_name;
 
-CREATE VIEW cleave.keyspaces AS
+CREATE OR REPLACE VIEW cleave.keyspaces AS
 SELECT k.name, array_to_string(k.key_types, ', ') AS key_type, k.scheme,
   (SELECT count(DISTINCT node) FROM cleave.partition WHERE keyspace = k.name) AS nodes,
   (SELECT count(*) FROM cleave.tables WHERE keyspace = k.name) AS tables,
@@ -28,11 +28,11 @@ SELECT k.name, array_to_string(k.key_types, ', ') AS key_type, k.scheme,
     FROM jsonb_each(k.members) GROUP BY 1) g (zone, members)) AS groups
 FROM cleave.keyspace k ORDER BY name;
 
-CREATE VIEW cleave.routers AS
+CREATE OR REPLACE VIEW cleave.routers AS
 SELECT id, address, process, started_at, epoch, lease_until
 FROM cleave.router WHERE lease_until > clock_timestamp() ORDER BY started_at;
 
-CREATE VIEW cleave.moves AS
+CREATE OR REPLACE VIEW cleave.moves AS
 SELECT m.id, keyspace, d.zone, d.bucket, d.lower_bound, d.upper_bound, first_token, last_token,
   source, target, state, rows, bytes, expected_bytes,
   (bytes / nullif(extract(epoch FROM coalesce(moved_at, ended_at, clock_timestamp()) - started_at), 0))::bigint AS rate,
@@ -41,7 +41,7 @@ FROM cleave.move m LEFT JOIN cleave.keyspace k ON k.name = m.keyspace, cleave.de
 ORDER BY m.id;
 
 -- A ring changes by hundreds of small moves between two nodes, which this adds up.
-CREATE VIEW cleave.move_summary AS
+CREATE OR REPLACE VIEW cleave.move_summary AS
 SELECT keyspace, source, target, state, count(*) AS moves,
   sum(rows)::bigint AS rows, sum(bytes)::bigint AS bytes, sum(expected_bytes)::bigint AS expected_bytes,
   max(pause) AS pause, min(remark) AS remark, planned_at, min(started_at) AS started_at, max(ended_at) AS ended_at

@@ -1,7 +1,7 @@
 -- What keeps the groups of a list in their zones when a node or a table changes.
 
 -- The change is named as in "node n2 cannot be drained".
-CREATE PROCEDURE cleave.require_another_in_zone(name text, change text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_another_in_zone(name text, change text) LANGUAGE plpgsql AS $$
 DECLARE
   needed record;
 BEGIN
@@ -19,7 +19,7 @@ END $$;
 
 -- The schema lock keeps moves to the node from being planned meanwhile. A keyspace that has never left home lies there
 -- whatever home's zone is.
-CREATE PROCEDURE cleave.require_free_to_leave_zone(name text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_free_to_leave_zone(name text) LANGUAGE plpgsql AS $$
 DECLARE
   held record;
 BEGIN
@@ -43,7 +43,7 @@ BEGIN
 END $$;
 
 -- A reshape takes rows to the present owners of their new partitions, and a new list lies on home whatever its zone.
-CREATE PROCEDURE cleave.require_zones_kept(old cleave.shape, new cleave.shape) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_zones_kept(old cleave.shape, new cleave.shape) LANGUAGE plpgsql AS $$
 DECLARE
   astray record;
 BEGIN

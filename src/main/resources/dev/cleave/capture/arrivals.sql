@@ -2,18 +2,7 @@
 -- been checked there, so only indexes and foreign keys are left. The INSERT runs as the client's role and under its
 -- search path, because it reaches users' code: checks, index expressions and generated columns.
 
--- Batches wait here until all have come, so that one statement stores them and their order does not matter.
-CREATE UNLOGGED TABLE cleave.arrival (
-  transaction xid8 NOT NULL,
-  relation regclass NOT NULL,
-  rows text[] NOT NULL,
-  -- Set while they are being stored: what cleave.rows_written may then reach, and how to put the triggers back.
-  most_written numeric,
-  replication_role text
-);
-CREATE INDEX ON cleave.arrival (transaction);
-
-CREATE FUNCTION cleave.stage_arrivals(label text, packed_rows text) RETURNS void
+CREATE OR REPLACE FUNCTION cleave.stage_arrivals(label text, packed_rows text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.require_router_call('stage arrivals');
@@ -21,31 +10,31 @@ BEGIN
   VALUES (pg_current_xact_id(), cleave.labelled(label), ARRAY(SELECT cleave.unpack(string_to_table(packed_rows, ','))));
 END $$;
 
-CREATE FUNCTION cleave.arrivals(member oid) RETURNS SETOF text[]
+CREATE OR REPLACE FUNCTION cleave.arrivals(member oid) RETURNS SETOF text[]
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
   CALL cleave.require_router_call('store arrivals');
   RETURN QUERY SELECT rows FROM cleave.arrival WHERE transaction = pg_current_xact_id() AND relation = member;
 END $$;
 
-CREATE FUNCTION cleave.arriving_tables() RETURNS oid[]
+CREATE OR REPLACE FUNCTION cleave.arriving_tables() RETURNS oid[]
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
   RETURN ARRAY(SELECT DISTINCT relation FROM cleave.arrival WHERE transaction = pg_current_xact_id());
 END $$;
 
-CREATE FUNCTION cleave.rows_written() RETURNS numeric
+CREATE OR REPLACE FUNCTION cleave.rows_written() RETURNS numeric
 RETURN (
   SELECT sum(pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid) + pg_stat_get_xact_tuples_deleted(oid))
   FROM pg_class WHERE relkind = 'r' AND relnamespace NOT IN ('cleave'::regnamespace, 'pg_catalog'::regnamespace));
 
-CREATE FUNCTION cleave.arrival_door(member oid) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.arrival_door(member oid) RETURNS text
 RETURN format('cleave.%I', concat('door_', pg_current_xact_id(), '_', member));
 
 -- Returns the statement that stores the rows. It takes the client's search path, and yields the rows' places by table.
 -- Tables that the client could not write get a door, as in apply.sql. If any has a trigger on INSERT, all triggers are
 -- switched off, and with them PostgreSQL's checks of foreign keys.
-CREATE FUNCTION cleave.open_arrivals(closed oid[]) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.open_arrivals(closed oid[]) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   tables CONSTANT oid[] := cleave.arriving_tables();
@@ -95,7 +84,7 @@ BEGIN
   RETURN format('WITH %s SELECT pg_catalog.jsonb_object(ARRAY[%s])', array_to_string(inserts, ', '), array_to_string(results, ', '));
 END $$;
 
-CREATE PROCEDURE cleave.require_quiet_arrival(member regclass) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.require_quiet_arrival(member regclass) LANGUAGE plpgsql AS $$
 DECLARE
   obstacle name;
 BEGIN
@@ -112,7 +101,7 @@ BEGIN
 END $$;
 
 -- Does for rows that were stored with triggers off what their foreign keys would have done.
-CREATE PROCEDURE cleave.check_parents(member regclass, places tid[]) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.check_parents(member regclass, places tid[]) LANGUAGE plpgsql AS $$
 DECLARE
   link record;
   child record;
@@ -154,7 +143,7 @@ BEGIN
 END $$;
 
 -- The count shows whether users' code has made use of a door, or of the triggers' being off.
-CREATE FUNCTION cleave.close_arrivals(places jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION cleave.close_arrivals(places jsonb) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   opened record;
@@ -179,7 +168,7 @@ BEGIN
   END LOOP;
 END $$;
 
-CREATE FUNCTION cleave.store_arrivals(path text) RETURNS void
+CREATE OR REPLACE FUNCTION cleave.store_arrivals(path text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   statement text := cleave.open_arrivals(ARRAY(
@@ -190,7 +179,7 @@ BEGIN
   PERFORM cleave.close_arrivals(cleave.run_arrivals(statement, path));
 END $$;
 
-CREATE FUNCTION cleave.run_arrivals(statement text, path text, OUT places jsonb)
+CREATE OR REPLACE FUNCTION cleave.run_arrivals(statement text, path text, OUT places jsonb)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   PERFORM set_config('search_path', path, true);

@@ -1,22 +1,7 @@
--- On home: the changes to replicated tables that the router has yet to bring to the copies. No row is ever committed.
--- Rows are kept as text, printed under settings that lose nothing and print equal rows alike; the side that a change lacks is ''.
--- Positions come from a setting, because a sequence would disturb the client's lastval(). A client that tampers with
--- the settings only fails its own transaction.
-CREATE UNLOGGED TABLE cleave.change (
-  transaction xid8,
-  position bigint,
-  relation regclass NOT NULL,
-  old_row text NOT NULL,
-  new_row text NOT NULL,
-  -- True unless the change before it is known to be here too. Whatever the router leaves behind includes such a row.
-  leads boolean NOT NULL,
-  PRIMARY KEY (transaction, position)
-);
-
-CREATE FUNCTION cleave.counter(name text) RETURNS bigint
+CREATE OR REPLACE FUNCTION cleave.counter(name text) RETURNS bigint
 RETURN coalesce(nullif(current_setting(name, true), ''), '0')::bigint;
 
-CREATE FUNCTION cleave.require_propagation() RETURNS trigger
+CREATE OR REPLACE FUNCTION cleave.require_propagation() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
   IF EXISTS (SELECT FROM cleave.change WHERE transaction = NEW.transaction AND position = NEW.position) THEN
@@ -26,12 +11,13 @@ BEGIN
   RETURN NULL;
 END $$;
 
+DROP TRIGGER IF EXISTS propagated ON cleave.change;
 CREATE CONSTRAINT TRIGGER propagated AFTER INSERT ON cleave.change INITIALLY DEFERRED
 FOR EACH ROW WHEN (NEW.leads) EXECUTE FUNCTION cleave.require_propagation();
 ALTER TABLE cleave.change ENABLE ALWAYS TRIGGER propagated;
 
 -- It prints with format(), because a table's owner could replace a cast to text with code of their own.
-CREATE FUNCTION cleave.capture() RETURNS trigger
+CREATE OR REPLACE FUNCTION cleave.capture() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
 SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary = 'C'
 SET timezone = 'UTC' SET bytea_output = hex AS $$
@@ -55,14 +41,14 @@ BEGIN
 END $$;
 
 -- The statement that records each row of a source as inserted into the table $1.
-CREATE FUNCTION cleave.capturing(source text) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.capturing(source text) RETURNS text STABLE
 RETURN format($sql$
   INSERT INTO cleave.change
   SELECT pg_current_xact_id(), %s + row_number() OVER (), $1, '', format('%%s', ROW(t.*)), row_number() OVER () = 1
   FROM %s t$sql$, cleave.counter('cleave.captured'), source);
 
 -- Captures all the inserts of a statement at once, several times faster than row by row.
-CREATE FUNCTION cleave.capture_inserts() RETURNS trigger
+CREATE OR REPLACE FUNCTION cleave.capture_inserts() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
 SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary = 'C'
 SET timezone = 'UTC' SET bytea_output = hex AS $$
@@ -77,7 +63,7 @@ BEGIN
 END $$;
 
 -- Records every row of a table as just inserted.
-CREATE PROCEDURE cleave.capture_rows(relation regclass)
+CREATE OR REPLACE PROCEDURE cleave.capture_rows(relation regclass)
 LANGUAGE plpgsql SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3
 SET lc_monetary = 'C'
 SET timezone = 'UTC' SET bytea_output = hex AS $$
@@ -91,7 +77,7 @@ BEGIN
 END $$;
 
 -- Removes the next batch of changes and returns it, a row for each table, in order within each.
-CREATE FUNCTION cleave.take_changes()
+CREATE OR REPLACE FUNCTION cleave.take_changes()
 RETURNS TABLE (label text, old_rows text, new_rows text, nodes text, more boolean)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 -- Any other plan would sort all that is left for each batch.

@@ -1,13 +1,13 @@
 -- What nodes that see only their own rows could not keep.
 
-CREATE VIEW cleave.placed_table AS
+CREATE OR REPLACE VIEW cleave.placed_table AS
 WITH share AS MATERIALIZED (SELECT keyspace, spread FROM cleave.share)
 SELECT relation, d.keyspace, d.key_numbers, d.key_names,
   CASE WHEN d.keyspace IS NULL THEN 'replicated' ELSE 'sharded' END AS kind, coalesce(s.spread, false) AS spread
 FROM cleave.distribution d LEFT JOIN share s USING (keyspace);
 
 -- An obstacle is "curable" if declaring a plain table removes it, which the same transaction may yet do.
-CREATE VIEW cleave.foreign_key_obstacle AS
+CREATE OR REPLACE VIEW cleave.foreign_key_obstacle AS
 WITH placed AS MATERIALIZED (SELECT * FROM cleave.placed_table),
 link AS (
   SELECT k.conname, k.conrelid::regclass AS child, k.confrelid::regclass AS parent,
@@ -46,7 +46,7 @@ FROM link, LATERAL (VALUES
 ) v (applies, why, remedy)
 WHERE applies;
 
-CREATE VIEW cleave.table_obstacle AS
+CREATE OR REPLACE VIEW cleave.table_obstacle AS
 WITH placed AS MATERIALIZED (SELECT * FROM cleave.placed_table),
 key_column AS (
   SELECT relation, key, key_name,
@@ -92,7 +92,7 @@ WHERE NOT c.relispartition AND EXISTS (
 
 -- Refuses, naming them all, the obstacles of what is spread. With "final", no declaration can follow. Foreign keys
 -- from replicated tables may wait for their cure until something is spread or a node "joins".
-CREATE PROCEDURE cleave.check_constraints(final boolean, joins boolean DEFAULT false)
+CREATE OR REPLACE PROCEDURE cleave.check_constraints(final boolean, joins boolean DEFAULT false)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   copies_matter boolean := joins OR EXISTS (SELECT FROM cleave.share WHERE spread);
@@ -116,7 +116,7 @@ END $$;
 
 -- A target checks each row that arrives, old ones too. Only a scan could tell whether any would fail, and VALIDATE is
 -- that scan, so this refuses every check of the keyspaces that has not had it.
-CREATE PROCEDURE cleave.check_movable(keyspaces text[])
+CREATE OR REPLACE PROCEDURE cleave.check_movable(keyspaces text[])
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   problems text;

@@ -1,18 +1,7 @@
 -- A statement that may give rows keys of other nodes runs as the client wrote it, where the rows are. The guard takes
 -- each row that the node does not own out of its table, and the router carries it to its owner: see arrivals.sql.
 
--- The rows on their way, printed as in cleave.change. No row is ever committed, and a client that tampers with the
--- settings only fails its own transaction.
-CREATE UNLOGGED TABLE cleave.departure (
-  transaction xid8,
-  number bigint,
-  relation regclass NOT NULL,
-  position bytea NOT NULL,
-  printed text NOT NULL,
-  PRIMARY KEY (transaction, number)
-);
-
-CREATE FUNCTION cleave.require_carriage() RETURNS trigger
+CREATE OR REPLACE FUNCTION cleave.require_carriage() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 BEGIN
   IF EXISTS (SELECT FROM cleave.departure WHERE transaction = NEW.transaction AND number = NEW.number) THEN
@@ -21,18 +10,12 @@ BEGIN
   RETURN NULL;
 END $$;
 
+DROP TRIGGER IF EXISTS carried ON cleave.departure;
 CREATE CONSTRAINT TRIGGER carried AFTER INSERT ON cleave.departure INITIALLY DEFERRED
 FOR EACH ROW EXECUTE FUNCTION cleave.require_carriage();
 ALTER TABLE cleave.departure ENABLE ALWAYS TRIGGER carried;
 
--- The last transactions that carried rows of each table from or to this node. Each replaces those before it.
-CREATE UNLOGGED TABLE cleave.carrier (
-  root oid,
-  transaction xid8,
-  PRIMARY KEY (root, transaction)
-);
-
-CREATE PROCEDURE cleave.note_carrier(tables oid[]) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.note_carrier(tables oid[]) LANGUAGE plpgsql AS $$
 DECLARE
   me CONSTANT xid8 := pg_current_xact_id();
 BEGIN
@@ -46,7 +29,7 @@ END $$;
 
 -- Changes when another transaction commits that carried rows of these tables. One that is prepared here is waited for,
 -- as it may have committed where its rows were, which leaves them on no node.
-CREATE FUNCTION cleave.carriers(tables text[]) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.carriers(tables text[]) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF EXISTS (SELECT FROM pg_prepared_xact()) THEN
@@ -58,7 +41,7 @@ BEGIN
 END $$;
 
 -- Returns the number of the last departure before them.
-CREATE FUNCTION cleave.allow_departures() RETURNS bigint
+CREATE OR REPLACE FUNCTION cleave.allow_departures() RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   SET CONSTRAINTS cleave.carried DEFERRED;
@@ -66,27 +49,27 @@ BEGIN
   RETURN cleave.counter('cleave.departed');
 END $$;
 
-CREATE FUNCTION cleave.may_depart() RETURNS boolean STABLE
+CREATE OR REPLACE FUNCTION cleave.may_depart() RETURNS boolean STABLE
 RETURN coalesce(current_setting('cleave.departing', true) = 'on', false);
 
 -- Says whether any row has departed since.
-CREATE FUNCTION cleave.end_departures(since bigint) RETURNS boolean
+CREATE OR REPLACE FUNCTION cleave.end_departures(since bigint) RETURNS boolean
 RETURN set_config('cleave.departing', 'off', true) = 'off' AND cleave.counter('cleave.departed') > since;
 
-CREATE FUNCTION cleave.delete_row(member regclass, place tid, OUT printed text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.delete_row(member regclass, place tid, OUT printed text) LANGUAGE plpgsql AS $$
 BEGIN
   EXECUTE format($sql$DELETE FROM ONLY %s r WHERE ctid = $1 RETURNING format('%%s', ROW(r.*))$sql$, member)
   INTO printed USING place;
 END $$;
 
 -- This is slower, as it makes the session plan all its statements again.
-CREATE FUNCTION cleave.delete_row_quietly(member regclass, place tid) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.delete_row_quietly(member regclass, place tid) RETURNS text
 LANGUAGE plpgsql SET session_replication_role = replica SET cleave.mover = on AS $$
 BEGIN
   RETURN cleave.delete_row(member, place);
 END $$;
 
-CREATE PROCEDURE cleave.refuse_insistent(member regclass, name name) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.refuse_insistent(member regclass, name name) LANGUAGE plpgsql AS $$
 BEGIN
   PERFORM cleave.refuse(
     format('a row of table %s cannot go to another node, as that would set off "%s"', member, name),
@@ -95,7 +78,7 @@ END $$;
 
 -- What a guard does with a row that the node does not own. It runs before the row's foreign keys are checked, and
 -- PostgreSQL does not check a row that is gone. Actions ON UPDATE still follow, and their rows depart in turn.
-CREATE FUNCTION cleave.depart(member regclass, place tid, new_position bytea) RETURNS void
+CREATE OR REPLACE FUNCTION cleave.depart(member regclass, place tid, new_position bytea) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
 SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary = 'C'
 SET timezone = 'UTC' SET bytea_output = hex AS $$
@@ -119,7 +102,7 @@ BEGIN
 END $$;
 
 -- Removes the next batch of rows, and returns it in order.
-CREATE FUNCTION cleave.take_departures(after bigint)
+CREATE OR REPLACE FUNCTION cleave.take_departures(after bigint)
 RETURNS TABLE (number bigint, keyspace int, "position" text, label text, packed text, more boolean)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET enable_seqscan = off SET jit = off SET enable_bitmapscan = off AS $$

@@ -2,12 +2,12 @@
 
 -- Refreshes take turns from before they read, so that none stores older rows over newer ones. LOCK does not take
 -- materialized views. A comment locks out other refreshes and no readers, and it needs the owner's rights.
-CREATE PROCEDURE cleave.lock_view(view regclass) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE PROCEDURE cleave.lock_view(view regclass) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   EXECUTE format('COMMENT ON MATERIALIZED VIEW %s IS %L', view, obj_description(view, 'pg_class'));
 END $$;
 
-CREATE FUNCTION cleave.fetch_all(source refcursor, model anyelement) RETURNS SETOF anyelement LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.fetch_all(source refcursor, model anyelement) RETURNS SETOF anyelement LANGUAGE plpgsql AS $$
 DECLARE
   fetched ALIAS FOR $0;
 BEGIN
@@ -19,7 +19,7 @@ BEGIN
   CLOSE source;
 END $$;
 
-CREATE PROCEDURE cleave.swap_queries(one regclass, other regclass)
+CREATE OR REPLACE PROCEDURE cleave.swap_queries(one regclass, other regclass)
 BEGIN ATOMIC
   UPDATE pg_rewrite mine SET ev_action = theirs.ev_action FROM pg_rewrite theirs
   WHERE (mine.ev_class, theirs.ev_class) IN ((one, other), (other, one));
@@ -29,7 +29,7 @@ END;
 
 -- Nothing but REFRESH can write to a materialized view, and it runs the stored query. So the view borrows another query
 -- for the length of this call, which no other transaction can see, and PostgreSQL does all the rest as it always does.
-CREATE PROCEDURE cleave.fill_view(view regclass, source text, concurrent boolean)
+CREATE OR REPLACE PROCEDURE cleave.fill_view(view regclass, source text, concurrent boolean)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   lender text := 'cleave.filling_' || view::oid;

@@ -1,6 +1,6 @@
 -- The triggers that keep each row where the map says, and how a node derives them from its own copy of the facts.
 
-CREATE FUNCTION cleave.reject_row(relation regclass) RETURNS void
+CREATE OR REPLACE FUNCTION cleave.reject_row(relation regclass) RETURNS void
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 RETURN cleave.refuse(
   format('node "%s" does not own this row of table %s', cleave.this_node(), relation),
@@ -8,7 +8,7 @@ RETURN cleave.refuse(
 
 -- For each keyspace, the positions of the rows that clients may write on this node, and whether any row could lack one
 -- of them. Under a list that is so from the start, as a value may be in no group.
-CREATE VIEW cleave.accepted AS
+CREATE OR REPLACE VIEW cleave.accepted AS
 SELECT keyspace, spread OR k.scheme = 'list' AS guarded, t.any_leg, s.positions + coalesce(t.accepted, '{}') AS positions,
   t.accepted AS changing_hands
 FROM cleave.share s JOIN cleave.keyspace k ON k.name = s.keyspace LEFT JOIN (
@@ -18,7 +18,7 @@ FROM cleave.share s JOIN cleave.keyspace k ON k.name = s.keyspace LEFT JOIN (
 -- A guard asks this before it takes a row for a stray, because a transaction that needs no new lock keeps the body that
 -- it has. The row may be leaving again unlogged, but that move waits for the transaction before it copies. An older
 -- snapshot is not asked, as it could show rows as owned that have left since.
-CREATE FUNCTION cleave.accepts_by_now(member regclass, bytes bytea) RETURNS boolean
+CREATE OR REPLACE FUNCTION cleave.accepts_by_now(member regclass, bytes bytea) RETURNS boolean
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
   RETURN current_setting('transaction_isolation') IN ('read committed', 'read uncommitted') AND EXISTS (
@@ -27,7 +27,7 @@ END $$;
 
 -- False only for the mover, as no ordinary role may set the second of these. It is not truly immutable, but being
 -- called so has a trigger's WHEN clause ask once for a statement, and not for each of the millions of rows in a copy.
-CREATE FUNCTION cleave.is_client() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
+CREATE OR REPLACE FUNCTION cleave.is_client() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
   RETURN (pg_catalog.current_setting('cleave.mover', true) OPERATOR(pg_catalog.=) 'on'
     AND pg_catalog.current_setting('session_replication_role') OPERATOR(pg_catalog.=) 'replica'
@@ -36,7 +36,7 @@ END $$;
 
 -- The body of a guard. It runs under the writer's search path, as a SET clause would cost more than the test does.
 -- DELETE is tested apart, as a departure deletes under another path, which has the whole condition planned again.
-CREATE FUNCTION cleave.guard_source(
+CREATE OR REPLACE FUNCTION cleave.guard_source(
   old_position text, new_position text, positions cleave.intervals, changing_hands cleave.intervals, in_transit text)
 RETURNS text STABLE
 RETURN format($body$%s
@@ -60,7 +60,7 @@ END$body$, CASE WHEN in_transit <> '' THEN 'DECLARE was pg_catalog.text[];' END,
 -- statement picks up a function's new body but not its new rights.
 -- Its comment tells how it names rows in the log. That is written only when it changes, so that cleave.stamp can see a
 -- change that has been undone.
-CREATE PROCEDURE cleave.define_guard(name name, source text, row_identity text DEFAULT NULL) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.define_guard(name name, source text, row_identity text DEFAULT NULL) LANGUAGE plpgsql AS $$
 BEGIN
   EXECUTE format('CREATE OR REPLACE FUNCTION cleave.%I() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS %L', name, source);
   EXECUTE format('REVOKE ALL ON FUNCTION cleave.%I FROM PUBLIC', name);
@@ -69,7 +69,7 @@ BEGIN
   END IF;
 END $$;
 
-CREATE FUNCTION cleave.guard_plain() RETURNS trigger
+CREATE OR REPLACE FUNCTION cleave.guard_plain() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   PERFORM cleave.refuse(
@@ -77,7 +77,7 @@ BEGIN
     'Write through a router, or declare the table with cleave.shard_table.');
 END $$;
 
-CREATE FUNCTION cleave.guard_copy() RETURNS trigger
+CREATE OR REPLACE FUNCTION cleave.guard_copy() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF NOT cleave.in_router_call('apply ' || cleave.label(TG_RELID)) THEN
@@ -88,7 +88,7 @@ BEGIN
   RETURN NULL;
 END $$;
 
-CREATE VIEW cleave.own_trigger AS
+CREATE OR REPLACE VIEW cleave.own_trigger AS
 SELECT t.tgrelid::regclass AS relation, t.tgname, t.tgtype, p.proname, CASE WHEN p.prosecdef THEN p.prosrc ELSE '' END AS prosrc,
   t.tgenabled = 'A' AND cardinality(t.tgattr::int2[]) = 0 AND CASE WHEN p.proname ~ '^guard_[0-9]'
     THEN starts_with(t.tgqual::text, format('{FUNCEXPR :funcid %s ', 'cleave.is_client'::regproc::oid)) IS TRUE
@@ -100,7 +100,7 @@ WHERE p.pronamespace = 'cleave'::regnamespace AND c.relnamespace <> p.pronamespa
 -- names, so ours come before most of the users', and those with a capital before the foreign keys'.
 -- Inserts are captured in bulk, at the end of their statement, where no trigger can have changed
 -- the rows by then and no statement on a parent can bring them.
-CREATE VIEW cleave.wanted_trigger AS
+CREATE OR REPLACE VIEW cleave.wanted_trigger AS
 WITH here AS MATERIALIZED (SELECT cleave.this_node() = 'home' AS is_home, cleave.other_nodes() <> '{}' AS has_copies),
 share AS MATERIALIZED (SELECT * FROM cleave.accepted)
 SELECT r.relation, w.tgname::name, w.proname::name, w.events, w.level, w.tgtype,
@@ -141,7 +141,7 @@ CROSS JOIN LATERAL (VALUES
 ) w (applies, tgname, proname, events, level, tgtype)
 WHERE w.applies;
 
-CREATE PROCEDURE cleave.attach_trigger(relation regclass, name name, events text, level text, function name)
+CREATE OR REPLACE PROCEDURE cleave.attach_trigger(relation regclass, name name, events text, level text, function name)
 LANGUAGE plpgsql AS $$
 BEGIN
   EXECUTE format('CREATE OR REPLACE TRIGGER %I %s ON %s %s EXECUTE FUNCTION cleave.%I()', name, events, relation, level, function);
@@ -149,7 +149,7 @@ BEGIN
 END $$;
 
 -- Dropping a trigger waits for the table's readers too. Without "may_drop" it is disabled, and left to the next DDL.
-CREATE PROCEDURE cleave.repair_triggers(may_drop boolean DEFAULT true) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.repair_triggers(may_drop boolean DEFAULT true) LANGUAGE plpgsql AS $$
 DECLARE
   t record;
 BEGIN
@@ -183,7 +183,7 @@ BEGIN
 END $$;
 
 -- The same for the guards of sharded tables alone. It drops nothing, so it locks a table only if its guard is missing.
-CREATE PROCEDURE cleave.repair_guards() LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.repair_guards() LANGUAGE plpgsql AS $$
 DECLARE
   t record;
 BEGIN
@@ -203,7 +203,7 @@ END $$;
 
 -- Home has run a replicated table's triggers and rules, checked its constraints and followed its cascades, and a copy
 -- receives the outcome. What stays live on a copy is the foreign keys from rows that only this node has.
-CREATE PROCEDURE cleave.silence_copies() LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.silence_copies() LANGUAGE plpgsql AS $$
 DECLARE
   command text;
 BEGIN

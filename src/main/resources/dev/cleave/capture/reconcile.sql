@@ -2,17 +2,17 @@
 -- into line with its facts. They never query a user's table, as planning that could run its owner's functions.
 
 -- What must stay as it is for the routers to log in to the nodes.
-CREATE FUNCTION cleave.login_digest(role name) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.login_digest(role name) RETURNS text STABLE
 RETURN (
   SELECT cleave.sign(concat('login', (oid, rolpassword, rolsuper, rolcanlogin))) FROM pg_authid WHERE rolname = role);
 
-CREATE FUNCTION cleave.node_logins() RETURNS jsonb STABLE
+CREATE OR REPLACE FUNCTION cleave.node_logins() RETURNS jsonb STABLE
 RETURN (
   SELECT coalesce(jsonb_object_agg(rolname, cleave.login_digest(rolname)), '{}')
   FROM pg_authid
   WHERE rolname IN (SELECT login FROM cleave.node UNION SELECT login FROM cleave.router WHERE lease_until > now()));
 
-CREATE FUNCTION cleave.begin_change() RETURNS bigint
+CREATE OR REPLACE FUNCTION cleave.begin_change() RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   LOCK cleave.schema_lock IN ROW SHARE MODE;
@@ -20,7 +20,7 @@ BEGIN
   RETURN (SELECT epoch FROM cleave.cluster);
 END $$;
 
-CREATE PROCEDURE cleave.check_logins() LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.check_logins() LANGUAGE plpgsql AS $$
 DECLARE
   changed text;
 BEGIN
@@ -34,7 +34,7 @@ BEGIN
 END $$;
 
 -- Forgets dropped tables, follows renamed keys, and refuses any other change to a key.
-CREATE PROCEDURE cleave.follow_tables() LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.follow_tables() LANGUAGE plpgsql AS $$
 DECLARE
   t record;
 BEGIN
@@ -63,7 +63,7 @@ BEGIN
   END LOOP;
 END $$;
 
-CREATE PROCEDURE cleave.record_distribution(relation regclass, keyspace text, key_names name[])
+CREATE OR REPLACE PROCEDURE cleave.record_distribution(relation regclass, keyspace text, key_names name[])
 BEGIN ATOMIC
   INSERT INTO cleave.distribution
   SELECT relation, keyspace, coalesce(array_agg(attnum ORDER BY n), '{}'), key_names,
@@ -73,7 +73,7 @@ BEGIN ATOMIC
 END;
 
 -- A native partition follows its root. A plain table may become one only if its rows need not move.
-CREATE PROCEDURE cleave.follow_partitions() LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.follow_partitions() LANGUAGE plpgsql AS $$
 DECLARE
   t record;
 BEGIN
@@ -109,7 +109,7 @@ BEGIN
   END LOOP;
 END $$;
 
-CREATE PROCEDURE cleave.reconcile()
+CREATE OR REPLACE PROCEDURE cleave.reconcile()
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
 SET client_min_messages = warning AS $$
 BEGIN
@@ -127,7 +127,7 @@ END $$;
 
 -- The row's lock orders the commits of schema changes. Under REPEATABLE READ it also fails a transaction that was
 -- reconciled with facts that another has changed since.
-CREATE PROCEDURE cleave.end_change()
+CREATE OR REPLACE PROCEDURE cleave.end_change()
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   UPDATE cleave.cluster SET epoch = epoch + 1, schema_epoch = epoch + 1;

@@ -1,7 +1,7 @@
 -- The bounds of partitions are real keys. Where every role can read them, they are enciphered under the cluster's secret.
 
 -- Its own inverse: the bytes XOR a stream of hashes.
-CREATE FUNCTION cleave.cipher(bytes bytea, nonce bytea) RETURNS bytea STABLE
+CREATE OR REPLACE FUNCTION cleave.cipher(bytes bytea, nonce bytea) RETURNS bytea STABLE
 RETURN (
   SELECT substr(varbit_send(('x' || encode(bytes, 'hex'))::varbit # ('x' || left(stream, 2 * length(bytes)))::varbit), 5)
   FROM (
@@ -9,7 +9,7 @@ RETURN (
     FROM cleave.cluster, generate_series(0, length(bytes) / 64) block) s (stream));
 
 -- cleave.map, for a router that must ask on a client's connection. Both are in base64.
-CREATE FUNCTION cleave.sealed_map(OUT map text, OUT nonce text)
+CREATE OR REPLACE FUNCTION cleave.sealed_map(OUT map text, OUT nonce text)
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
 BEGIN ATOMIC
   SELECT encode(cleave.cipher(plain, random), 'base64'), encode(random, 'base64')
@@ -18,7 +18,7 @@ END;
 
 -- A guard's body is public. It cannot look its bounds up in a table, as a writer's snapshot may be older than it is.
 -- This is not truly immutable, but being called so has it run once, when the guard is planned.
-CREATE FUNCTION cleave.unsealed(nonce text, sealed text) RETURNS cleave.intervals
+CREATE OR REPLACE FUNCTION cleave.unsealed(nonce text, sealed text) RETURNS cleave.intervals
 LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   -- An error, and not a guard that accepts all, if the secret cannot be seen.
@@ -28,7 +28,7 @@ BEGIN
 END $$;
 
 -- As cleave.within_source, for a guard. Equal intervals give equal text, so a guard that is up to date is left alone.
-CREATE FUNCTION cleave.sealed_within_source(position_source text, positions cleave.intervals) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.sealed_within_source(position_source text, positions cleave.intervals) RETURNS text
 STABLE SET bytea_output = hex
 RETURN (
   SELECT format('%s OPERATOR(pg_catalog.<@) cleave.unsealed(%L, %L)', position_source, nonce,

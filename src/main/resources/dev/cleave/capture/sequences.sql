@@ -1,7 +1,7 @@
 -- A sequence lives on home. On each other node it is closed, or leased: confined to a block that home has skipped.
 
 -- The columns whose default, identity or domain draws on each sequence.
-CREATE VIEW cleave.sequence_use AS
+CREATE OR REPLACE VIEW cleave.sequence_use AS
 SELECT d.refobjid AS sequence, a.adrelid AS relation, a.adnum AS number
 FROM pg_attrdef a JOIN pg_depend d ON (d.classid, d.objid) = ('pg_attrdef'::regclass, a.oid)
 WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid <> a.adrelid
@@ -16,7 +16,7 @@ JOIN pg_attribute a ON a.atttypid = t.oid
 WHERE t.typdefaultbin IS NOT NULL AND d.refclassid = 'pg_class'::regclass;
 
 -- The router draws keys on home, as it needs them to choose a node. A cycle cannot be cut into blocks.
-CREATE VIEW cleave.wanted_sequence AS
+CREATE OR REPLACE VIEW cleave.wanted_sequence AS
 WITH share AS MATERIALIZED (SELECT keyspace FROM cleave.share WHERE spread),
 body AS MATERIALIZED (
   SELECT lower(prosrc) AS text FROM pg_proc
@@ -39,17 +39,17 @@ SELECT r.relation, r.relfilenode AS file, NOT s.seqcycle AND EXISTS (SELECT FROM
   ) AS leased
 FROM cleave.user_relation r JOIN pg_sequence s ON s.seqrelid = r.relation;
 
-CREATE VIEW cleave.changed_sequence AS
+CREATE OR REPLACE VIEW cleave.changed_sequence AS
 SELECT relation, file, leased FROM cleave.wanted_sequence
 EXCEPT
 SELECT relation, file, leased FROM cleave.sequence;
 
-CREATE FUNCTION cleave.sequences_changed() RETURNS boolean
+CREATE OR REPLACE FUNCTION cleave.sequences_changed() RETURNS boolean
 STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
 RETURN EXISTS (SELECT FROM cleave.changed_sequence);
 
 -- Records the sequences that are new, altered, restarted or needed elsewhere than before, and returns them.
-CREATE FUNCTION cleave.take_changed_sequences() RETURNS oid[]
+CREATE OR REPLACE FUNCTION cleave.take_changed_sequences() RETURNS oid[]
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   changed oid[];
@@ -65,7 +65,7 @@ END $$;
 
 -- How many values a block gets: about a thousandth of those that are left and that fit the columns, so that the
 -- sequence is not used up, and no span above 100 million, so that bigints stay exact as JavaScript numbers.
-CREATE FUNCTION cleave.block_size(sequence regclass, first bigint, at_least bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION cleave.block_size(sequence regclass, first bigint, at_least bigint) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
   s pg_sequence := (SELECT q FROM pg_sequence q WHERE seqrelid = sequence);
@@ -87,7 +87,7 @@ END $$;
 -- Moves a sequence past a block and returns its ends, or NULLs if too few values are left. ALTER SEQUENCE keeps nextval
 -- out until the commit and empties its caches, and makes what follows part of the transaction. The sequence is never
 -- read by its name, in whose place its owner could put a view.
-CREATE FUNCTION cleave.cut_block(sequence regclass, at_least bigint, OUT first bigint, OUT last bigint)
+CREATE OR REPLACE FUNCTION cleave.cut_block(sequence regclass, at_least bigint, OUT first bigint, OUT last bigint)
 LANGUAGE plpgsql AS $$
 DECLARE
   size numeric;
@@ -111,7 +111,7 @@ BEGIN
 END $$;
 
 -- Describes the sequences for one node, with a new block of each that is leased.
-CREATE FUNCTION cleave.carve(sequences oid[], at_least bigint) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.carve(sequences oid[], at_least bigint) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   s record;
@@ -133,7 +133,7 @@ BEGIN
 END $$;
 
 -- On another node: makes the sequences what carve said.
-CREATE PROCEDURE cleave.lease(packed text)
+CREATE OR REPLACE PROCEDURE cleave.lease(packed text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   s record;
@@ -175,7 +175,7 @@ END $$;
 
 -- For the janitor: the leased sequences, but for those that a transaction is altering. "drawn" is the last value that
 -- the sequence gave, or NULL if it has given none since it was restarted.
-CREATE FUNCTION cleave.blocks()
+CREATE OR REPLACE FUNCTION cleave.blocks()
 RETURNS TABLE (label text, relation oid, file oid, increment bigint, first bigint, last bigint, drawn bigint)
 LANGUAGE plpgsql SET lock_timeout = '10ms' AS $$
 BEGIN
@@ -192,14 +192,14 @@ BEGIN
 END $$;
 
 -- Keeps nextval out of a sequence, and says whether it still has the block that went with the given file.
-CREATE FUNCTION cleave.lock_block(sequence regclass, file oid) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.lock_block(sequence regclass, file oid) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
   EXECUTE format('ALTER SEQUENCE %s NO CYCLE', sequence);
   RETURN EXISTS (SELECT FROM cleave.sequence s WHERE s.relation = lock_block.sequence AND s.file = lock_block.file);
 END $$;
 
 -- Draws an identity that is a shard key, for which PostgreSQL asks no privilege but INSERT on the table.
-CREATE FUNCTION cleave.next_identity(sequence regclass) RETURNS bigint
+CREATE OR REPLACE FUNCTION cleave.next_identity(sequence regclass) RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   caller name := coalesce(nullif(current_setting('role'), 'none'), session_user);

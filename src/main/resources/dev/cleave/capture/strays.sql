@@ -1,7 +1,7 @@
 -- What keeps strays from showing in answers and from getting in the way of writes.
 
 -- Whether the policies for SELECT certainly pass every row, old or new, that those for the commands do.
-CREATE FUNCTION cleave.reads_all_it_writes(writer name, relation oid, commands "char"[]) RETURNS boolean
+CREATE OR REPLACE FUNCTION cleave.reads_all_it_writes(writer name, relation oid, commands "char"[]) RETURNS boolean
 STABLE SET search_path = pg_catalog, pg_temp
 RETURN (
   WITH policy AS (
@@ -26,16 +26,16 @@ RETURN (
   FROM pg_roles, pg_class c WHERE rolname = writer AND c.oid = relation);
 
 -- The positions of the strays that this node knows itself to have in a keyspace; NULL if it has none.
-CREATE FUNCTION cleave.strays_here(space text) RETURNS cleave.intervals STABLE
+CREATE OR REPLACE FUNCTION cleave.strays_here(space text) RETURNS cleave.intervals STABLE
 RETURN (SELECT range_agg(positions) FROM cleave.transit WHERE keyspace = space AND (role IN ('arriving', 'left', 'dropped') OR gone));
 
 -- The legs that this node has closed without knowing yet whether their owner has changed.
-CREATE VIEW cleave.undecided_leg AS
+CREATE OR REPLACE VIEW cleave.undecided_leg AS
 SELECT leg, keyspace, positions FROM cleave.transit
 WHERE CASE WHEN role = 'leaving' AND NOT gone THEN pg_sequence_last_value(cleave.closed_sequence(keyspace)) >= leg END;
 
 -- Deletes with no triggers but the guard. The lock keeps the rows from changing hands until this transaction has ended.
-CREATE PROCEDURE cleave.delete_strays(member regclass, condition text, parent anyelement)
+CREATE OR REPLACE PROCEDURE cleave.delete_strays(member regclass, condition text, parent anyelement)
 LANGUAGE plpgsql SET session_replication_role = replica SET cleave.mover = off AS $$
 DECLARE
   t cleave.stored_table;
@@ -49,7 +49,7 @@ END $$;
 -- Fires on a replicated table ahead of its foreign keys, so that they judge and change owned rows alone. A target's guard
 -- logs the strays that go, and the mover brings back those that their owner still has. Children in an undecided leg
 -- may be stale or not, so they can be neither dropped nor judged.
-CREATE FUNCTION cleave.drop_stray_children() RETURNS trigger
+CREATE OR REPLACE FUNCTION cleave.drop_stray_children() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   link record;
@@ -113,7 +113,7 @@ BEGIN
 END $$;
 
 -- For DDL that a table's strays may have made fail. Switching the guard off makes a move of them start again.
-CREATE PROCEDURE cleave.drop_strays(root regclass)
+CREATE OR REPLACE PROCEDURE cleave.drop_strays(root regclass)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   t record;
@@ -134,7 +134,7 @@ BEGIN
 END $$;
 
 -- Runs DDL that checks a table's rows, so that only owned rows can make it fail.
-CREATE PROCEDURE cleave.run_past_strays(ddl text, checked text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.run_past_strays(ddl text, checked text) LANGUAGE plpgsql AS $$
 BEGIN
   EXECUTE ddl;
 EXCEPTION WHEN integrity_constraint_violation OR data_exception OR plpgsql_error THEN
@@ -143,7 +143,7 @@ EXCEPTION WHEN integrity_constraint_violation OR data_exception OR plpgsql_error
 END $$;
 
 -- Only clears the way for such DDL, which then runs by itself and reports any error.
-CREATE PROCEDURE cleave.rehearse(ddl text, checked text) LANGUAGE plpgsql SET client_min_messages = error AS $$
+CREATE OR REPLACE PROCEDURE cleave.rehearse(ddl text, checked text) LANGUAGE plpgsql SET client_min_messages = error AS $$
 BEGIN
   EXECUTE ddl;
   RAISE SQLSTATE 'CLV01';

@@ -1,28 +1,28 @@
-CREATE FUNCTION cleave.fail(state text, problem text, hint text) RETURNS void
+CREATE OR REPLACE FUNCTION cleave.fail(state text, problem text, hint text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RAISE USING ERRCODE = state, MESSAGE = 'cleave: ' || problem, HINT = hint;
 END $$;
 
-CREATE FUNCTION cleave.refuse(problem text, hint text) RETURNS void
+CREATE OR REPLACE FUNCTION cleave.refuse(problem text, hint text) RETURNS void
 RETURN cleave.fail('feature_not_supported', problem, hint);
 
 -- A client's connection may have any encoding, so what the router carries from node to node travels as base64.
-CREATE FUNCTION cleave.pack(content text) RETURNS text STABLE STRICT
+CREATE OR REPLACE FUNCTION cleave.pack(content text) RETURNS text STABLE STRICT
 RETURN encode(convert_to(content, 'UTF8'), 'base64');
 
-CREATE FUNCTION cleave.unpack(packed text) RETURNS text STABLE STRICT
+CREATE OR REPLACE FUNCTION cleave.unpack(packed text) RETURNS text STABLE STRICT
 RETURN convert_from(decode(packed, 'base64'), 'UTF8');
 
 -- Any value as text that no setting of the session affects. The sample gives the type.
-CREATE FUNCTION cleave.to_bytes(value anyelement) RETURNS bytea LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+CREATE OR REPLACE FUNCTION cleave.to_bytes(value anyelement) RETURNS bytea LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
 SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET extra_float_digits = 3
 SET lc_monetary = 'C' AS $$
 BEGIN
   RETURN convert_to(format('%s', value), 'UTF8');
 END $$;
 
-CREATE FUNCTION cleave.from_bytes(bytes bytea, INOUT sample anyelement) LANGUAGE plpgsql STABLE PARALLEL SAFE
+CREATE OR REPLACE FUNCTION cleave.from_bytes(bytes bytea, INOUT sample anyelement) LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path = pg_catalog, pg_temp SET DateStyle = ISO SET IntervalStyle = postgres SET array_nulls = on
 SET lc_monetary = 'C' SET xmloption = content AS $$
 BEGIN
@@ -30,27 +30,27 @@ BEGIN
 END $$;
 
 -- A relation's schema and name in hexadecimal: unlike its OID, the same on every node.
-CREATE FUNCTION cleave.label(relation regclass, OUT label text) LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION cleave.label(relation regclass, OUT label text) LANGUAGE plpgsql STABLE AS $$
 BEGIN
   SELECT encode(convert_to(n.nspname, 'UTF8'), 'hex') || '.' || encode(convert_to(c.relname, 'UTF8'), 'hex') INTO label
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE c.oid = relation;
 END $$;
 
-CREATE FUNCTION cleave.labelled(label text) RETURNS regclass STABLE
+CREATE OR REPLACE FUNCTION cleave.labelled(label text) RETURNS regclass STABLE
 RETURN (
   SELECT c.oid
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE n.nspname = convert_from(decode(split_part(label, '.', 1), 'hex'), 'UTF8')::name
     AND c.relname = convert_from(decode(split_part(label, '.', 2), 'hex'), 'UTF8')::name);
 
-CREATE FUNCTION cleave.this_node() RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.this_node() RETURNS text STABLE
 RETURN (SELECT node FROM cleave.cluster);
 
-CREATE FUNCTION cleave.other_nodes() RETURNS text[] STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+CREATE OR REPLACE FUNCTION cleave.other_nodes() RETURNS text[] STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 RETURN ARRAY(SELECT name FROM cleave.node WHERE name <> 'home' ORDER BY ordinal);
 
-CREATE FUNCTION cleave.base_type(type regtype) RETURNS regtype STABLE
+CREATE OR REPLACE FUNCTION cleave.base_type(type regtype) RETURNS regtype STABLE
 RETURN (
   WITH RECURSIVE chain AS (
     SELECT oid, typbasetype FROM pg_type WHERE oid = type
@@ -59,7 +59,7 @@ RETURN (
   SELECT oid FROM chain WHERE typbasetype = 0);
 
 -- The type in which a position function takes a column of this type, or NULL if it cannot be a key.
-CREATE FUNCTION cleave.widened(type regtype) RETURNS regtype STABLE
+CREATE OR REPLACE FUNCTION cleave.widened(type regtype) RETURNS regtype STABLE
 RETURN (
   SELECT CASE
     WHEN base = ANY ('{int2,int4,int8}'::regtype[]) THEN 'int8'::regtype
@@ -69,7 +69,7 @@ RETURN (
   FROM cleave.base_type(type) base);
 
 -- The relations that users made and that every node has.
-CREATE VIEW cleave.user_relation AS
+CREATE OR REPLACE VIEW cleave.user_relation AS
 SELECT c.oid::regclass AS relation, c.relname, c.relkind, c.relispartition, c.relfilenode,
   c.oid IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e') AS in_extension
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -77,29 +77,29 @@ WHERE c.relkind IN ('r', 'p', 'S') AND c.relpersistence <> 't'
   AND n.nspname NOT IN ('cleave', 'pg_catalog', 'information_schema');
 
 -- For each keyspace: whether any of it lies off home or is about to, and the positions that this node owns.
-CREATE VIEW cleave.share AS
+CREATE OR REPLACE VIEW cleave.share AS
 SELECT keyspace, bool_or(node <> 'home') OR keyspace IN (SELECT keyspace FROM cleave.open_move) AS spread,
   coalesce(range_agg(positions) FILTER (WHERE node = (SELECT cleave.this_node())), '{}') AS positions
 FROM cleave.partition GROUP BY keyspace;
 
 -- To and from the JSON of a dev.cleave.partition.Interval.
-CREATE FUNCTION cleave.interval_json(positions cleave.interval) RETURNS json STABLE
+CREATE OR REPLACE FUNCTION cleave.interval_json(positions cleave.interval) RETURNS json STABLE
 RETURN json_build_object('lower', encode(lower(positions), 'hex'), 'upper', encode(upper(positions), 'hex'));
 
-CREATE FUNCTION cleave.json_interval(bounds jsonb) RETURNS cleave.interval IMMUTABLE
+CREATE OR REPLACE FUNCTION cleave.json_interval(bounds jsonb) RETURNS cleave.interval IMMUTABLE
 RETURN cleave.interval(decode(bounds ->> 'lower', 'hex'), decode(bounds ->> 'upper', 'hex'));
 
 -- The names that a table's key columns have now.
-CREATE FUNCTION cleave.column_names(relation regclass, numbers int2[]) RETURNS name[] STABLE
+CREATE OR REPLACE FUNCTION cleave.column_names(relation regclass, numbers int2[]) RETURNS name[] STABLE
 RETURN ARRAY(
   SELECT attname FROM unnest(numbers) WITH ORDINALITY key (number, n)
   JOIN pg_attribute ON attrelid = relation AND attnum = number ORDER BY n);
 
-CREATE FUNCTION cleave.quote_names(names name[]) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.quote_names(names name[]) RETURNS text STABLE
 RETURN array_to_string(ARRAY(SELECT quote_ident(unnest(names))), ', ');
 
 -- All of dev.cleave.model.Cluster but the schema, as one JSON value so that it comes from one snapshot.
-CREATE FUNCTION cleave.map() RETURNS text
+CREATE OR REPLACE FUNCTION cleave.map() RETURNS text
 STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
 RETURN (
   SELECT cleave.pack(json_build_object(
@@ -138,13 +138,13 @@ RETURN (
   FROM cleave.cluster);
 
 -- The verifier of each role that may log in to this database now.
-CREATE VIEW cleave.login AS
+CREATE OR REPLACE VIEW cleave.login AS
 SELECT rolname, rolpassword
 FROM pg_authid
 WHERE rolcanlogin AND rolpassword LIKE 'SCRAM-SHA-256$%' AND coalesce(rolvaliduntil > now(), true)
   AND has_database_privilege(oid, current_database(), 'CONNECT');
 
 -- Whether the session has the rights of a role, or can take them. From PostgreSQL 16 on, a member may have neither.
-CREATE FUNCTION cleave.may_act_as(owner oid) RETURNS boolean STABLE
+CREATE OR REPLACE FUNCTION cleave.may_act_as(owner oid) RETURNS boolean STABLE
 RETURN pg_has_role(session_user, owner, 'USAGE')
   OR pg_has_role(session_user, owner, CASE WHEN current_setting('server_version_num')::int >= 160000 THEN 'SET' ELSE 'MEMBER' END);

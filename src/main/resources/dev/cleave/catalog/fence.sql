@@ -1,22 +1,8 @@
 -- How a node shuts out a router that may still act on an old epoch.
 
--- A router that is not exempt may use this node only with that epoch or a later one.
-CREATE TABLE cleave.fence (
-  epoch bigint NOT NULL,
-  exempt uuid[] NOT NULL
-);
-
--- The routers' connections for clients, each with the oldest epoch that its router was using when it connected.
-CREATE UNLOGGED TABLE cleave.connection (
-  pid int PRIMARY KEY,
-  started timestamptz NOT NULL,
-  router uuid NOT NULL,
-  epoch bigint NOT NULL
-);
-
 -- A router commits this and only then asks for least_epoch. The mover commits a fence and only then evicts. So either
 -- the connection learns of the fence, or the eviction finds the connection.
-CREATE PROCEDURE cleave.register(router uuid, epoch bigint) SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+CREATE OR REPLACE PROCEDURE cleave.register(router uuid, epoch bigint) SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
   DELETE FROM cleave.connection WHERE pid IN (
     SELECT pid FROM cleave.connection c
@@ -29,24 +15,24 @@ BEGIN ATOMIC
   WHERE c.started <> excluded.started;
 END;
 
-CREATE FUNCTION cleave.least_epoch(router uuid) RETURNS bigint SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+CREATE OR REPLACE FUNCTION cleave.least_epoch(router uuid) RETURNS bigint SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 RETURN (SELECT coalesce(max(epoch), 0) FROM cleave.fence WHERE router <> ALL (exempt));
 
-CREATE PROCEDURE cleave.raise_fence(epoch bigint, exempt uuid[])
+CREATE OR REPLACE PROCEDURE cleave.raise_fence(epoch bigint, exempt uuid[])
 BEGIN ATOMIC
   DELETE FROM cleave.fence f WHERE f.epoch <= raise_fence.epoch AND f.exempt @> raise_fence.exempt;
   INSERT INTO cleave.fence VALUES (epoch, exempt);
 END;
 
 -- Ends the connections that a fence shuts out, and returns how many were still there.
-CREATE FUNCTION cleave.evict() RETURNS bigint
+CREATE OR REPLACE FUNCTION cleave.evict() RETURNS bigint
 RETURN (
   SELECT count(pg_terminate_backend(c.pid))
   FROM cleave.connection c JOIN pg_stat_activity a ON a.pid = c.pid AND a.backend_start = c.started
   WHERE c.epoch < cleave.least_epoch(c.router));
 
 -- On home: makes an epoch whose map differs, but not its schema. Routers are woken when the transaction commits.
-CREATE FUNCTION cleave.raise_epoch() RETURNS bigint
+CREATE OR REPLACE FUNCTION cleave.raise_epoch() RETURNS bigint
 BEGIN ATOMIC
   SELECT pg_notify('cleave_epoch', '');
   UPDATE cleave.cluster SET epoch = epoch + 1 RETURNING epoch;

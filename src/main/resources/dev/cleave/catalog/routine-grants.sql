@@ -1,18 +1,4 @@
--- Nothing is open but what is listed here, whatever ALTER DEFAULT PRIVILEGES has said.
-DO $$
-DECLARE
-  grantee text;
-BEGIN
-  FOR grantee IN
-    SELECT DISTINCT acl.grantee::regrole FROM pg_default_acl, aclexplode(defaclacl) acl
-    WHERE acl.grantee NOT IN (0, (SELECT oid FROM pg_roles WHERE rolname = current_user))
-  LOOP
-    EXECUTE format('REVOKE ALL ON SCHEMA cleave FROM %1$s; REVOKE ALL ON ALL ROUTINES IN SCHEMA cleave FROM %1$s',
-      grantee);
-  END LOOP;
-END $$;
-REVOKE ALL ON SCHEMA cleave FROM PUBLIC;
-REVOKE ALL ON ALL ROUTINES IN SCHEMA cleave FROM PUBLIC;
+-- Nothing is open but what is granted here: see closing.sql.
 GRANT USAGE ON SCHEMA cleave TO PUBLIC;
 GRANT USAGE ON TYPE cleave.writer TO PUBLIC;
 
@@ -44,6 +30,9 @@ GRANT EXECUTE ON ROUTINE
   cleave.sequences_changed, cleave.next_identity, cleave.challenge, cleave.enter, cleave.leave, cleave.close_door,
   cleave.carriers, cleave.allow_departures, cleave.arriving_tables
 TO PUBLIC;
+
+-- These run as a superuser, and concern only the caller's own transaction or connection.
+GRANT EXECUTE ON ROUTINE cleave.decide, cleave.take_currvals TO PUBLIC;
 
 -- It runs as a superuser, and gives the owner of a materialized view only the say over its rows.
 GRANT EXECUTE ON ROUTINE cleave.fill_view TO PUBLIC;

@@ -1,33 +1,7 @@
 -- What a guard does while rows leave its node or arrive there. All that leaves one node for one other is a "leg".
 
--- The legs that this node takes part in.
---   leaving   it owns the rows, and logs their changes
---   arriving  it has strays that are being brought up to date
---   arrived   they are complete, and it is about to own them
---   left      it has strays that await clean-up
---   closed    the rows are about to be dropped, or have been, and none may be written
---   dropped   the same, while they are hidden and so are strays
-CREATE TABLE cleave.transit (
-  leg int PRIMARY KEY,
-  keyspace text COLLATE "C" NOT NULL,
-  role text NOT NULL CHECK (role IN ('leaving', 'arriving', 'arrived', 'left', 'closed', 'dropped')),
-  positions cleave.intervals NOT NULL,
-  -- For 'leaving': the owner has changed, and the guards have yet to follow.
-  gone boolean NOT NULL DEFAULT false
-);
-
--- The rows that may differ between source and target. A row is named by its identity (see cleave.row_key), or by its
--- place if it is new in a table without a key. A crash empties the log, and also ends the attempt that was reading it.
-CREATE UNLOGGED TABLE cleave.move_log (
-  leg int NOT NULL,
-  relation oid NOT NULL,
-  identity text[] COLLATE "C",
-  place tid
-);
-CREATE INDEX ON cleave.move_log (leg, relation);
-
 -- The columns by which an index finds a table's rows: those of a key, or else the first of some other index, or none.
-CREATE FUNCTION cleave.row_key(member regclass)
+CREATE OR REPLACE FUNCTION cleave.row_key(member regclass)
 RETURNS TABLE (ordinal int, name name, type regtype, equals text, is_key boolean, index oid)
 LANGUAGE plpgsql STABLE ROWS 2 SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 #variable_conflict use_column
@@ -53,7 +27,7 @@ BEGIN
 END $$;
 
 -- A value as text that does not depend on the writer's settings. A cast would not do, as a type's owner can replace it.
-CREATE FUNCTION cleave.printed(value anyelement) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.printed(value anyelement) RETURNS text
 LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp SET datestyle = 'ISO' SET intervalstyle = 'postgres'
 SET timezone = 'UTC' SET extra_float_digits = 3 SET bytea_output = 'hex' SET lc_monetary = 'C'
 SET quote_all_identifiers = off AS $$
@@ -61,19 +35,19 @@ BEGIN
   RETURN format('%s', value);
 END $$;
 
-CREATE FUNCTION cleave.row_digest(printed text) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.row_digest(printed text) RETURNS text STABLE
 RETURN encode(sha256(convert_to(printed, 'UTF8')), 'base64');
 
 -- Each keyspace has a sequence that holds the last leg closed, since a sequence reads the same from every snapshot.
 -- A node's legs in one keyspace close in the order of their numbers.
-CREATE FUNCTION cleave.closed_sequence(keyspace text) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.closed_sequence(keyspace text) RETURNS text STABLE
 RETURN 'cleave.closed_' || left(encode(sha256(convert_to(keyspace, 'UTF8')), 'hex'), 32);
 
 -- The first half of a leg's advisory lock. It spells "clev" in ASCII.
-CREATE FUNCTION cleave.barrier() RETURNS int IMMUTABLE RETURN 1668048246;
+CREATE OR REPLACE FUNCTION cleave.barrier() RETURNS int IMMUTABLE RETURN 1668048246;
 
 -- Whether a foreign key may be carrying a change of a replicated table on to this node's rows, strays included.
-CREATE FUNCTION cleave.in_cascade() RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION cleave.in_cascade() RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN EXISTS (
     SELECT FROM cleave.distribution
@@ -82,7 +56,7 @@ BEGIN
 END $$;
 
 -- The mover closes the leg and then takes the lock alone. So a writer either is waited for, or finds the leg closed.
-CREATE FUNCTION cleave.log_change(leg int, closed regclass, relation oid, identity text[], place tid) RETURNS void
+CREATE OR REPLACE FUNCTION cleave.log_change(leg int, closed regclass, relation oid, identity text[], place tid) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   PERFORM pg_advisory_xact_lock_shared(cleave.barrier(), leg);
@@ -98,7 +72,7 @@ END $$;
 
 -- Without a key, a row's identity is its position, a digest of all of it, and the column that an index can find.
 -- The comments make the text change with a column's type, which the plans of the old text would not survive.
-CREATE FUNCTION cleave.identity_source(member regclass, version text, position_source text) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.identity_source(member regclass, version text, position_source text) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
   RETURN (
@@ -114,14 +88,14 @@ END $$;
 
 -- Whether a row has a new position, and a router is there to carry it. Only the router knows who owns positions that
 -- are changing hands, so such a row departs from those too.
-CREATE FUNCTION cleave.departing_source(old_position text, new_position text) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.departing_source(old_position text, new_position text) RETURNS text STABLE
 RETURN format($sql$(cleave.may_depart()
     AND CASE WHEN TG_OP OPERATOR(pg_catalog.=) 'UPDATE' THEN %s OPERATOR(pg_catalog.<>) %s ELSE true END)$sql$,
   old_position, new_position);
 
 -- The statements that a table's guard runs for the legs of its keyspace, before it tests who owns the row.
 -- Only a cascade may change a stray. On a target that is logged too, so that the row is read from the source afresh.
-CREATE FUNCTION cleave.transit_source(member regclass, space text, key name[]) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.transit_source(member regclass, space text, key name[]) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   old_position text := cleave.position_source('OLD', space, key);

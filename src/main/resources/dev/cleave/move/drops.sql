@@ -1,7 +1,7 @@
 -- What the guards and the mover do while partitions are dropped. See dev.cleave.move.Drop.
 
 -- A transaction may keep a guard from before the drop ended, so this looks again where its snapshot allows.
-CREATE FUNCTION cleave.reject_dropped_row(member regclass, closed int, bytes bytea) RETURNS void
+CREATE OR REPLACE FUNCTION cleave.reject_dropped_row(member regclass, closed int, bytes bytea) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF current_setting('transaction_isolation') NOT IN ('read committed', 'read uncommitted')
@@ -17,7 +17,7 @@ BEGIN
 END $$;
 
 -- On home: hides a drop's rows, unless it has been cancelled. The update that finds that out waits for cleave.cancel_move.
-CREATE PROCEDURE cleave.end_closing(closed int)
+CREATE OR REPLACE PROCEDURE cleave.end_closing(closed int)
 BEGIN ATOMIC
   WITH locked AS (SELECT cancel_requested FROM cleave.move WHERE leg = closed AND state = 'closing' FOR UPDATE)
   UPDATE cleave.move SET state = CASE WHEN cancelled THEN 'reopening' ELSE 'dropping' END, cancel_requested = cancelled, remark = NULL
@@ -27,7 +27,7 @@ BEGIN ATOMIC
 END;
 
 -- On home: the rows are gone, so the partitions that held them become one in each bucket, with the owner of the last.
-CREATE PROCEDURE cleave.end_dropping(swept int) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.end_dropping(swept int) LANGUAGE plpgsql AS $$
 DECLARE
   space text := (SELECT min(keyspace) FROM cleave.open_move WHERE leg = swept);
   emptied cleave.interval;

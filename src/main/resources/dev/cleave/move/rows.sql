@@ -1,12 +1,12 @@
 -- The tables that store a keyspace's rows on this node.
 
-CREATE VIEW cleave.stored_table AS
+CREATE OR REPLACE VIEW cleave.stored_table AS
 SELECT d.keyspace, d.relation, c.relfilenode, cleave.position_source('r', d.keyspace, d.key_names) AS position
 FROM cleave.distribution d JOIN pg_class c ON c.oid = d.relation
 WHERE c.relkind = 'r';
 
 -- The users' triggers and rules that even the mover's writes would set off, and how to switch each off and on again.
-CREATE VIEW cleave.insistent AS
+CREATE OR REPLACE VIEW cleave.insistent AS
 SELECT relation, kind, name, on_insert, on_delete,
   format('ALTER TABLE ONLY %s DISABLE %s %I', relation, kind, name) AS disable,
   format('ALTER TABLE ONLY %s ENABLE %s %s %I', relation, mode, kind, name) AS enable, mode
@@ -19,7 +19,7 @@ FROM (
 JOIN (VALUES ('A'::"char", 'ALWAYS'), ('R', 'REPLICA')) m (enabled, mode) USING (enabled);
 
 -- The types of a table's columns, and all that those are made of.
-CREATE FUNCTION cleave.types_in(member regclass) RETURNS SETOF oid STABLE ROWS 10
+CREATE OR REPLACE FUNCTION cleave.types_in(member regclass) RETURNS SETOF oid STABLE ROWS 10
 BEGIN ATOMIC
   WITH RECURSIVE held (type) AS (
     SELECT atttypid FROM pg_attribute WHERE attrelid = member AND attnum > 0 AND NOT attisdropped
@@ -33,7 +33,7 @@ BEGIN ATOMIC
 END;
 
 -- A list of dev.cleave.move.Table. Text is for types with no binary form, and for those whose binary form is an OID.
-CREATE FUNCTION cleave.describe_tables(space text) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.describe_tables(space text) RETURNS text STABLE
 RETURN cleave.pack(to_json(ARRAY(
   SELECT json_build_object(
     'oid', relation::bigint, 'name', relation::text, 'position', s.position, 'binary', types.is_binary,
@@ -60,7 +60,7 @@ RETURN cleave.pack(to_json(ARRAY(
 
 -- Changes when a table joins or leaves the keyspace, is truncated or rewritten, has a column altered, or has had its
 -- guard switched off or its rows logged by another identity, for however short a time. It is quick enough for a freeze.
-CREATE FUNCTION cleave.stamp(space text) RETURNS text LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+CREATE OR REPLACE FUNCTION cleave.stamp(space text) RETURNS text LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
   RETURN cleave.row_digest(ARRAY(
     SELECT concat(relation::oid, ' ', pg_relation_filenode(relation),
@@ -73,7 +73,7 @@ BEGIN
 END $$;
 
 -- Deletes the strays in some pages of a table. Returns how many each interval had, by its lower bound; NULL for none.
-CREATE FUNCTION cleave.sweep(member regclass, strays cleave.intervals, first_page bigint, pages int, OUT deleted json)
+CREATE OR REPLACE FUNCTION cleave.sweep(member regclass, strays cleave.intervals, first_page bigint, pages int, OUT deleted json)
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 DECLARE
   position_source text := (SELECT s.position FROM cleave.stored_table s WHERE relation = member);

@@ -1,7 +1,7 @@
 -- The mover's steps on a node, and what it asks of one.
 
 -- On home: what a node must know, as the arguments of cleave.adopt_moves. The given legs count as ended.
-CREATE FUNCTION cleave.move_facts(node text, ended int[], OUT partitions jsonb, OUT transits jsonb) STABLE
+CREATE OR REPLACE FUNCTION cleave.move_facts(node text, ended int[], OUT partitions jsonb, OUT transits jsonb) STABLE
 BEGIN ATOMIC
   SELECT (SELECT jsonb_agg(p ORDER BY keyspace, positions) FROM cleave.partition p), jsonb_agg(t ORDER BY leg)
   FROM (
@@ -19,7 +19,7 @@ BEGIN ATOMIC
     GROUP BY leg, keyspace, state HAVING bool_or(source = node)) t;
 END;
 
-CREATE PROCEDURE cleave.create_closed_sequence(keyspace text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.create_closed_sequence(keyspace text) LANGUAGE plpgsql AS $$
 DECLARE
   closed text := cleave.closed_sequence(keyspace);
   grantee text;
@@ -34,26 +34,26 @@ BEGIN
   END LOOP;
 END $$;
 
-CREATE PROCEDURE cleave.close_leg(closing int)
+CREATE OR REPLACE PROCEDURE cleave.close_leg(closing int)
 BEGIN ATOMIC
   SELECT setval(cleave.closed_sequence(keyspace), leg) FROM cleave.transit WHERE leg = closing;
 END;
 
 -- Only for a leg whose owner is known not to have changed.
-CREATE PROCEDURE cleave.reopen_leg(closed int)
+CREATE OR REPLACE PROCEDURE cleave.reopen_leg(closed int)
 BEGIN ATOMIC
   SELECT setval(cleave.closed_sequence(keyspace), leg - 1) FROM cleave.transit
   WHERE leg = closed AND CASE WHEN role = 'leaving' THEN pg_sequence_last_value(cleave.closed_sequence(keyspace)) = leg END;
 END;
 
 -- Makes a closed leg's rows strays to foreign keys. Its transaction holds the barrier, and commits after the new owner.
-CREATE PROCEDURE cleave.release_leg(closed int)
+CREATE OR REPLACE PROCEDURE cleave.release_leg(closed int)
 BEGIN ATOMIC
   UPDATE cleave.transit SET gone = true WHERE leg = closed;
 END;
 
 -- Brings this node's partitions, legs and guards into line with home, where the caller holds the schema lock.
-CREATE PROCEDURE cleave.adopt_moves(partitions jsonb, transits jsonb) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.adopt_moves(partitions jsonb, transits jsonb) LANGUAGE plpgsql AS $$
 DECLARE
   t record;
 BEGIN
@@ -81,13 +81,13 @@ BEGIN
 END $$;
 
 -- On a target, before a commit that brings strays: waits for the transactions that have dropped those of a parent.
-CREATE PROCEDURE cleave.admit_strays(arriving int)
+CREATE OR REPLACE PROCEDURE cleave.admit_strays(arriving int)
 BEGIN ATOMIC
   SELECT pg_advisory_xact_lock(cleave.barrier(), arriving);
 END;
 
 -- The same for a transaction that must outlive the lock's timeout.
-CREATE FUNCTION cleave.try_to_admit_strays(arriving int) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.try_to_admit_strays(arriving int) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
   CALL cleave.admit_strays(arriving);
   RETURN true;
@@ -95,14 +95,14 @@ EXCEPTION WHEN lock_not_available THEN
   RETURN false;
 END $$;
 
-CREATE PROCEDURE cleave.accept_leg(complete int) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.accept_leg(complete int) LANGUAGE plpgsql AS $$
 BEGIN
   UPDATE cleave.transit SET role = 'arrived' WHERE leg = complete;
   CALL cleave.repair_guards();
 END $$;
 
 -- On home: makes one partition of the neighbours that have one owner and that nothing keeps apart.
-CREATE FUNCTION cleave.join_neighbours(space text) RETURNS void
+CREATE OR REPLACE FUNCTION cleave.join_neighbours(space text) RETURNS void
 BEGIN ATOMIC
   WITH marked AS (
     SELECT positions, cut OR pinned OR (NOT lag(pinned) OVER rising AND lag(node) OVER rising = node) IS NOT TRUE AS starts
@@ -115,7 +115,7 @@ BEGIN ATOMIC
 END;
 
 -- On home: gives the positions to the node.
-CREATE PROCEDURE cleave.reassign(space text, moved cleave.intervals, owner text)
+CREATE OR REPLACE PROCEDURE cleave.reassign(space text, moved cleave.intervals, owner text)
 BEGIN ATOMIC
   WITH old AS (DELETE FROM cleave.partition WHERE keyspace = space AND positions && moved RETURNING *)
   INSERT INTO cleave.partition
@@ -127,7 +127,7 @@ BEGIN ATOMIC
 END;
 
 -- The transactions of others, prepared ones too, that may write to the keyspace without taking another table lock.
-CREATE FUNCTION cleave.writers(space text) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION cleave.writers(space text) RETURNS SETOF text
 BEGIN ATOMIC
   SELECT DISTINCT virtualtransaction FROM pg_locks l JOIN cleave.distribution d ON d.relation = l.relation
   WHERE locktype = 'relation' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
@@ -136,7 +136,7 @@ BEGIN ATOMIC
 END;
 
 -- Whether a client has waited so long for a user's table or a row that one of these legs' connections has locked.
-CREATE FUNCTION cleave.is_in_the_way(legs int[], patience interval) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.is_in_the_way(legs int[], patience interval) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
   waiter record;
 BEGIN
@@ -155,9 +155,9 @@ BEGIN
 END $$;
 
 -- Cancels the statements that the legs' connections are running.
-CREATE FUNCTION cleave.interrupt(legs int[]) RETURNS bigint
+CREATE OR REPLACE FUNCTION cleave.interrupt(legs int[]) RETURNS bigint
 RETURN (SELECT count(pg_cancel_backend(pid)) FROM cleave.mover_connection WHERE leg = ANY (legs));
 
 -- Ends the legs' connections, and returns how many were still there.
-CREATE FUNCTION cleave.disconnect(legs int[]) RETURNS bigint
+CREATE OR REPLACE FUNCTION cleave.disconnect(legs int[]) RETURNS bigint
 RETURN (SELECT count(pg_terminate_backend(pid)) FROM cleave.mover_connection WHERE leg = ANY (legs));

@@ -1,15 +1,15 @@
 -- On home, in the caller's transaction: records a reshape, and refuses one that could not succeed.
 
 -- Whether the client has said BEGIN, which only the router can tell.
-CREATE FUNCTION cleave.in_block() RETURNS boolean STABLE
+CREATE OR REPLACE FUNCTION cleave.in_block() RETURNS boolean STABLE
 RETURN current_setting('cleave.in_block', true) IS DISTINCT FROM 'false';
 
-CREATE VIEW cleave.new_shape AS
+CREATE OR REPLACE VIEW cleave.new_shape AS
 SELECT w.reshape, (w.relation, w.kind, w.keyspace, cleave.column_names(w.relation, w.key_numbers))::cleave.shape AS shape
 FROM cleave.pending_shape w;
 
 -- Says whether a reshape to this shape is under way, for which the caller then waits too. Refuses any other shape.
-CREATE FUNCTION cleave.joins_reshape(new cleave.shape) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.joins_reshape(new cleave.shape) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
   pending cleave.new_shape := (SELECT n FROM cleave.new_shape n WHERE (n.shape).relation = new.relation);
 BEGIN
@@ -23,7 +23,7 @@ BEGIN
   RETURN true;
 END $$;
 
-CREATE PROCEDURE cleave.plan_reshape(new cleave.shape) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.plan_reshape(new cleave.shape) LANGUAGE plpgsql AS $$
 DECLARE
   job bigint := (
     SELECT id FROM cleave.reshape WHERE state = 'planned' AND id = cleave.counter('cleave.own_reshape'));
@@ -44,7 +44,7 @@ BEGIN
 END $$;
 
 -- Puts a reshape's shapes in home's facts.
-CREATE PROCEDURE cleave.record_shapes(job bigint) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.record_shapes(job bigint) LANGUAGE plpgsql AS $$
 DECLARE
   new cleave.shape;
 BEGIN
@@ -55,7 +55,7 @@ BEGIN
 END $$;
 
 -- Tries the shapes out, and takes them back.
-CREATE PROCEDURE cleave.check_reshape(job bigint) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.check_reshape(job bigint) LANGUAGE plpgsql AS $$
 DECLARE
   new cleave.shape;
   rule name;
@@ -84,12 +84,13 @@ BEGIN
 END $$;
 
 -- At the commit, because a later call of the same transaction may cure what an earlier one breaks.
-CREATE FUNCTION cleave.check_new_reshape() RETURNS trigger
+CREATE OR REPLACE FUNCTION cleave.check_new_reshape() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.check_reshape(NEW.id);
   RETURN NULL;
 END $$;
 
+DROP TRIGGER IF EXISTS checked ON cleave.reshape;
 CREATE CONSTRAINT TRIGGER checked AFTER INSERT ON cleave.reshape INITIALLY DEFERRED
 FOR EACH ROW EXECUTE FUNCTION cleave.check_new_reshape();

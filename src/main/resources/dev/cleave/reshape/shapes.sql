@@ -1,19 +1,19 @@
 -- How one node takes a table's shape away and records another.
 
-CREATE VIEW cleave.shape AS
+CREATE OR REPLACE VIEW cleave.shape AS
 SELECT relation,
   CASE WHEN d.relation IS NULL THEN 'plain' WHEN d.keyspace IS NULL THEN 'replicated' ELSE 'sharded' END AS kind,
   d.keyspace, coalesce(d.key_names, '{}') AS key
 FROM cleave.user_relation LEFT JOIN cleave.distribution d USING (relation);
 
 -- A table and its native partitions.
-CREATE FUNCTION cleave.family(relation regclass) RETURNS SETOF regclass
+CREATE OR REPLACE FUNCTION cleave.family(relation regclass) RETURNS SETOF regclass
 BEGIN ATOMIC
   SELECT relation UNION SELECT relid FROM pg_partition_tree(relation);
 END;
 
 -- When each trigger and rule fires, but for Cleave's own. A foreign key's triggers have other names on each node.
-CREATE VIEW cleave.firing AS
+CREATE OR REPLACE VIEW cleave.firing AS
 SELECT t.tgrelid::regclass AS relation, t.tgconstrrelid::regclass AS partner, 'TRIGGER' AS kind, t.tgname AS name,
   CASE WHEN t.tgisinternal THEN concat_ws(' ', k.conname, p.proname, cleave.label(t.tgconstrrelid))
     ELSE t.tgname::text END AS known_as,
@@ -23,12 +23,12 @@ WHERE p.pronamespace <> 'cleave'::regnamespace
 UNION ALL
 SELECT ev_class, 0, 'RULE', rulename, rulename::text, ev_enabled::text FROM pg_rewrite;
 
-CREATE FUNCTION cleave.families(roots regclass[]) RETURNS regclass[]
+CREATE OR REPLACE FUNCTION cleave.families(roots regclass[]) RETURNS regclass[]
 RETURN ARRAY(SELECT DISTINCT cleave.family(root) FROM unnest(roots) root);
 
 -- On home: what the nodes need in order to forget these tables' shapes. Only home knows how the triggers of a
 -- replicated table are meant to fire, as they are silenced on the copies.
-CREATE FUNCTION cleave.farewell(roots regclass[], must_be_empty boolean) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.farewell(roots regclass[], must_be_empty boolean) RETURNS text
 RETURN (
   SELECT cleave.pack(jsonb_build_object(
     'labels', ARRAY(SELECT cleave.label(root) FROM unnest(roots) root),
@@ -38,7 +38,7 @@ RETURN (
       FROM cleave.firing WHERE firing <> 'O' AND (relation = ANY (members) OR partner = ANY (members))))::text)
   FROM cleave.families(roots) members);
 
-CREATE FUNCTION cleave.table_labelled(label text, OUT relation regclass) LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION cleave.table_labelled(label text, OUT relation regclass) LANGUAGE plpgsql STABLE AS $$
 BEGIN
   relation := cleave.labelled(label);
   IF relation IS NULL THEN
@@ -48,7 +48,7 @@ BEGIN
 END $$;
 
 -- Makes the tables plain in this node's facts, and keeps writers out of them until the transaction ends.
-CREATE PROCEDURE cleave.forget_shapes(packed text)
+CREATE OR REPLACE PROCEDURE cleave.forget_shapes(packed text)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   farewell jsonb := cleave.unpack(packed);
@@ -81,7 +81,7 @@ BEGIN
   END LOOP;
 END $$;
 
-CREATE PROCEDURE cleave.record_shape(new cleave.shape) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.record_shape(new cleave.shape) LANGUAGE plpgsql AS $$
 DECLARE
   member regclass;
 BEGIN

@@ -1,24 +1,24 @@
 -- The mover's steps in a reshape's transaction.
 
-CREATE FUNCTION cleave.reshaped_tables(job bigint) RETURNS regclass[]
+CREATE OR REPLACE FUNCTION cleave.reshaped_tables(job bigint) RETURNS regclass[]
 RETURN ARRAY(SELECT relation FROM cleave.wanted_shape WHERE reshape = job ORDER BY relation);
 
-CREATE FUNCTION cleave.labels(relations regclass[]) RETURNS text[]
+CREATE OR REPLACE FUNCTION cleave.labels(relations regclass[]) RETURNS text[]
 RETURN ARRAY(SELECT cleave.label(relation) FROM unnest(relations) relation);
 
 -- A keyspace that the tables leave or enter, and in which partitions are moving.
-CREATE FUNCTION cleave.moving_keyspace(job bigint) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.moving_keyspace(job bigint) RETURNS text
 RETURN (
   SELECT min(m.keyspace)
   FROM cleave.wanted_shape w LEFT JOIN cleave.distribution d USING (relation)
   JOIN cleave.open_move m ON m.keyspace IN (w.keyspace, d.keyspace)
   WHERE w.reshape = job);
 
-CREATE FUNCTION cleave.has_rules(job bigint) RETURNS boolean
+CREATE OR REPLACE FUNCTION cleave.has_rules(job bigint) RETURNS boolean
 RETURN EXISTS (SELECT FROM pg_rewrite WHERE ev_class = ANY (cleave.families(cleave.reshaped_tables(job))));
 
 -- The tables, and those that share a foreign key with them: its checks would miss a row that is between two nodes.
-CREATE FUNCTION cleave.tables_to_freeze(job bigint) RETURNS regclass[]
+CREATE OR REPLACE FUNCTION cleave.tables_to_freeze(job bigint) RETURNS regclass[]
 RETURN (
   SELECT cleave.families(members || ARRAY(
     SELECT coalesce(pg_partition_root(side), side::regclass)
@@ -27,7 +27,7 @@ RETURN (
   FROM cleave.families(cleave.reshaped_tables(job)) members);
 
 -- On each node. No lock here shuts readers out: a client that is held may keep its read locks until the thaw.
-CREATE PROCEDURE cleave.open_tables(frozen text[], reshaped text[]) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.open_tables(frozen text[], reshaped text[]) LANGUAGE plpgsql AS $$
 DECLARE
   members regclass[] := cleave.families(ARRAY(SELECT cleave.table_labelled(unnest(reshaped))));
   command text;
@@ -45,7 +45,7 @@ BEGIN
 END $$;
 
 -- On each node, once it has the new facts. Dropping a trigger would shut readers out.
-CREATE PROCEDURE cleave.close_tables() LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.close_tables() LANGUAGE plpgsql AS $$
 BEGIN
   IF cleave.this_node() <> 'home' THEN
     CALL cleave.silence_copies();
@@ -53,7 +53,7 @@ BEGIN
   CALL cleave.repair_triggers(may_drop => false);
 END $$;
 
-CREATE PROCEDURE cleave.analyze_tables(labels text[]) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE cleave.analyze_tables(labels text[]) LANGUAGE plpgsql AS $$
 DECLARE
   relation regclass;
 BEGIN
@@ -63,7 +63,7 @@ BEGIN
 END $$;
 
 -- An expression for the number of the node that has the row r under a shape, counting from 0 in the order of joining.
-CREATE FUNCTION cleave.owner_sql(shape cleave.shape) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.owner_sql(shape cleave.shape) RETURNS text STABLE
 RETURN coalesce((
   SELECT format('(%L::pg_catalog.int2[])[%s]', array_agg(number ORDER BY positions), cleave.rank_source((shape).keyspace,
     cleave.position_source('r', (shape).keyspace, (shape).key), array_agg(lower(positions) ORDER BY positions)))
@@ -73,13 +73,13 @@ RETURN coalesce((
   HAVING count(*) > 0), '0::pg_catalog.int2');
 
 -- Text is for types that have no binary form, and for those like regclass, whose binary form is one node's OID.
-CREATE FUNCTION cleave.needs_text_format(relation regclass) RETURNS boolean STABLE
+CREATE OR REPLACE FUNCTION cleave.needs_text_format(relation regclass) RETURNS boolean STABLE
 RETURN EXISTS (
   SELECT FROM cleave.types_in(relation) type JOIN pg_type t ON t.oid = type
   WHERE typsend::oid = 0 OR typreceive::oid = 0 OR t.oid < 16384 AND typname ~ '^reg');
 
 -- See dev.cleave.move.reshape.Transfer. An owner is NULL for a replicated table.
-CREATE FUNCTION cleave.transfers(job bigint) RETURNS text
+CREATE OR REPLACE FUNCTION cleave.transfers(job bigint) RETURNS text
 RETURN (
   SELECT cleave.pack(json_agg(json_build_object(
     'table', old.relation::text,

@@ -1,14 +1,7 @@
--- The outcome of each transaction across nodes that this node decided, until no participant needs it.
-CREATE TABLE cleave.decisions (
-  name text COLLATE "C" PRIMARY KEY,
-  committed boolean NOT NULL,
-  participants text[] NOT NULL
-);
-
 -- Records "committed" in the caller's own transaction, so that the row exists exactly if that transaction commits.
 -- A name holds its decider's transaction id, so nobody can decide for another. If recovery has already recorded
 -- "aborted", the primary key fails the commit.
-CREATE FUNCTION cleave.decide(name text, participants text[]) RETURNS void
+CREATE OR REPLACE FUNCTION cleave.decide(name text, participants text[]) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF split_part(name, ':', 3) <> pg_current_xact_id()::text THEN
@@ -19,11 +12,10 @@ BEGIN
     PERFORM set_config('synchronous_commit', 'on', true);
   END IF;
 END $$;
-GRANT EXECUTE ON FUNCTION cleave.decide TO PUBLIC;
 
 -- What nextval last gave this connection: each given sequence's value, then lastval, NULL where there is none.
 -- The connection then forgets them, because its next client must not see them.
-CREATE FUNCTION cleave.take_currvals(sequences text[]) RETURNS SETOF bigint
+CREATE OR REPLACE FUNCTION cleave.take_currvals(sequences text[]) RETURNS SETOF bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   sequence text;
@@ -37,4 +29,3 @@ BEGIN
   END LOOP;
   DISCARD SEQUENCES;
 END $$;
-GRANT EXECUTE ON FUNCTION cleave.take_currvals TO PUBLIC;

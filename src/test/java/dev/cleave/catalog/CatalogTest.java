@@ -92,7 +92,8 @@ class CatalogTest {
                         .containsExactly(Cluster.HOME);
             }
             home.run("UPDATE cleave.cluster SET format = format + 1");
-            assertThat(errorOf(() -> Catalog.open(home.url())).getMessage()).contains("has format 2");
+            assertThat(errorOf(() -> Catalog.open(home.url())).getMessage())
+                    .contains("has format " + (Installer.FORMAT + 1));
         }
     }
 

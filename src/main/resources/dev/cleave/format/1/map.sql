@@ -1,4 +1,4 @@
--- The stored format. Every node has these tables; the comments say which rows a node other than home holds.
+-- The map. Every node has these tables; the comments say which rows a node other than home holds.
 CREATE SCHEMA cleave;
 
 -- One row: what this database is. Every later format keeps the column "format", so that older routers can refuse it.
