@@ -5,7 +5,7 @@
 
   <groupId>dev.cleave</groupId>
   <artifactId>cleave</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <name>Cleave</name>
   <description>A sharding router for stock PostgreSQL</description>
   <licenses>

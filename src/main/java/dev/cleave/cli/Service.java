@@ -1,6 +1,7 @@
 package dev.cleave.cli;
 
 import dev.cleave.admin.Administration;
+import dev.cleave.admin.Upgrade;
 import dev.cleave.catalog.Catalog;
 import dev.cleave.console.Console;
 import dev.cleave.console.HealthCheck;
@@ -23,6 +24,7 @@ final class Service {
 
     Service(NodeUrl home, RouterOptions options, Resources resources) {
         this.resources = resources;
+        Upgrade.ifOlder(home);
         catalog = Catalog.open(home);
         resources.onClose(catalog::close);
         Administration administration = new Administration(catalog);

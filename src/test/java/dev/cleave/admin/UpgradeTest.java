@@ -1,0 +1,144 @@
+package dev.cleave.admin;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cleave.catalog.Catalog;
+import dev.cleave.catalog.Installer;
+import dev.cleave.sql.Quote;
+import dev.cleave.testing.Server;
+import dev.cleave.testing.Servers;
+import dev.cleave.testing.TestRouter;
+import dev.cleave.testing.Wire;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.zip.GZIPInputStream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+
+/** Follows one cluster that a release stored in format 1: see {@code format-1/application.sql}. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class UpgradeTest {
+    /** Schema cleave, less what is generated for keyspaces and tables, and the constructors that a dump opens. */
+    private static final String DEFINITIONS = """
+            SELECT concat_ws(' ', name, md5(definition), ARRAY(SELECT unnest(acl)::text ORDER BY 1)) FROM (
+              SELECT proname, pg_get_functiondef(oid), proacl FROM pg_proc WHERE pronamespace = 'cleave'::regnamespace
+              UNION ALL
+              SELECT relname, concat_ws(' ', relname, relkind, relpersistence, reloptions, pg_get_indexdef(c.oid),
+                  pg_get_viewdef(c.oid),
+                  ARRAY(SELECT attname || ' ' || atttypid::regtype FROM pg_attribute
+                    WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
+                  ARRAY(SELECT pg_get_triggerdef(oid) || tgenabled::text FROM pg_trigger
+                    WHERE tgrelid = c.oid AND NOT tgisinternal ORDER BY 1)),
+                coalesce(relacl, acldefault(CASE relkind WHEN 'S' THEN 's' ELSE 'r' END::"char", relowner))
+              FROM pg_class c WHERE relnamespace = 'cleave'::regnamespace) object (name, definition, acl)
+            WHERE name !~ '_[0-9]+(_|$)|^closed_[0-9a-f]{32}$|^intervals?$'""";
+
+    private static final Server HOME = Servers.start();
+    private static final Server SECOND = Servers.start();
+
+    @BeforeAll
+    static void restore() throws IOException {
+        restore(HOME, "home");
+        restore(SECOND, "n2");
+        HOME.run("UPDATE cleave.node SET url = %s WHERE name = 'n2'"
+                .formatted(Quote.literal(SECOND.url().textWithPassword())));
+        HOME.run("CREATE ROLE watcher; GRANT SELECT ON cleave.nodes TO watcher");
+    }
+
+    @AfterAll
+    static void stop() {
+        HOME.close();
+        SECOND.close();
+    }
+
+    @Test
+    @Order(1)
+    void waitsForTheRoutersOfTheEarlierRelease() {
+        // Its lease stays ahead of the clock, as a live router's does.
+        HOME.run("""
+                ALTER TABLE cleave.router RENAME TO stored_router;
+                CREATE VIEW cleave.router AS
+                SELECT 4321 AS process, inet '192.0.2.1' AS address, clock_timestamp() + '0.1 s' AS lease_until""");
+        assertThatThrownBy(() -> Upgrade.ifOlder(HOME.url()))
+                .hasMessageContaining("routers of an earlier release are running: process 4321 on 192.0.2.1");
+        HOME.run("DROP VIEW cleave.router; ALTER TABLE cleave.stored_router RENAME TO router");
+    }
+
+    @Test
+    @Order(2)
+    void changesNothingWhileANodeIsDown() {
+        SECOND.stop();
+        assertThatThrownBy(() -> Upgrade.ifOlder(HOME.url())).hasMessageContaining("cannot upgrade node \"n2\"");
+        SECOND.start();
+        assertThat(HOME.value("SELECT format FROM cleave.cluster")).isEqualTo("1");
+    }
+
+    @Test
+    @Order(3)
+    void goesOnWhereOnlySomeNodesHadCommitted() {
+        HOME.run("""
+                CREATE FUNCTION pg_catalog.cut() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''cut short''; END';
+                CREATE TRIGGER cut AFTER UPDATE OF epoch ON cleave.cluster EXECUTE FUNCTION cut()""");
+        assertThatThrownBy(() -> Upgrade.ifOlder(HOME.url())).hasMessageContaining("cut short");
+        assertThat(SECOND.value("SELECT format FROM cleave.cluster")).isEqualTo(String.valueOf(Installer.FORMAT));
+        HOME.run("DROP FUNCTION cut CASCADE");
+
+        Upgrade.ifOlder(HOME.url());
+        assertThat(HOME.value("SELECT format FROM cleave.cluster")).isEqualTo(String.valueOf(Installer.FORMAT));
+    }
+
+    @Test
+    @Order(4)
+    void endsAsAFreshInstallationWithTheAdministratorsGrants() {
+        assertThat(HOME.value("SELECT has_table_privilege('watcher', 'cleave.nodes', 'SELECT')"))
+                .isEqualTo("t");
+        HOME.run("DROP OWNED BY watcher");
+        try (Server fresh = Servers.start()) {
+            Catalog.open(fresh.url()).close();
+            List<List<String>> wanted = fresh.rows(DEFINITIONS);
+            for (Server node : List.of(HOME, SECOND)) {
+                List<List<String>> found = node.rows(DEFINITIONS);
+                assertThat(found).filteredOn(row -> !wanted.contains(row)).isEmpty();
+                assertThat(found).hasSameSizeAs(wanted);
+            }
+        }
+    }
+
+    @Test
+    @Order(5)
+    void servesAllThatWasStored() {
+        try (TestRouter router = new TestRouter(HOME.url(), UnaryOperator.identity());
+                Wire wire = router.connect()) {
+            for (String table : List.of("accounts", "entries", "devices", "events", "people")) {
+                assertThat(wire.rows("SELECT count(*) FROM " + table)).containsExactly("40");
+            }
+            wire.rows("UPDATE accounts SET balance = balance + 1");
+            wire.rows("UPDATE plans SET name = 'gold' WHERE id = 2");
+            wire.rows("INSERT INTO entries (account, amount) SELECT id, 0 FROM accounts");
+            wire.rows("UPDATE events SET day = day + 30");
+            wire.rows("CALL cleave.move_partition('device', md5('1')::uuid, 'n2')");
+            wire.rows("CALL cleave.move_partition('device', md5('1')::uuid, 'home')");
+
+            assertThat(wire.rows("SELECT count(DISTINCT id) FROM entries")).containsExactly("80");
+            assertThat(wire.rows("SELECT balance_of(7)")).containsExactly("101");
+            assertThat(wire.rows("SELECT sum(balance) FROM accounts a JOIN plans p ON p.id = plan AND name = 'gold'"))
+                    .containsExactly("2020");
+            assertThat(wire.rows("SELECT * FROM cleave.verify()")).isEmpty();
+        }
+    }
+
+    private static void restore(Server server, String node) throws IOException {
+        try (InputStream dump =
+                new GZIPInputStream(UpgradeTest.class.getResourceAsStream("format-1/" + node + ".sql.gz"))) {
+            server.run("CREATE ROLE cleave_admin; " + new String(dump.readAllBytes(), UTF_8));
+        }
+    }
+}

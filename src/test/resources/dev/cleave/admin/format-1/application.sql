@@ -1,0 +1,28 @@
+-- home.sql.gz and n2.sql.gz are "pg_dump --inserts" of a cluster of format 1, on which this ran before a rebalance.
+CREATE TABLE plans (id int PRIMARY KEY, name text NOT NULL);
+CREATE TABLE notes (id serial PRIMARY KEY, body text);
+CREATE TABLE accounts (id bigint PRIMARY KEY, plan int REFERENCES plans, balance int NOT NULL);
+CREATE TABLE entries (account bigint REFERENCES accounts, id bigserial, amount int, PRIMARY KEY (account, id));
+CREATE TABLE devices (id uuid PRIMARY KEY, n int);
+CREATE TABLE events (day date, n int) PARTITION BY RANGE (day);
+CREATE TABLE events_2026 PARTITION OF events FOR VALUES FROM ('2026-01-01') TO ('2027-01-01');
+CREATE TABLE people (country text, id bigint, PRIMARY KEY (country, id));
+CREATE FUNCTION balance_of(account bigint) RETURNS int LANGUAGE sql AS 'SELECT balance FROM accounts WHERE id = account';
+CALL cleave.create_keyspace('tenant', 'bigint', 'hash');
+CALL cleave.create_keyspace('device', 'uuid', 'ring', vnodes => 8);
+CALL cleave.create_keyspace('day', 'date', 'range', bounds => '{2026-02-01}');
+CALL cleave.create_keyspace('geo', 'text, bigint', 'list', groups => '{"eu":["DE"],"us":["US"]}', inside => 'hash');
+CALL cleave.replicate_table('plans');
+CALL cleave.shard_table('accounts', 'id', 'tenant');
+CALL cleave.shard_table('entries', 'account', 'tenant');
+CALL cleave.shard_table('devices', 'id', 'device');
+CALL cleave.shard_table('events', 'day', 'day');
+CALL cleave.shard_table('people', 'country, id', 'geo');
+CALL cleave.route_function('balance_of', 'account', 'tenant');
+INSERT INTO plans VALUES (1, 'free'), (2, 'paid');
+INSERT INTO notes (body) VALUES ('first');
+INSERT INTO accounts SELECT i, 1 + i % 2, 100 FROM generate_series(1, 40) i;
+INSERT INTO entries (account, amount) SELECT i, i FROM generate_series(1, 40) i;
+INSERT INTO devices SELECT md5(i::text)::uuid, i FROM generate_series(1, 40) i;
+INSERT INTO events SELECT date '2026-01-10' + i, i FROM generate_series(1, 40) i;
+INSERT INTO people SELECT (ARRAY['DE', 'US'])[1 + i % 2], i FROM generate_series(1, 40) i;
