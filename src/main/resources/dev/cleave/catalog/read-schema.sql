@@ -1,5 +1,6 @@
 -- The whole of dev.cleave.model.Schema.Contents as one JSON value, so that it comes from one snapshot.
 -- Base64 carries it through any client encoding. Objects that initdb made have OIDs below 16384.
+-- The planner never looks inside Cleave's own views and routines, so their long texts are left out.
 WITH namespace AS (
   SELECT oid,
          CASE WHEN oid = pg_my_temp_schema() THEN 'pg_temp' ELSE nspname::text END AS name,
@@ -96,7 +97,7 @@ WITH namespace AS (
     coalesce((SELECT indrelid::int FROM pg_index WHERE indexrelid = c.oid), 0) AS "table",
     CASE WHEN c.relkind IN ('v', 'm') AND NOT n.is_system THEN (
       SELECT json_build_object(
-        'query', rtrim(pg_get_viewdef(c.oid), ';'),
+        'query', CASE n.name WHEN 'cleave' THEN 'SELECT' ELSE rtrim(pg_get_viewdef(c.oid), ';') END,
         'securityInvoker', coalesce(bool_or(option_value::bool) FILTER (WHERE option_name = 'security_invoker'), false),
         'securityBarrier', coalesce(bool_or(option_value::bool) FILTER (WHERE option_name = 'security_barrier'), false))
       FROM pg_options_to_table(c.reloptions)) END AS view,
@@ -203,7 +204,8 @@ WITH namespace AS (
             WITH ORDINALITY a (type, name, mode, n)
           WHERE p.prokind = 'p' OR coalesce(mode, 'i') IN ('i', 'b', 'v') ORDER BY n) AS arguments,
     (p.prorettype || p.proallargtypes)::int[] AS results,
-    CASE WHEN l.lanname IN ('c', 'internal') THEN '' ELSE coalesce(pg_get_function_sqlbody(p.oid), p.prosrc) END AS body,
+    CASE WHEN l.lanname IN ('c', 'internal') OR n.name = 'cleave' THEN ''
+      ELSE coalesce(pg_get_function_sqlbody(p.oid), p.prosrc) END AS body,
     (SELECT option_value FROM pg_options_to_table(p.proconfig) WHERE option_name = 'search_path') AS "searchPath",
     ARRAY(SELECT f::oid::int FROM pg_aggregate,
             unnest(ARRAY[aggtransfn, aggfinalfn, aggcombinefn, aggmtransfn, aggminvtransfn, aggmfinalfn]) f
