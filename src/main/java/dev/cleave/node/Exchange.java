@@ -11,7 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Queries of the router's own in UTF-8, run on the event loop without waiting. */
-final class Exchange implements Listener {
+public final class Exchange implements Listener {
     private final NodeConnection connection;
     private final CompletableFuture<byte[]> done = new CompletableFuture<>();
     private byte[] lastRow = {};
@@ -22,7 +22,7 @@ final class Exchange implements Listener {
     }
 
     /** Sends them all at once, each as a message of its own. Yields the last {@link DataRow}. */
-    static CompletableFuture<byte[]> run(NodeConnection connection, String... queries) {
+    public static CompletableFuture<byte[]> run(NodeConnection connection, String... queries) {
         Exchange exchange = new Exchange(connection);
         for (String sql : queries) {
             connection.query(sql.getBytes(UTF_8));

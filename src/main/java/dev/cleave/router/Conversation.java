@@ -46,7 +46,7 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
         this.session = session;
         client = session.client();
         loop = client.channel().eventLoop();
-        transaction = new Transaction(shared.services().catalog().current().id(), session);
+        transaction = new Transaction(shared.services().catalog().current().id(), session, shared.gate());
         executor = new Executor(shared.services(), session, transaction);
         simple = new SimpleProtocol(session, executor, this);
         extended = new ExtendedProtocol(client, executor, transaction, this);

@@ -16,6 +16,7 @@ import dev.cleave.node.Dialer;
 import dev.cleave.node.Pools;
 import dev.cleave.node.Transport;
 import dev.cleave.session.Client;
+import dev.cleave.transaction.Gate;
 import dev.cleave.transaction.Recovery;
 import dev.cleave.wire.FrontendDecoder;
 import io.netty.bootstrap.ServerBootstrap;
@@ -32,6 +33,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 
 /** A running router: it listens for clients, and recovers transactions that others left behind. */
 public final class Router implements AutoCloseable {
@@ -51,6 +53,12 @@ public final class Router implements AutoCloseable {
     }
 
     public static Router start(Catalog catalog, Administration administration, RouterOptions options) {
+        return start(catalog, administration, options, control -> new Gate(catalog, control));
+    }
+
+    /** Tests and benchmarks give another gate. */
+    static Router start(
+            Catalog catalog, Administration administration, RouterOptions options, Function<Pools, Gate> gate) {
         Traffic traffic = new Traffic();
         catalog.reportUsage(traffic::usageOf);
         Services services = new Services(
@@ -65,7 +73,6 @@ public final class Router implements AutoCloseable {
                 new Departures(catalog),
                 new Depot(options.shipping()));
         Workers workers = new Workers();
-        Shared shared = new Shared(options, services, workers, new Logins(catalog), new Clients(options.maxClients()));
 
         // Half the cores, since workers and often PostgreSQL itself need the rest.
         int count = Math.max(
@@ -95,6 +102,19 @@ public final class Router implements AutoCloseable {
                             options.poolTimeout(),
                             () -> catalog.current().loginsVersion()));
         }
+        Pools control = new Pools(
+                loops.next(),
+                dialer,
+                options.poolSize(),
+                options.poolTimeout(),
+                () -> catalog.current().loginsVersion());
+        Shared shared = new Shared(
+                options,
+                services,
+                gate.apply(control),
+                workers,
+                new Logins(catalog),
+                new Clients(options.maxClients()));
 
         ChannelFuture bound = new ServerBootstrap()
                 .group(loops)

@@ -6,6 +6,7 @@ import dev.cleave.model.Cluster;
 import dev.cleave.node.Settings;
 import dev.cleave.session.Session;
 import dev.cleave.sql.Quote;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -22,8 +23,10 @@ final class Commit {
 
     private final String cluster;
     private final Session session;
+    private final Gate gate;
 
-    Commit(String cluster, Session session) {
+    Commit(String cluster, Session session, Gate gate) {
+        this.gate = gate;
         this.cluster = cluster;
         this.session = session;
     }
@@ -52,21 +55,35 @@ final class Commit {
                 inTwoPhases(
                         TransactionName.fresh(cluster, xid, decider.node()),
                         decider,
-                        writers.stream().filter(each -> !each.equals(decider)).toList());
+                        writers.stream()
+                                .filter(each -> !each.equals(decider))
+                                .sorted(Comparator.comparing(Participant::node))
+                                .toList(),
+                        each -> gate.entry(
+                                each.node(),
+                                Objects.requireNonNull(xids.values().get(each))));
             } finally {
                 session.connections().setCommitting(false);
             }
         }
     }
 
-    private void inTwoPhases(TransactionName name, Participant decider, List<Participant> others) {
+    private void inTwoPhases(
+            TransactionName name, Participant decider, List<Participant> others, Function<Participant, String> entry) {
+        // Gates are entered one at a time, in the order in which readers shut them. The last entry goes with a PREPARE.
+        Participant last = others.get(others.size() - 1);
+        others.subList(0, others.size() - 1).forEach(each -> each.connection.run(entry.apply(each)));
         String prepare = (actsAsAnotherRole() ? AS_LOGIN_ROLE : "") + "PREPARE TRANSACTION ";
         if (actsAsAnotherRole()) {
             others.forEach(each -> each.connection.forgetSettings());
         }
         // No participant is in a failed transaction, in which PREPARE would roll back without an error: each has just
         // answered a query.
-        Exchanges prepared = Exchanges.run(others, each -> prepare + name.literalOn(others.indexOf(each)));
+        Exchanges prepared = Exchanges.run(
+                others,
+                each -> (each.equals(last) ? entry.apply(each) + "; " : "")
+                        + prepare
+                        + name.literalOn(others.indexOf(each)));
         try {
             prepared.orThrow();
             String nodes =

@@ -14,6 +14,10 @@ import java.util.function.Function;
  * between them closes the connections, and {@link Recovery} finishes what was prepared.
  */
 public final class JointTransaction {
+    /** An administrator needs no pass. Nothing that may wait for a row is left for inside the gate. */
+    private static final String ENTER_GATE =
+            "SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL lock_timeout = 0; LOCK cleave.gate IN ROW EXCLUSIVE MODE; SELECT cleave.restamp(); ";
+
     private final Function<String, NodeSql> connections;
     private final List<String> others;
     private final TransactionName name;
@@ -21,7 +25,7 @@ public final class JointTransaction {
     /** Home and each of the others must be in a transaction block that has not failed. */
     public JointTransaction(String cluster, List<String> others, Function<String, NodeSql> connections) {
         this.connections = connections;
-        this.others = List.copyOf(others);
+        this.others = others.stream().sorted().toList();
         String xid = requireNonNull(connections.apply(HOME).value("SELECT pg_catalog.pg_current_xact_id()"));
         name = TransactionName.fresh(cluster, Long.parseLong(xid), HOME);
     }
@@ -38,7 +42,7 @@ public final class JointTransaction {
     }
 
     public void prepare() {
-        others.forEach(node -> connections.apply(node).run("PREPARE TRANSACTION " + nameOn(node)));
+        others.forEach(node -> connections.apply(node).run(ENTER_GATE + "PREPARE TRANSACTION " + nameOn(node)));
     }
 
     /** Commits home, which is the outcome. */

@@ -9,6 +9,7 @@ import dev.cleave.node.NodeSql;
 import dev.cleave.node.Settings;
 import dev.cleave.session.Session;
 import dev.cleave.wire.Backend;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -30,6 +31,7 @@ public final class Transaction implements ClusterSql {
     }
 
     private final Session session;
+    private final Gate gate;
     private final Commit commit;
     private final Participants participants;
     private final Journal journal;
@@ -43,9 +45,10 @@ public final class Transaction implements ClusterSql {
     private long number;
     private long epoch;
 
-    public Transaction(String cluster, Session session) {
+    public Transaction(String cluster, Session session, Gate gate) {
         this.session = session;
-        commit = new Commit(cluster, session);
+        this.gate = gate;
+        commit = new Commit(cluster, session, gate);
         participants = new Participants(session.connections());
         journal = new Journal(session.committedSettings());
         notices = session.client()::notice;
@@ -159,6 +162,16 @@ public final class Transaction implements ClusterSql {
         participant.connection.serve(session.client().encoding(), notices);
         latestNode = use.reads ? node : participants.all().size() == 1 ? node : latestNode;
         return participant.connection;
+    }
+
+    /** Whether reads of these nodes could see a part of another transaction. */
+    public boolean needsGate(Collection<String> nodes) {
+        return gate.guards(nodes);
+    }
+
+    /** Has snapshots taken on nodes that have joined, until they show each transaction wholly or not at all. */
+    public void passGate(Collection<String> nodes, Snapshots snapshots) {
+        gate.pass(nodes, snapshots, session.connections()::checkCancel);
     }
 
     /** Lets a node join through a connection that the caller obtained without waiting. */

@@ -37,6 +37,9 @@ GRANT EXECUTE ON ROUTINE cleave.decide, cleave.take_currvals TO PUBLIC;
 -- It runs as a superuser, and gives the owner of a materialized view only the say over its rows.
 GRANT EXECUTE ON ROUTINE cleave.fill_view TO PUBLIC;
 
+-- It works only with a pass from a router.
+GRANT EXECUTE ON ROUTINE cleave.enter_gate TO PUBLIC;
+
 -- These work only inside a call of the router.
 GRANT EXECUTE ON ROUTINE
   cleave.take_changes, cleave.open_door, cleave.take_changed_sequences, cleave.carve, cleave.lease,

@@ -8,6 +8,7 @@ BEGIN
     RAISE insufficient_privilege USING MESSAGE = 'cleave: a transaction can decide only its own outcome';
   END IF;
   INSERT INTO cleave.decisions VALUES (name, true, participants);
+  PERFORM cleave.restamp();
   IF current_setting('synchronous_commit') IN ('off', 'local', 'remote_write') THEN
     PERFORM set_config('synchronous_commit', 'on', true);
   END IF;
