@@ -17,6 +17,7 @@ import dev.cleave.heat.StatementCounts;
 import dev.cleave.model.Cluster;
 import dev.cleave.move.Mover;
 import dev.cleave.node.ClusterSql;
+import dev.cleave.transaction.Unsettled;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -51,7 +52,8 @@ public final class Administration implements Routines, AutoCloseable {
             "unroute_function",
             "mark_local",
             "unmark_local");
-    private static final Set<String> GATHERING_FUNCTIONS = Set.of("verify", "row_counts", "rebalance_plan");
+    private static final Set<String> GATHERING_FUNCTIONS =
+            Set.of("verify", "row_counts", "rebalance_plan", "transactions");
     private static final Set<String> OUTSIDE_TRANSACTION_BLOCKS = Set.of(
             "add_node",
             "drain_node",
@@ -115,6 +117,8 @@ public final class Administration implements Routines, AutoCloseable {
                 set(sql, "gathered_verify", Packed.write(new Inspection(sql, cluster).problems()));
             } else if (routine.equals("row_counts")) {
                 set(sql, "gathered_row_counts", Packed.write(new Inspection(sql, cluster).rowCounts()));
+            } else if (routine.equals("transactions")) {
+                set(sql, "gathered_transactions", Packed.write(Unsettled.gather(catalog)));
             } else if (routine.equals("rebalance_plan")) {
                 set(sql, "gathered_rebalance_plan", Packed.write(Survey.movesOf(new Survey(sql).toBalance())));
             }

@@ -11,6 +11,8 @@ import dev.cleave.error.SqlState;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeSql;
 import dev.cleave.node.NodeUrl;
+import dev.cleave.transaction.Recovery;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,10 +36,12 @@ public final class Upgrade implements AutoCloseable {
             SELECT string_agg(format('process %s on %s', process, coalesce(host(address), 'home''s machine')), ', ')
             FROM cleave.router WHERE lease_until > clock_timestamp()""";
 
+    private final NodeUrl homeUrl;
     private final AdminConnection home;
     private final Map<String, AdminConnection> others = new LinkedHashMap<>();
 
     private Upgrade(NodeUrl home) {
+        homeUrl = home;
         this.home = AdminConnection.open(home);
     }
 
@@ -67,6 +71,7 @@ public final class Upgrade implements AutoCloseable {
             String name = requireNonNull(row.get(0));
             on(name, () -> connect(name, NodeUrl.parse(requireNonNull(row.get(1)))));
         }
+        settleWhatIsInDoubt();
         String epoch = home.value("SELECT epoch + 1 FROM cleave.cluster");
         others.forEach((name, node) -> on(name, () -> {
             node.run(BEGIN + Installer.LOCK);
@@ -86,6 +91,15 @@ public final class Upgrade implements AutoCloseable {
                             "cleave: the catalog needs an upgrade, but routers of an earlier release are running: "
                                     + live)
                     .withHint("Stop them, then start this one again.");
+        }
+    }
+
+    /** The locks of a prepared transaction would stand in the way, and no router could start to end it. */
+    private void settleWhatIsInDoubt() {
+        try (AdminConnection outsideTransaction = AdminConnection.open(homeUrl)) {
+            Map<String, AdminConnection> nodes = new HashMap<>(others);
+            nodes.put(HOME, outsideTransaction);
+            Recovery.settleAll(Identity.inAnyFormat(home).cluster(), nodes);
         }
     }
 

@@ -17,6 +17,7 @@ public final class SqlState {
     public static final String ACTIVE_SQL_TRANSACTION = "25001";
     public static final String NO_ACTIVE_SQL_TRANSACTION = "25P01";
     public static final String IN_FAILED_SQL_TRANSACTION = "25P02";
+    public static final String IDLE_IN_TRANSACTION_TIMEOUT = "25P03";
     public static final String INVALID_STATEMENT_NAME = "26000";
     public static final String INVALID_AUTHORIZATION = "28000";
     public static final String INVALID_PASSWORD = "28P01";
@@ -44,6 +45,7 @@ public final class SqlState {
     public static final String MOVER_SUPERSEDED = "55M01";
     public static final String QUERY_CANCELED = "57014";
     public static final String ADMIN_SHUTDOWN = "57P01";
+    public static final String IDLE_SESSION_TIMEOUT = "57P05";
     public static final String IO_ERROR = "58030";
     public static final String INTERNAL_ERROR = "XX000";
 

@@ -4,6 +4,7 @@ import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.execute.rows.Rows;
 import dev.cleave.execute.rows.Tags;
+import dev.cleave.node.Loss;
 import dev.cleave.session.Client;
 import dev.cleave.session.Session;
 import dev.cleave.sql.Statement;
@@ -113,7 +114,9 @@ final class Delivery {
 
     /** Whether a first statement failed, with no effect, only because its epoch or its connection was outdated. */
     boolean mayPlanAgain(SqlError error) {
-        return Replan.isAskedBy(session.connections().explain(error))
+        SqlError cause = session.connections().explain(error);
+        return Replan.isAskedBy(cause)
+                || Loss.wasFoundDead(cause)
                 || (error.state().equals(SqlState.ADMIN_SHUTDOWN)
                         && context.services().catalog().mayBeEvicted());
     }

@@ -34,6 +34,7 @@ final class Answers implements Listener {
     private volatile @Nullable SqlError loss;
     private volatile char status = 'I';
     private volatile boolean failed;
+    private volatile boolean answering;
     private volatile long answeredAt;
 
     Answers(String node, Channel channel, Runnable onError, Runnable onChangedSetting) {
@@ -70,7 +71,7 @@ final class Answers implements Listener {
 
     SqlError loss() {
         SqlError cause = loss;
-        return cause == null ? Framer.lossOf(node) : cause;
+        return cause == null ? ending(Loss.of(node)) : cause;
     }
 
     boolean areOwed() {
@@ -150,6 +151,9 @@ final class Answers implements Listener {
     /** This is the hot path. */
     @Override
     public void message(byte type, ByteBuf in, int index, int length) {
+        if (type != Backend.ERROR && answering == (type == Backend.READY)) {
+            answering = !answering;
+        }
         switch (type) {
             case Backend.PARSE_COMPLETE, Backend.BIND_COMPLETE, Backend.CLOSE_COMPLETE, Backend.NOTIFICATION -> {
                 return;
@@ -188,7 +192,7 @@ final class Answers implements Listener {
     @Override
     public void lost(SqlError cause) {
         if (!isLost()) {
-            loss = cause;
+            loss = ending(cause);
         }
         mailbox.close();
         if (listener != null) {
@@ -201,13 +205,17 @@ final class Answers implements Listener {
         onError.run();
         failed = true;
         if (!"ERROR".equals(error.field(SqlError.SEVERITY_IN_ENGLISH))) {
-            loss = error;
+            loss = ending(Loss.announced(node, error));
             channel.close();
         } else if (toDrop > 0 && simpleQuery) {
             // The node now skips everything up to a Sync, the query included.
             channel.writeAndFlush(channel.alloc().ioBuffer(5).writeByte('S').writeInt(4));
         }
         toDrop = 0;
+    }
+
+    private SqlError ending(SqlError cause) {
+        return answering ? cause : Loss.unanswered(cause);
     }
 
     /** Keeps count as a worker takes a message. Null is the end of the connection. */

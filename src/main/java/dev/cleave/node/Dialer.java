@@ -159,6 +159,6 @@ public final class Dialer {
         SqlError error = new SqlError(
                 SqlState.CANNOT_CONNECT,
                 "cleave: cannot connect to node \"%s\" at %s: %s".formatted(node, url.addresses(), cause.getMessage()));
-        return cause instanceof SqlError refusal ? error.with(SqlError.HINT, refusal.field(SqlError.HINT)) : error;
+        return error.with(SqlError.HINT, cause instanceof SqlError refusal ? refusal.field(SqlError.HINT) : Loss.HINT);
     }
 }

@@ -22,11 +22,7 @@ final class Framer extends ByteToMessageDecoder {
     Framer(String node, Listener listener, int maxMessageBytes) {
         this.listener = listener;
         this.maxMessageBytes = maxMessageBytes;
-        ending = lossOf(node);
-    }
-
-    static SqlError lossOf(String node) {
-        return new SqlError(SqlState.CONNECTION_FAILURE, "cleave: the connection to node \"" + node + "\" was lost");
+        ending = Loss.of(node);
     }
 
     @Override

@@ -40,6 +40,9 @@ public final class NodeConnection implements NodeSql {
     private long leastEpoch;
     private int deferredWritten;
     private boolean opened;
+    private long exchanges;
+    private boolean servesClient;
+    private boolean hasSessionTimeout;
     private volatile @Nullable Settings settings;
     private volatile boolean cancelled;
 
@@ -58,6 +61,20 @@ public final class NodeConnection implements NodeSql {
 
     public String role() {
         return role;
+    }
+
+    public ServerProcess process() {
+        return new ServerProcess(node, greeting.process());
+    }
+
+    /** How many have been started. Another thread may see an earlier count. */
+    public long exchanges() {
+        return exchanges;
+    }
+
+    /** Leaves the idle timeouts to the router, as a node cannot tell whether the client is busy elsewhere. */
+    public void servesClient(boolean servesClient) {
+        this.servesClient = servesClient;
     }
 
     /** What the node reported at login, such as {@code server_version}. */
@@ -183,6 +200,13 @@ public final class NodeConnection implements NodeSql {
     /** Where CopyData and CopyDone are written during a COPY; {@link #flush} sends them. */
     public Requests copy() {
         return out;
+    }
+
+    /** Sends what was written, and the end of the COPY's data. */
+    public void endCopy() {
+        out.message(Backend.COPY_DONE);
+        stopIdleTimer();
+        send();
     }
 
     /** Sends what was written. */
@@ -315,6 +339,7 @@ public final class NodeConnection implements NodeSql {
 
     void configured(Settings settings) {
         this.settings = settings;
+        hasSessionTimeout = settings.timeout(Settings.IDLE_SESSION_TIMEOUT) != null;
     }
 
     void writeCancel(Requests request) {
@@ -326,14 +351,26 @@ public final class NodeConnection implements NodeSql {
     void openExchange(boolean simpleQuery) {
         if (!opened) {
             opened = true;
+            exchanges++;
             answers.expect(deferredWritten, simpleQuery);
             deferredWritten = 0;
         }
     }
 
     private void startExchange(boolean simpleQuery) {
+        boolean mayTimeOut = opened || deferredWritten > 0 || inTransaction() || hasSessionTimeout;
         openExchange(simpleQuery);
         opened = false;
+        if (mayTimeOut) {
+            stopIdleTimer();
+        }
         send();
+    }
+
+    /** A node starts its idle timers with each ReadyForQuery, and any message stops them. Flush has no answer. */
+    private void stopIdleTimer() {
+        if (servesClient) {
+            out.message('H');
+        }
     }
 }

@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -102,12 +103,24 @@ public final class Pool {
 
     public void release(NodeConnection connection) {
         connection.dropDeferred();
+        connection.servesClient(false);
+        if (!connection.isOpen() && Loss.wasFoundDead(connection.loss())) {
+            // Whatever ended it unnoticed has most likely ended the others too.
+            List.copyOf(idle).forEach(this::drop);
+        }
         if (connection.isReusable() && !retiring.contains(connection) && members.size() <= 2 * size) {
             idle.add(connection);
         } else {
             drop(connection);
         }
         serveWaiters();
+    }
+
+    /** The connections of which one must come free before a waiter is served; none if one is on its way. */
+    public Set<ServerProcess> obstacles() {
+        return connecting > 0 || !idle.isEmpty()
+                ? Set.of()
+                : members.stream().map(NodeConnection::process).collect(Collectors.toSet());
     }
 
     /** Stops counting a connection that a client keeps for the rest of its session. */

@@ -2,11 +2,16 @@ package dev.cleave.node;
 
 import dev.cleave.sql.Quote;
 import dev.cleave.wire.Encoding;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -15,12 +20,22 @@ public final class Settings {
     public static final String ROLE = "role";
     public static final String SESSION_AUTHORIZATION = "session_authorization";
     public static final String CLIENT_ENCODING = "client_encoding";
+    public static final String IDLE_IN_TRANSACTION_TIMEOUT = "idle_in_transaction_session_timeout";
+    public static final String IDLE_SESSION_TIMEOUT = "idle_session_timeout";
 
     /** Follows from the two that name a role. It is reported to clients, and cannot be set. */
     public static final String IS_SUPERUSER = "is_superuser";
 
     /** These go last and in this order, because each may take away the right to set the others. */
     private static final List<String> IDENTITY = List.of(SESSION_AUTHORIZATION, ROLE);
+
+    private static final Pattern TIME = Pattern.compile("(\\d+)(ms|s|min|h|d)");
+    private static final Map<String, TimeUnit> UNITS = Map.of(
+            "ms", TimeUnit.MILLISECONDS,
+            "s", TimeUnit.SECONDS,
+            "min", TimeUnit.MINUTES,
+            "h", TimeUnit.HOURS,
+            "d", TimeUnit.DAYS);
 
     private final Map<String, String> values;
     private final int hash;
@@ -36,6 +51,19 @@ public final class Settings {
 
     public @Nullable String get(String name) {
         return values.get(name);
+    }
+
+    /** Null if it is off. */
+    public @Nullable Duration timeout(String name) {
+        String value = values.get(name);
+        if (value == null || value.equals("0")) {
+            return null;
+        }
+        Matcher time = TIME.matcher(value);
+        return time.matches()
+                ? Duration.ofMillis(
+                        Objects.requireNonNull(UNITS.get(time.group(2))).toMillis(Long.parseLong(time.group(1))))
+                : null;
     }
 
     public Encoding encoding() {

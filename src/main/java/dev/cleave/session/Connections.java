@@ -6,10 +6,14 @@ import dev.cleave.node.Credentials;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.node.Pool;
 import dev.cleave.node.Pools;
+import dev.cleave.node.ServerProcess;
 import dev.cleave.node.Settings;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.BooleanSupplier;
@@ -30,6 +34,7 @@ public final class Connections {
     private final Credentials credentials;
     private final List<NodeConnection> held = new ArrayList<>();
     private @Nullable CompletableFuture<NodeConnection> awaited;
+    private @Nullable Pool awaitedPool;
     private volatile @Nullable NodeConnection pinned;
     private volatile boolean cancelled;
     private volatile @Nullable SqlError cancelReason;
@@ -45,11 +50,31 @@ public final class Connections {
         return !held.isEmpty() || pinned != null;
     }
 
+    /** Null unless the client waits, and holds more than it waits on. Called on the event loop. */
+    public @Nullable Hold hold() {
+        if (committing || !holdsAny()) {
+            return null;
+        }
+        NodeConnection own = pinned;
+        boolean holdsSeveral = held.size() > 1 || (own != null && !held.contains(own));
+        Set<ServerProcess> pool =
+                awaited == null || awaited.isDone() || awaitedPool == null ? Set.of() : awaitedPool.obstacles();
+        if (pool.isEmpty() && !(holdsSeveral && held.stream().anyMatch(NodeConnection::isBusy))) {
+            return null;
+        }
+        Map<ServerProcess, Long> exchanges = new HashMap<>();
+        held.forEach(connection -> exchanges.put(connection.process(), connection.exchanges()));
+        if (own != null) {
+            exchanges.put(own.process(), own.exchanges());
+        }
+        return new Hold(exchanges, pool);
+    }
+
     /** A connection if one is ready as it is. Called on the event loop; this is the hot path. */
     public @Nullable NodeConnection poll(String node, Settings settings) {
         NodeConnection connection = freePinned(node) == null ? pools.of(node).poll(credentials.role(), settings) : null;
         if (connection != null) {
-            held.add(connection);
+            take(connection);
         }
         return connection;
     }
@@ -59,15 +84,13 @@ public final class Connections {
         NodeConnection own = freePinned(node);
         CompletableFuture<NodeConnection> request;
         if (own == null) {
-            request = pools.of(node).acquire(credentials, settings, holdsAny());
+            awaitedPool = pools.of(node);
+            request = awaitedPool.acquire(credentials, settings, holdsAny());
             awaited = request;
         } else {
             request = Pool.configure(own, settings);
         }
-        return request.thenApply(connection -> {
-            held.add(connection);
-            return connection;
-        });
+        return request.thenApply(this::take);
     }
 
     /** Waits for a connection. */
@@ -197,6 +220,12 @@ public final class Connections {
     /** While a commit across nodes is under way, cancel requests are ignored. */
     public void setCommitting(boolean committing) {
         this.committing = committing;
+    }
+
+    private NodeConnection take(NodeConnection connection) {
+        connection.servesClient(true);
+        held.add(connection);
+        return connection;
     }
 
     private @Nullable NodeConnection freePinned(String node) {

@@ -29,6 +29,8 @@ public record StartupSettings(Settings settings, Map<String, String> parameters)
             Settings.ROLE,
             Settings.SESSION_AUTHORIZATION,
             Settings.IS_SUPERUSER,
+            Settings.IDLE_IN_TRANSACTION_TIMEOUT,
+            Settings.IDLE_SESSION_TIMEOUT,
             "application_name",
             "bytea_output",
             "client_min_messages",

@@ -1,23 +1,27 @@
 package dev.cleave.transaction;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.catalog.Canvass;
 import dev.cleave.catalog.Catalog;
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
-import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeSql;
 import dev.cleave.sql.Quote;
-import java.util.ArrayList;
+import java.time.Duration;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,24 +33,8 @@ public final class Recovery implements AutoCloseable {
     /** A younger transaction is most likely being finished by its own router. */
     private static final double YOUNG_SECONDS = 0.5;
 
-    /** A decider that is still open after this long has lost its router without noticing. */
-    private static final double STUCK_SECONDS = 10;
-
-    private static final String SETUP = """
-            SET synchronous_commit = on; SET lock_timeout = '1s'; SET statement_timeout = '10s';
-            SET default_transaction_isolation = 'read committed'; SET default_transaction_read_only = off""";
-
-    private static final String PREPARED = """
-            SELECT gid, extract(epoch FROM clock_timestamp() - prepared)
-            FROM pg_prepared_xacts WHERE database = current_database()""";
-
-    private static final String IS_OPEN =
-            "EXISTS (SELECT FROM pg_locks WHERE locktype = 'transactionid' AND transactionid = (%s)::xid8::xid)";
-
-    /** Waits for a commit in flight, whose row it then returns, and makes a later one fail. */
-    private static final String FENCE = """
-            INSERT INTO cleave.decisions AS d VALUES (%s, false, '{}')
-            ON CONFLICT (name) DO UPDATE SET committed = d.committed RETURNING committed""";
+    /** A decider that is still open after this long has a router that is paused or cut off. */
+    private static final double STUCK_SECONDS = 3;
 
     /**
      * A decision that the earlier snapshot could see was made after all its participants had prepared. So if the scan
@@ -54,127 +42,98 @@ public final class Recovery implements AutoCloseable {
      * needed only while its decider is open; it would be written again if a participant turned up.
      */
     private static final String FORGET = """
-            DELETE FROM cleave.decisions
-            WHERE pg_visible_in_snapshot(split_part(name, ':', 3)::xid8, %s)
-              AND participants <@ %s AND name <> ALL (%s)""";
-
-    private record Prepared(String node, String gid, TransactionName name, double age) {}
+            DELETE FROM cleave.decisions WHERE name IN (
+              SELECT name FROM cleave.decisions
+              WHERE pg_visible_in_snapshot(split_part(name, ':', 3)::xid8, %s)
+                AND participants <@ %s AND name <> ALL (%s)
+              LIMIT 100000 FOR UPDATE SKIP LOCKED)""";
 
     private final Catalog catalog;
-    private final Map<String, AdminConnection> connections = new HashMap<>();
-    private final Map<String, String> troubles = new HashMap<>();
+    private final Canvass nodes;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "cleave-recovery"));
 
-    private long connectedAt;
-
     public Recovery(Catalog catalog) {
         this.catalog = catalog;
+        nodes = new Canvass(catalog, "recovery", Duration.ofSeconds(1));
         thread.scheduleWithFixedDelay(this::pass, 0, PERIOD_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    /** Settles at once all that is in doubt in a cluster without a router. No connection may be in a transaction. */
+    public static void settleAll(String cluster, Map<String, ? extends NodeSql> nodes) {
+        nodes.forEach((node, sql) -> {
+            for (InDoubt part : InDoubt.on(node, sql, cluster)) {
+                NodeSql decider = nodes.get(part.name().decider());
+                if (decider != null) {
+                    finish(part, sql, part.forceOutcome(decider));
+                }
+            }
+        });
     }
 
     @Override
     public void close() {
-        thread.execute(() -> connections.values().forEach(AdminConnection::close));
+        thread.execute(nodes::close);
         thread.shutdown();
     }
 
     private void pass() {
+        nodes.followCatalog();
         Cluster cluster = catalog.current();
-        if (cluster.schemaEpoch() != connectedAt) {
-            // A node may have gone, or its name may now be that of another server.
-            connectedAt = cluster.schemaEpoch();
-            connections.values().forEach(AdminConnection::close);
-            connections.clear();
-        }
-        if (cluster.nodes().size() == 1) {
-            return;
-        }
-        Map<String, @Nullable String> snapshots = new HashMap<>();
-        for (String node : cluster.nodes()) {
-            attempt(node, sql -> snapshots.put(node, sql.value("SELECT pg_current_snapshot()")));
-        }
-        List<String> scanned = new ArrayList<>();
-        List<Prepared> found = new ArrayList<>();
-        for (String node : snapshots.keySet()) {
-            attempt(node, sql -> {
-                found.addAll(preparedOn(node, sql, cluster.id()));
-                scanned.add(node);
-            });
-        }
-        found.stream()
-                .filter(each -> each.age() > YOUNG_SECONDS
-                        && scanned.contains(each.name().decider()))
-                .forEach(this::settle);
+        Map<String, String> snapshots =
+                nodes.ask(cluster.nodes(), (node, sql) -> requireNonNull(sql.value("SELECT pg_current_snapshot()")));
+        Map<String, List<InDoubt>> scans =
+                nodes.ask(snapshots.keySet(), (node, sql) -> InDoubt.on(node, sql, cluster.id()));
+        List<InDoubt> found = scans.values().stream().flatMap(List::stream).toList();
+        // Before anything else is asked: a node that is lost meanwhile may give out the snapshot's transaction ids
+        // again.
+        String scanned = array(scans.keySet());
         String pending =
-                array(found.stream().map(each -> each.name().toString()).toList());
-        // A node that was lost meanwhile may have restarted and given out the snapshot's transaction ids again.
-        for (String node :
-                scanned.stream().filter(each -> !troubles.containsKey(each)).toList()) {
-            attempt(
-                    node,
-                    sql -> sql.run(FORGET.formatted(Quote.literal(snapshots.get(node)), array(scanned), pending)));
-        }
-        scanned.stream().filter(connections::containsKey).forEach(troubles::remove);
+                array(found.stream().map(part -> part.name().toString()).toList());
+        nodes.tell(
+                scans.keySet(),
+                (node, sql) -> sql.run(FORGET.formatted(Quote.literal(snapshots.get(node)), scanned, pending)));
+        settle(found, scans.keySet());
     }
 
-    private static List<Prepared> preparedOn(String node, NodeSql sql, String cluster) {
-        List<Prepared> found = new ArrayList<>();
-        for (List<@Nullable String> row : sql.rows(PREPARED)) {
-            String gid = Objects.requireNonNull(row.get(0));
-            double age = Double.parseDouble(Objects.requireNonNull(row.get(1)));
-            TransactionName.ofPrepared(gid)
-                    .filter(name -> name.cluster().equals(cluster))
-                    .ifPresent(name -> found.add(new Prepared(node, gid, name, age)));
-        }
-        return found;
-    }
-
-    private void settle(Prepared prepared) {
-        TransactionName name = prepared.name();
-        attempt(name.decider(), decider -> {
-            String isOpen = "SELECT " + IS_OPEN.formatted(Quote.literal(Long.toString(name.xid())));
-            if (prepared.age() < STUCK_SECONDS && "t".equals(decider.value(isOpen))) {
-                return;
+    private void settle(List<InDoubt> found, Set<String> reachable) {
+        Stream<InDoubt> due = found.stream()
+                .filter(part -> part.seconds() > YOUNG_SECONDS
+                        && reachable.contains(part.name().decider()));
+        Map<InDoubt, Boolean> outcomes = new ConcurrentHashMap<>();
+        onNodes(due, part -> part.name().decider(), (part, decider) -> {
+            if (part.seconds() > STUCK_SECONDS || !part.isOpenOn(decider)) {
+                outcomes.put(part, part.forceOutcome(decider));
             }
-            String verb = "t".equals(decider.value(FENCE.formatted(name.literal()))) ? "COMMIT" : "ROLLBACK";
-            attempt(prepared.node(), participant -> {
-                participant.run(verb + " PREPARED " + Quote.literal(prepared.gid()));
-                LOG.info("recovered {} on node {}: {}", name, prepared.node(), verb);
-            });
         });
+        onNodes(
+                outcomes.keySet().stream(),
+                InDoubt::node,
+                (part, participant) -> finish(part, participant, requireNonNull(outcomes.get(part))));
     }
 
     /** Whatever fails is tried again in the next pass. Another router may simply have been first. */
-    private void attempt(String node, Consumer<NodeSql> work) {
-        try {
-            work.accept(connections.computeIfAbsent(node, this::connect));
-        } catch (RuntimeException failure) {
-            boolean raced = failure instanceof SqlError error && error.state().matches("42704|55...|40P01");
-            if (!raced) {
-                AdminConnection broken = connections.remove(node);
-                if (broken != null) {
-                    broken.close();
-                }
-                if (troubles.put(node, failure.toString()) == null) {
-                    LOG.warn("recovery cannot use node {}: {}", node, failure.toString());
+    private void onNodes(Stream<InDoubt> parts, Function<InDoubt, String> where, BiConsumer<InDoubt, NodeSql> step) {
+        Map<String, List<InDoubt>> byNode = parts.collect(groupingBy(where));
+        nodes.tell(byNode.keySet(), (node, sql) -> {
+            for (InDoubt part : requireNonNull(byNode.get(node))) {
+                try {
+                    step.accept(part, sql);
+                } catch (SqlError error) {
+                    if (!error.state().matches("42704|55...|40P01")) {
+                        throw error;
+                    }
                 }
             }
-        }
+        });
     }
 
-    private AdminConnection connect(String node) {
-        AdminConnection connection = AdminConnection.open(catalog.url(node));
-        try {
-            connection.run(SETUP);
-            return connection;
-        } catch (SqlError error) {
-            connection.close();
-            throw error;
-        }
+    private static void finish(InDoubt part, NodeSql participant, boolean committed) {
+        part.finish(participant, committed);
+        LOG.info("recovered {} on node {}: {}", part.name(), part.node(), committed ? "COMMIT" : "ROLLBACK");
     }
 
-    private static String array(Collection<String> values) {
-        return values.stream().map(Quote::literal).collect(Collectors.joining(", ", "ARRAY[", "]::text[]"));
+    static String array(Collection<String> values) {
+        return values.stream().map(Quote::literal).collect(joining(", ", "ARRAY[", "]::text[]"));
     }
 }

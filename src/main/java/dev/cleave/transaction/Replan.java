@@ -8,17 +8,17 @@ import dev.cleave.error.SqlState;
  * it is the first of its transaction; otherwise the client gets it, and may repeat the transaction.
  */
 public final class Replan {
-    private static final String MARK = "cleave_replan";
+    private static final String OWN = "cleave: ";
 
     private Replan() {}
 
     public static SqlError because(String problem, String hint) {
-        return new SqlError(SqlState.SERIALIZATION_FAILURE, "cleave: " + problem)
-                .withHint(hint)
-                .with(SqlError.ROUTINE, MARK);
+        return new SqlError(SqlState.SERIALIZATION_FAILURE, OWN + problem).withHint(hint);
     }
 
+    /** Guards ask for it too, when a row is changing hands. PostgreSQL's own serialization failures are the client's. */
     public static boolean isAskedBy(SqlError error) {
-        return MARK.equals(error.field(SqlError.ROUTINE));
+        return error.state().equals(SqlState.SERIALIZATION_FAILURE)
+                && error.getMessage().startsWith(OWN);
     }
 }

@@ -83,13 +83,17 @@ class UpgradeTest {
 
     @Test
     @Order(3)
-    void goesOnWhereOnlySomeNodesHadCommitted() {
+    void settlesWhatIsInDoubtAndGoesOnWhereOnlySomeNodesHadCommitted() {
+        String name = "cleave:" + HOME.value("SELECT id FROM cleave.cluster") + ":1:0a:home";
+        SECOND.run("BEGIN; LOCK cleave.fence; CREATE ROLE was_in_doubt; PREPARE TRANSACTION '0@" + name + "'");
+        HOME.run("INSERT INTO cleave.decisions VALUES ('" + name + "', true, '{n2}')");
         HOME.run("""
                 CREATE FUNCTION pg_catalog.cut() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''cut short''; END';
                 CREATE TRIGGER cut AFTER UPDATE OF epoch ON cleave.cluster EXECUTE FUNCTION cut()""");
         assertThatThrownBy(() -> Upgrade.ifOlder(HOME.url())).hasMessageContaining("cut short");
         assertThat(SECOND.value("SELECT format FROM cleave.cluster")).isEqualTo(String.valueOf(Installer.FORMAT));
         HOME.run("DROP FUNCTION cut CASCADE");
+        SECOND.run("DROP ROLE was_in_doubt");
 
         Upgrade.ifOlder(HOME.url());
         assertThat(HOME.value("SELECT format FROM cleave.cluster")).isEqualTo(String.valueOf(Installer.FORMAT));

@@ -45,8 +45,7 @@ final class NodeLoad implements AutoCloseable {
 
     void endData() {
         flush();
-        connection.copy().message(Backend.COPY_DONE);
-        connection.send();
+        connection.endCopy();
     }
 
     /** Waits for the outcome and hands it to the reports. */

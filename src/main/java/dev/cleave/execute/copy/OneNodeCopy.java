@@ -45,8 +45,7 @@ public final class OneNodeCopy {
         while (!connection.hasAnswer()) {
             byte[] data = client.receiveCopyData();
             if (data == null) {
-                connection.copy().message(Backend.COPY_DONE);
-                connection.send();
+                connection.endCopy();
                 return;
             }
             connection.copy().message(Backend.COPY_DATA, data);

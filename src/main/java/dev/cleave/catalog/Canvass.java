@@ -1,0 +1,140 @@
+package dev.cleave.catalog;
+
+import dev.cleave.node.AdminConnection;
+import dev.cleave.node.NodeSql;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Asks many nodes at once as their administrator, and goes on without those that are down or silent. One thread uses it.
+ *
+ * <p>Nothing is tried twice. So a node that answers two questions in a row has not restarted between them.
+ */
+public final class Canvass implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Canvass.class);
+    private static final int SILENCE_MILLIS = 4_000;
+
+    private static final String SETUP = """
+            SET search_path = pg_catalog, pg_temp; SET jit = off; SET default_transaction_read_only = off;
+            SET lock_timeout = '200ms'; SET statement_timeout = '3s'""";
+
+    private final Catalog catalog;
+    private final String purpose;
+    private final Duration patience;
+    private final ExecutorService threads;
+    private final Map<String, Line> lines = new HashMap<>();
+    private long connectedAt;
+
+    /** Each question waits for its answers no longer than the patience. The purpose is a noun for the log. */
+    public Canvass(Catalog catalog, String purpose, Duration patience) {
+        this.catalog = catalog;
+        this.purpose = purpose;
+        this.patience = patience;
+        threads = Executors.newCachedThreadPool(task -> {
+            Thread thread = new Thread(task, "cleave-canvass");
+            thread.setDaemon(true);
+            return thread;
+        });
+    }
+
+    /** Between rounds of questions: a node may have gone, or its name may now be that of another server. */
+    public void followCatalog() {
+        long latest = catalog.current().schemaEpoch();
+        if (latest != connectedAt) {
+            connectedAt = latest;
+            hangUp();
+        }
+    }
+
+    /** The answers that came in time. A node that is still busy with an earlier question is not asked. */
+    public <T> Map<String, T> ask(Collection<String> nodes, BiFunction<String, NodeSql, T> question) {
+        Map<String, T> answers = new ConcurrentHashMap<>();
+        tell(nodes, (node, sql) -> answers.put(node, question.apply(node, sql)));
+        return Map.copyOf(answers);
+    }
+
+    /** Likewise for work without an answer, which may go on after this returns. */
+    public void tell(Collection<String> nodes, BiConsumer<String, NodeSql> work) {
+        CompletableFuture<?>[] started = nodes.stream()
+                .map(node -> lines.computeIfAbsent(node, Line::new))
+                .filter(line -> line.latest.isDone())
+                .map(line -> line.start(work))
+                .toArray(CompletableFuture<?>[]::new);
+        CompletableFuture.allOf(started)
+                .completeOnTimeout(null, patience.toMillis(), TimeUnit.MILLISECONDS)
+                .join();
+    }
+
+    @Override
+    public void close() {
+        hangUp();
+        threads.shutdown();
+    }
+
+    private void hangUp() {
+        lines.values().forEach(line -> line.latest = line.latest.thenRun(line::disconnect));
+        lines.clear();
+    }
+
+    /** The connection to one node, which does one thing at a time. */
+    private final class Line {
+        private final String node;
+        private CompletableFuture<Void> latest = CompletableFuture.completedFuture(null);
+        private @Nullable AdminConnection connection;
+        private boolean troubled;
+
+        Line(String node) {
+            this.node = node;
+        }
+
+        CompletableFuture<Void> start(BiConsumer<String, NodeSql> work) {
+            latest = CompletableFuture.runAsync(() -> attempt(work), threads);
+            return latest;
+        }
+
+        private void attempt(BiConsumer<String, NodeSql> work) {
+            try {
+                work.accept(node, connection == null ? connect() : connection);
+                troubled = false;
+            } catch (RuntimeException failure) {
+                disconnect();
+                if (!troubled && !threads.isShutdown()) {
+                    LOG.warn("{} cannot use node {}: {}", purpose, node, failure.toString());
+                }
+                troubled = true;
+            }
+        }
+
+        private AdminConnection connect() {
+            AdminConnection opened = AdminConnection.open(catalog.url(node));
+            connection = opened;
+            try {
+                opened.jdbc().setNetworkTimeout(Runnable::run, SILENCE_MILLIS);
+            } catch (SQLException e) {
+                throw AdminConnection.error(e);
+            }
+            opened.run(SETUP);
+            return opened;
+        }
+
+        private void disconnect() {
+            if (connection != null) {
+                connection.close();
+                connection = null;
+            }
+        }
+    }
+}

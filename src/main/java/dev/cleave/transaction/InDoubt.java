@@ -1,0 +1,50 @@
+package dev.cleave.transaction;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.node.NodeSql;
+import dev.cleave.sql.Quote;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One node's prepared part of a transaction, and the steps that settle it. */
+record InDoubt(String node, String gid, TransactionName name, double seconds, String owner) {
+    private static final String PREPARED = """
+            SELECT gid, extract(epoch FROM clock_timestamp() - prepared), owner::text
+            FROM pg_catalog.pg_prepared_xacts WHERE database = current_database() ORDER BY prepared""";
+
+    private static final String IS_OPEN =
+            "SELECT FROM pg_catalog.pg_locks WHERE locktype = 'transactionid' AND transactionid = '%d'::xid8::xid";
+
+    /** Waits for a commit in flight, whose row it then returns, and makes a later one fail. */
+    private static final String FENCE = """
+            SET synchronous_commit = on;
+            INSERT INTO cleave.decisions AS d VALUES (%s, false, '{}')
+            ON CONFLICT (name) DO UPDATE SET committed = d.committed RETURNING committed""";
+
+    static List<InDoubt> on(String node, NodeSql sql, String cluster) {
+        List<InDoubt> found = new ArrayList<>();
+        for (List<@Nullable String> row : sql.rows(PREPARED)) {
+            String gid = requireNonNull(row.get(0));
+            double seconds = Double.parseDouble(requireNonNull(row.get(1)));
+            TransactionName.ofPrepared(gid)
+                    .filter(name -> name.cluster().equals(cluster))
+                    .ifPresent(name -> found.add(new InDoubt(node, gid, name, seconds, String.valueOf(row.get(2)))));
+        }
+        return found;
+    }
+
+    boolean isOpenOn(NodeSql decider) {
+        return !decider.rows(IS_OPEN.formatted(name.xid())).isEmpty();
+    }
+
+    /** Whether it has committed. If not, it never will once this returns. */
+    boolean forceOutcome(NodeSql decider) {
+        return "t".equals(decider.value(FENCE.formatted(name.literal())));
+    }
+
+    void finish(NodeSql participant, boolean committed) {
+        participant.run((committed ? "COMMIT" : "ROLLBACK") + " PREPARED " + Quote.literal(gid));
+    }
+}
