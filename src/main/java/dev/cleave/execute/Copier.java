@@ -98,7 +98,12 @@ final class Copier {
                 ? List.of(task)
                 : plan instanceof Plan.Scatter scatter ? scatter.tasks() : List.of();
         boolean onHome = tasks.stream().allMatch(task -> task.node().equals(Cluster.HOME));
-        if (tasks.isEmpty() || (!onHome && unload.isBinary() && holdsOids(result))) {
+        // A node's COPY has no snapshot until it runs, and then tells nobody.
+        boolean mayTear = context.transaction()
+                        .needsGate(tasks.stream().map(Plan.Task::node).toList())
+                && use == Use.READ
+                && !context.transaction().keepsSnapshot();
+        if (tasks.isEmpty() || mayTear || (!onHome && unload.isBinary() && holdsOids(result))) {
             List<String> names = result.columns().stream()
                     .map(column -> client.encoding().decodeLoosely(column.name()))
                     .toList();

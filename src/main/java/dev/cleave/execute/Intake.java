@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 final class Intake {
     private final Tasks tasks;
     private final Map<String, Queue<Read>> queues = new LinkedHashMap<>();
+    private final List<Scan> scans = new ArrayList<>();
     private final Semaphore bell = new Semaphore(0);
 
     Intake(Tasks tasks) {
@@ -34,6 +35,7 @@ final class Intake {
      */
     Rows add(List<Task> reads, Shipments shipped, Output output, Supplier<Consumer<byte[]>> sinks) {
         tasks.loadOids(reads);
+        scans.addAll(Scan.of(reads, shipped, output));
         List<Rows> parts = new ArrayList<>();
         for (Task task : reads) {
             Read read = new Read(() -> tasks.start(task, shipped, output), sinks.get());
@@ -44,6 +46,7 @@ final class Intake {
     }
 
     void finish() {
+        tasks.bindTogether(scans, true);
         try {
             while (!queues.isEmpty()) {
                 bell.drainPermits();

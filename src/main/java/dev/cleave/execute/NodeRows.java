@@ -7,10 +7,15 @@ import dev.cleave.execute.rows.Tags;
 import dev.cleave.execute.ship.Shipments.Load;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.session.Connections;
+import dev.cleave.transaction.Gate;
 import dev.cleave.wire.Backend;
+import dev.cleave.wire.DataRow;
+import dev.cleave.wire.Encoding;
 import dev.cleave.wire.Formats;
 import dev.cleave.wire.Frontend.Target;
+import dev.cleave.wire.Requests;
 import dev.cleave.wire.RowDescription;
+import dev.cleave.wire.Values;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.concurrent.Semaphore;
@@ -22,11 +27,24 @@ import org.jspecify.annotations.Nullable;
 /** The rows of one statement on one node. */
 final class NodeRows implements Rows {
     private static final String SAVEPOINT = "SAVEPOINT cleave_limit";
+    private static final String STAMP_PORTAL = "cleave_stamp";
+    private static final byte[] STAMP_SQL = Encoding.UTF8.encode(Gate.STAMP);
+    private static final int[] NO_TYPES = {};
     private static final int MESSAGES_A_TURN = 1024;
 
     /** A portal on the node, and how many rows to ask of it at a time; 0 is all. */
     record Paging(String portal, IntSupplier size) {
         static final Paging NONE = new Paging("", () -> 0);
+    }
+
+    /** How far a statement goes when it is sent with a request for the node's stamp. */
+    enum Opening {
+        /** It waits for {@link #run}, in a named portal of a transaction block. */
+        BIND,
+        /** The stamp comes with its first rows. */
+        RUN,
+        /** The stamp comes at once. */
+        REPORT_AND_RUN
     }
 
     private final NodeConnection connection;
@@ -38,6 +56,9 @@ final class NodeRows implements Rows {
     private @Nullable RowDescription columns;
     private @Nullable SqlError error;
     private String tag = "";
+    private String stamp = "";
+    private boolean stampDue;
+    private boolean begun = true;
     private boolean described;
     private boolean holdsOids;
     private boolean reading;
@@ -68,17 +89,44 @@ final class NodeRows implements Rows {
 
     /** Sends the statement, and does not wait for its answer. */
     NodeRows start(String sql, Load load, Formats results) {
-        byte[] text = connection.encoding().encode(sql);
-        int[] typesOnNode = oids.onNode(load.types());
-        startedAt = System.nanoTime();
-        shippedBytes = load.shippedBytes();
-        if (inSavepoint) {
-            connection.defer(SAVEPOINT);
-        }
-        connection.request().parse("", text, typesOnNode);
-        connection.bind(paging.portal(), load.values(), load.arrays(), results, watch::check);
+        bind(sql, load, results, true);
         fetch();
-        watch.add(this);
+        return this;
+    }
+
+    /** Likewise, and asks for the {@link #stamp} as soon as the statement has its snapshot. */
+    NodeRows start(String sql, Load load, Formats results, Opening opening) {
+        bind(sql, load, results, opening != Opening.BIND);
+        Requests out = connection.request();
+        out.bind(STAMP_PORTAL, connection.prepare(Gate.STAMP, STAMP_SQL, NO_TYPES), Values.NONE, Formats.TEXT);
+        out.execute(STAMP_PORTAL, 0);
+        out.close(Target.PORTAL, STAMP_PORTAL);
+        stampDue = true;
+        if (opening == Opening.BIND) {
+            connection.sync();
+            reading = true;
+            return this;
+        } else if (opening == Opening.REPORT_AND_RUN) {
+            out.message('H');
+        }
+        fetch();
+        return this;
+    }
+
+    /** Waits for the node's stamp. */
+    String stamp() {
+        while (reading && (stampDue || !begun)) {
+            advance();
+        }
+        return stamp;
+    }
+
+    /** Runs the statement if it has only been bound. */
+    NodeRows run() {
+        if (!begun) {
+            begin();
+            fetch();
+        }
         return this;
     }
 
@@ -120,6 +168,10 @@ final class NodeRows implements Rows {
 
     @Override
     public void abandon(long since) {
+        if (!begun) {
+            close();
+            return;
+        }
         // With its description the statement has begun, and the cancel can hit nothing that went before it.
         columns();
         if (stoppable && !endsWell(since + Connections.GRACE.toNanos())) {
@@ -188,6 +240,27 @@ final class NodeRows implements Rows {
         }
     }
 
+    private void bind(String sql, Load load, Formats results, boolean runs) {
+        byte[] text = connection.encoding().encode(sql);
+        int[] typesOnNode = oids.onNode(load.types());
+        shippedBytes = load.shippedBytes();
+        begun = false;
+        if (runs) {
+            begin();
+        }
+        connection.request().parse("", text, typesOnNode);
+        connection.bind(paging.portal(), load.values(), load.arrays(), results, watch::check);
+        watch.add(this);
+    }
+
+    private void begin() {
+        begun = true;
+        startedAt = System.nanoTime();
+        if (inSavepoint) {
+            connection.defer(SAVEPOINT);
+        }
+    }
+
     private void fetch() {
         if (!described) {
             connection.request().describe(Target.PORTAL, paging.portal());
@@ -228,6 +301,13 @@ final class NodeRows implements Rows {
     }
 
     private void read(Backend message) {
+        if (stampDue && message.type() == Backend.DATA_ROW) {
+            stamp = String.valueOf(DataRow.texts(message.body(), Encoding.UTF8).get(0));
+            return;
+        } else if (stampDue && message.type() == Backend.COMMAND_COMPLETE) {
+            stampDue = false;
+            return;
+        }
         switch (message.type()) {
             case Backend.ROW_DESCRIPTION -> {
                 oids.describeOnHome(message.body());
@@ -262,7 +342,7 @@ final class NodeRows implements Rows {
         nanos = connection.answeredAt() - startedAt;
         if (error != null) {
             throw error;
-        } else if (inSavepoint) {
+        } else if (inSavepoint && begun) {
             connection.defer("RELEASE " + SAVEPOINT);
         }
     }

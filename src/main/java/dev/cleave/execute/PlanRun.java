@@ -3,8 +3,8 @@ package dev.cleave.execute;
 import dev.cleave.execute.explain.Trace;
 import dev.cleave.execute.rows.Chained;
 import dev.cleave.execute.rows.Concatenated;
+import dev.cleave.execute.rows.Forgoing;
 import dev.cleave.execute.rows.Limited;
-import dev.cleave.execute.rows.Merged;
 import dev.cleave.execute.rows.Postponed;
 import dev.cleave.execute.rows.Rows;
 import dev.cleave.execute.ship.Shipments;
@@ -12,7 +12,6 @@ import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
 import dev.cleave.transaction.Use;
 import dev.cleave.wire.DataRow;
-import dev.cleave.wire.Formats;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -28,6 +27,7 @@ final class PlanRun {
     private final Portal portal;
     private final Use use;
     private final Tasks tasks;
+    private final Merges merges;
     private final Inputs inputs;
     private final Shipments nothingShipped;
 
@@ -37,6 +37,7 @@ final class PlanRun {
         this.portal = portal;
         this.use = use;
         tasks = new Tasks(context, shape, portal, use);
+        merges = new Merges(context, shape, tasks);
         inputs = new Inputs(
                 context, shape.epoch().cluster(), use, tasks, (plan, shipped) -> open(plan, shipped, Output.BINARY));
         nothingShipped = new Shipments(shape.parameterTypes(), portal.values);
@@ -75,9 +76,12 @@ final class PlanRun {
         } else if (plan instanceof Plan.Interleave interleave) {
             return new Concatenated(startAll(interleave.tasks(), shipped, output), interleave.taskOfRow());
         } else if (plan instanceof Plan.Merge merge) {
-            return merge(merge, shipped, output);
+            return merges.open(merge, shipped, output);
         } else if (plan instanceof Plan.Limit limit) {
-            return new Limited(open(limit.input(), shipped, output.underLimit()), limit.offset(), limit.count());
+            Rows early = merges.tryFirstVisit(limit, shipped, output);
+            return early != null
+                    ? early
+                    : new Limited(open(limit.input(), shipped, output.underLimit()), limit.offset(), limit.count());
         } else if (plan instanceof Plan.Chain chain) {
             return chain(chain, shipped, output);
         } else if (plan instanceof Plan.Finish finish) {
@@ -92,6 +96,8 @@ final class PlanRun {
 
     /** Starts reads at once. A write, or a second task for a node, waits until the rows before it have been read. */
     private Rows scatter(Plan.Scatter scatter, Shipments shipped, Output output) {
+        tasks.loadOids(scatter.tasks());
+        tasks.bindTogether(Scan.of(scatter.tasks(), shipped, output), true);
         if (output.paged() && use != Use.READ) {
             return new Concatenated(startAll(scatter.tasks(), shipped, output), List.of());
         } else if (portal.trace != null && output.last() && use == Use.READ) {
@@ -101,14 +107,13 @@ final class PlanRun {
             intake.finish();
             return rows;
         }
-        tasks.loadOids(scatter.tasks());
         Set<String> busy = new HashSet<>();
         List<Rows> parts = new ArrayList<>();
         for (Task task : scatter.tasks()) {
             Supplier<Rows> start = () -> tasks.start(task, shipped, output);
             parts.add(use == Use.READ && busy.add(task.node()) ? start.get() : new Postponed(start));
         }
-        return new Concatenated(parts, List.of());
+        return new Forgoing(new Concatenated(parts, List.of()), () -> tasks.forgo(scatter.tasks()));
     }
 
     /** Starts each task when the one before has left its rows, or its first page of them, in the router. */
@@ -120,27 +125,6 @@ final class PlanRun {
             parts.add(rows);
         }
         return parts;
-    }
-
-    private Rows merge(Plan.Merge merge, Shipments shipped, Output output) {
-        Formats formats = output.formats().equals(Formats.BINARY)
-                ? Formats.BINARY
-                : output.formats()
-                        .thenBinary(
-                                widthOf(merge, shipped, output), merge.keys().size());
-        tasks.loadOids(merge.tasks());
-        return new Merged(merge, task -> tasks.start(task, shipped, output.in(formats)));
-    }
-
-    /** The number of a merge's columns before its sort keys. */
-    private int widthOf(Plan.Merge merge, Shipments shipped, Output output) {
-        if (output.columns() >= 0) {
-            return output.columns();
-        }
-        Task first = merge.tasks().get(0);
-        Description description = context.describer()
-                .describe(shape.epoch(), first.sql(), shipped.loadFor(first).types());
-        return description.columns().size() - merge.keys().size();
     }
 
     private Rows chain(Plan.Chain chain, Shipments shipped, Output output) {

@@ -5,19 +5,27 @@ import dev.cleave.execute.ship.Shipments;
 import dev.cleave.model.Cluster;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.plan.Plan.Task;
+import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Statement;
+import dev.cleave.sql.Token;
 import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Starts the tasks of one execution on their nodes. */
 final class Tasks {
+    /** A statement that took longer the last time is not run before its snapshots are known to be good. */
+    private static final Duration QUICK = Duration.ofMillis(50);
+
     private final Context context;
     private final Shape shape;
     private final Portal portal;
     private final Use use;
     private final Watch watch;
+    private final List<BoundScans> bound = new ArrayList<>();
     private final List<String> visited = new ArrayList<>();
 
     Tasks(Context context, Shape shape, Portal portal, Use use) {
@@ -43,27 +51,112 @@ final class Tasks {
 
     NodeRows start(Task task, Shipments shipped, Output output) {
         context.session().connections().checkCancel();
-        Shipments.Load load = shipped.loadFor(task);
+        NodeRows rows = takeBound(task);
+        if (rows == null) {
+            Shipments.Load load = shipped.loadFor(task);
+            rows = rowsOf(task, output, false).start(task.sql(), load, output.formats());
+        }
+        visited.add(task.node());
+        if (portal.trace != null) {
+            portal.trace.started(task, shipped, rows::figures);
+        }
+        return rows.run();
+    }
+
+    /**
+     * Gives the scans snapshots of one moment, unless they have them or need none. Each must then be given to {@link
+     * #start} or {@link #forgo}, and their connections must be free until then.
+     *
+     * @param allStartNow whether the first on each node is about to be started
+     */
+    void bindTogether(List<Scan> scans, boolean allStartNow) {
+        if (!needGate(scans)) {
+            return;
+        }
+        List<String> nodes = scans.stream().map(Scan::node).distinct().toList();
+        nodes.forEach(node -> context.transaction().join(node, use));
+        boolean runAtOnce = allStartNow
+                && nodes.size() == scans.size()
+                && mayRepeat()
+                && shape.tally(context.services().counts()).latestScatterNanos() < QUICK.toNanos();
+        BoundScans together = new BoundScans(scans, runAtOnce, this::send);
+        context.transaction().passGate(nodes, together);
+        bound.add(together);
+    }
+
+    /** Gives up those that have been bound and not started. */
+    void forgo(List<Task> tasks) {
+        for (Task task : tasks) {
+            NodeRows rows = takeBound(task);
+            if (rows != null) {
+                rows.close();
+            }
+        }
+    }
+
+    /** Whether the scans, started one by one, could see a part of a transaction. */
+    boolean needGate(List<Scan> scans) {
+        return (use == Use.READ || use == Use.WRITE)
+                && context.transaction()
+                        .needsGate(scans.stream().map(Scan::node).toList())
+                && !context.transaction().keepsSnapshot()
+                && scans.stream().noneMatch(scan -> bound.stream().anyMatch(each -> each.has(scan.task())))
+                && (use == Use.READ || scans.stream().allMatch(scan -> isSelect(scan.task())));
+    }
+
+    /** Whether a task that has run for nothing leaves no trace. */
+    boolean mayRepeat() {
+        return use == Use.READ && Consequences.areNone(shape.routing().effects());
+    }
+
+    private NodeRows send(Scan scan, NodeRows.Opening opening) {
+        context.session().connections().checkCancel();
+        Shipments.Load load = scan.shipped().loadFor(scan.task());
+        return rowsOf(scan.task(), scan.output(), opening == NodeRows.Opening.BIND)
+                .start(scan.task().sql(), load, scan.output().formats(), opening);
+    }
+
+    private @Nullable NodeRows takeBound(Task task) {
+        for (BoundScans together : bound) {
+            NodeRows rows = together.remove(task);
+            if (rows != null) {
+                return rows;
+            }
+        }
+        return null;
+    }
+
+    /** @param waits whether its portal must outlast the exchange that binds it */
+    private NodeRows rowsOf(Task task, Output output, boolean waits) {
         OidMap oids = context.view().oids(shape.epoch(), task.node());
         NodeConnection connection = context.transaction().join(task.node(), use);
-        visited.add(task.node());
         boolean defines =
                 shape.statement() instanceof Statement.CreateAs && task.sql().endsWith(" WITH NO DATA");
         if ((use == Use.BLIND_WRITE || defines) && !task.node().equals(Cluster.HOME)) {
             // DDL gives the same notices on every node.
             connection.serve(connection.encoding(), notice -> {});
         }
-        NodeRows.Paging paging = output.paged()
-                ? new NodeRows.Paging(context.cursors().newPortalName(), portal::pageSize)
+        boolean inBlock = !context.transaction().isAutocommit() || connection.inTransaction();
+        if (waits && !inBlock) {
+            connection.defer("BEGIN");
+        }
+        NodeRows.Paging paging = output.paged() || waits
+                ? new NodeRows.Paging(context.cursors().newPortalName(), output.paged() ? portal::pageSize : () -> 0)
                 : NodeRows.Paging.NONE;
         NodeRows rows = new NodeRows(connection, oids, paging, watch, error -> explain(error, task, connection));
         if (output.limited() && !output.paged() && use == Use.READ) {
-            rows.makeStoppable(!context.transaction().isAutocommit());
+            rows.makeStoppable(inBlock || waits);
         }
-        if (portal.trace != null) {
-            portal.trace.started(task, shipped, rows::figures);
-        }
-        return rows.start(task.sql(), load, output.formats());
+        return rows;
+    }
+
+    /** Any other statement takes its snapshot only when it runs. In doubt, it is another. */
+    private boolean isSelect(Task task) {
+        List<Token> tokens = Lexer.tokens(task.sql(), context.session().standardConformingStrings());
+        return tokens.get(0).is("select")
+                || (tokens.get(0).is("with")
+                        && tokens.stream()
+                                .noneMatch(token -> token.is("into") || token.is("set") || token.is("delete")));
     }
 
     private boolean commitsOnNode() {

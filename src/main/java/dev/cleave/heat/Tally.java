@@ -16,6 +16,7 @@ public final class Tally {
     private final LongAdder furtherNodes = new LongAdder();
 
     private final LongAccumulator maxNodes = new LongAccumulator(Math::max, 1);
+    private volatile long latestScatterNanos = Long.MAX_VALUE;
     private volatile boolean retired;
 
     Tally(String query) {
@@ -27,10 +28,16 @@ public final class Tally {
         if (nodes > 1) {
             furtherNodes.add(nodes - 1);
             maxNodes.accumulate(nodes);
+            latestScatterNanos = nanosTaken;
         }
         nanos.add(nanosTaken);
         rows.add(rowCount);
         calls.increment();
+    }
+
+    /** How long the latest execution on several nodes took, or the greatest number if there was none. */
+    public long latestScatterNanos() {
+        return latestScatterNanos;
     }
 
     /** Counts rows that a client has fetched later on. */
