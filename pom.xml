@@ -371,6 +371,31 @@
       </properties>
     </profile>
 
+    <!-- mvn -q -Dquick -Dtorture="OPTIONS" runs the torture test. Other builds only compile it. -->
+    <profile>
+      <id>torture</id>
+      <activation>
+        <property>
+          <name>torture</name>
+        </property>
+      </activation>
+      <build>
+        <defaultGoal>test-compile exec:exec</defaultGoal>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <version>3.6.4</version>
+            <configuration>
+              <executable>${java.home}/bin/java</executable>
+              <classpathScope>test</classpathScope>
+              <commandlineArgs>-XX:+UseSerialGC -classpath %classpath dev.cleave.torture.Torture ${torture}</commandlineArgs>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
     <!-- PostgreSQL for embedded nodes, on the platform that runs the build. -->
     <profile>
       <id>linux-amd64</id>

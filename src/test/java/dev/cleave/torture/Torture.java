@@ -1,0 +1,183 @@
+package dev.cleave.torture;
+
+import dev.cleave.node.AdminConnection;
+import dev.cleave.node.NodeUrl;
+import dev.cleave.testing.Servers;
+import dev.cleave.torture.Anomaly.Kind;
+import dev.cleave.torture.Nemesis.Fault;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** Runs the torture test, prints its counts, and exits with 1 if it found an anomaly. */
+@Command(name = "torture", mixinStandardHelpOptions = true, showDefaultValues = true)
+public final class Torture implements Callable<Integer> {
+    private static final String ROLE = "app";
+    private static final int LONGEST_REST_MILLIS = 20;
+
+    /** Each kind of operation must succeed, and partitions change owner, once in so many seconds on average. */
+    private static final int SECONDS_FOR_A_SUCCESS = 30;
+
+    enum Load {
+        BANK(Bank::new),
+        LISTS(Lists::new),
+        CLAIMS(Claims::onTheKey),
+        BYPASS(Bypass::new);
+
+        @SuppressWarnings("ImmutableEnumChecker") // A constructor.
+        private final Supplier<Workload> workload;
+
+        Load(Supplier<Workload> workload) {
+            this.workload = workload;
+        }
+    }
+
+    @FunctionalInterface
+    private interface Step {
+        void run() throws Exception;
+    }
+
+    @Option(names = "--seconds", description = "How long the clients run.")
+    int seconds = 60;
+
+    @Option(names = "--seed", description = "Fixes the operations, the moves and the faults.")
+    long seed = new Random().nextInt(1_000_000);
+
+    @Option(names = "--workloads", split = ",", description = "Some of ${COMPLETION-CANDIDATES}.")
+    List<Load> loads = Arrays.asList(Load.values());
+
+    @Option(names = "--faults", split = ",", arity = "0..1", description = "None, or some of ${COMPLETION-CANDIDATES}.")
+    List<Fault> faults = Arrays.asList(Fault.values());
+
+    @Option(names = "--without", description = "Take out one of ${COMPLETION-CANDIDATES}. The test must then fail.")
+    @Nullable
+    Safeguard without;
+
+    @Option(names = "--logs", description = "Where the logs of the operations, routers and nodes go.")
+    Path logs = Path.of("target", "torture");
+
+    public static void main(String[] arguments) {
+        // Maven leaves its child running when it is killed.
+        ProcessHandle.current().parent().ifPresent(parent -> parent.onExit().thenRun(() -> System.exit(1)));
+        System.exit(new CommandLine(new Torture())
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .execute(arguments));
+    }
+
+    @Override
+    public Integer call() throws Exception {
+        System.out.printf("Torture for %d s with --seed %d. The logs are in %s.%n", seconds, seed, logs);
+        List<Workload> workloads =
+                loads.stream().distinct().map(load -> load.workload.get()).toList();
+        try (Arena arena = new Arena(logs)) {
+            setUp(arena, workloads);
+            long handoversBefore = handovers(arena);
+            History history = new History();
+            try {
+                torment(arena, workloads, history);
+                history.announce("checking");
+                new Aftermath(arena, history).check();
+                try (AdminConnection router = arena.connect()) {
+                    workloads.forEach(workload -> history.report(workload.check(router)));
+                }
+                requireProgress(history, handovers(arena) - handoversBefore);
+            } finally {
+                history.print();
+                history.save(logs);
+            }
+            System.out.printf("%n%s with --seed %d%n", history.isClean() ? "PASSED" : "FAILED", seed);
+            return history.isClean() ? 0 : 1;
+        }
+    }
+
+    private void setUp(Arena arena, List<Workload> workloads) {
+        try (AdminConnection router = arena.connect()) {
+            workloads.forEach(workload -> workload.setUp().forEach(router::run));
+            router.run("CREATE ROLE %s LOGIN PASSWORD '%s'".formatted(ROLE, Servers.PASSWORD));
+            router.run("GRANT ALL ON ALL TABLES IN SCHEMA public TO " + ROLE);
+            router.run("GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO " + ROLE);
+            router.run("CALL cleave.rebalance()");
+        }
+        if (without != null) {
+            Arena.NODES.forEach(node -> without.removeFrom(arena.node(node)));
+        }
+    }
+
+    /** Each workload gets a client on each router. */
+    private void torment(Arena arena, List<Workload> workloads, History history)
+            throws InterruptedException, ExecutionException {
+        Random seeds = new Random(seed);
+        Nemesis nemesis = new Nemesis(arena, faults, history, seeds.nextLong());
+        List<Client> clients = new ArrayList<>();
+        ExecutorService threads = Executors.newCachedThreadPool();
+        try (Shuffler shuffler = new Shuffler(arena, history, seeds.nextLong())) {
+            List<Step> steps = new ArrayList<>(List.of(shuffler::step));
+            if (!faults.isEmpty()) {
+                steps.add(nemesis::step);
+            }
+            for (Workload workload : workloads) {
+                for (Supplier<NodeUrl> url : urlsFor(workload, arena)) {
+                    Client client = new Client(url, workload.refusals(), history, seeds.nextLong());
+                    clients.add(client);
+                    steps.add(() -> {
+                        workload.step(client);
+                        Thread.sleep(client.random().nextInt(LONGEST_REST_MILLIS));
+                    });
+                }
+            }
+            for (Future<Void> thread : threads.invokeAll(
+                    steps.stream().map(step -> repeated(step, history)).toList())) {
+                thread.get();
+            }
+        } finally {
+            threads.shutdown();
+            clients.forEach(Client::close);
+        }
+    }
+
+    private Callable<Void> repeated(Step step, History history) {
+        return () -> {
+            while (history.now() < TimeUnit.SECONDS.toNanos(seconds)) {
+                step.run();
+            }
+            return null;
+        };
+    }
+
+    private void requireProgress(History history, long handovers) {
+        int least = Math.max(1, seconds / SECONDS_FOR_A_SUCCESS);
+        history.count("handovers", handovers);
+        history.requireOfEachKind(least);
+        if (handovers < least) {
+            history.report(Kind.STUCK, "partitions changed owner %d times".formatted(handovers));
+        }
+    }
+
+    private static List<Supplier<NodeUrl>> urlsFor(Workload workload, Arena arena) {
+        List<Supplier<NodeUrl>> urls = new ArrayList<>();
+        if (workload.bypassesRouters()) {
+            Arena.NODES.forEach(node -> urls.add(arena.node(node)::url));
+        } else {
+            arena.routers().forEach(router -> urls.add(() -> router.url().withLogin(ROLE, Servers.PASSWORD)));
+        }
+        return urls;
+    }
+
+    private static long handovers(Arena arena) {
+        return Long.parseLong(arena.node("home")
+                .value("SELECT count(DISTINCT leg) FROM cleave.move WHERE state IN ('cleaning', 'done')"));
+    }
+}
