@@ -26,34 +26,11 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The router's part in a statement that calls routines of schema {@code cleave}, and the janitor. */
 public final class Administration implements Routines, AutoCloseable {
-    private static final Set<String> PROCEDURES = Set.of(
-            "add_node",
-            "alter_node",
-            "drain_node",
-            "remove_node",
-            "rebalance",
-            "move_partition",
-            "isolate_key",
-            "release_key",
-            "cancel_move",
-            "split_partition",
-            "merge_partitions",
-            "drop_partitions_before",
-            "create_keyspace",
-            "drop_keyspace",
-            "shard_table",
-            "reshard_table",
-            "unshard_table",
-            "replicate_table",
-            "route_function",
-            "unroute_function",
-            "mark_local",
-            "unmark_local");
-    private static final Set<String> GATHERING_FUNCTIONS =
-            Set.of("verify", "row_counts", "rebalance_plan", "transactions");
     private static final Set<String> OUTSIDE_TRANSACTION_BLOCKS = Set.of(
             "add_node",
             "drain_node",
@@ -66,6 +43,23 @@ public final class Administration implements Routines, AutoCloseable {
             "split_partition",
             "merge_partitions",
             "drop_partitions_before");
+    private static final Set<String> PROCEDURES = Stream.concat(
+                    OUTSIDE_TRANSACTION_BLOCKS.stream(),
+                    Stream.of(
+                            "alter_node",
+                            "create_keyspace",
+                            "drop_keyspace",
+                            "shard_table",
+                            "reshard_table",
+                            "unshard_table",
+                            "replicate_table",
+                            "route_function",
+                            "unroute_function",
+                            "mark_local",
+                            "unmark_local"))
+            .collect(Collectors.toUnmodifiableSet());
+    private static final Set<String> GATHERING_FUNCTIONS =
+            Set.of("verify", "row_counts", "rebalance_plan", "transactions");
     private static final Set<String> OVER_COUNTS = Set.of("statements", "reset_statements");
     private static final long SWEEP_MILLIS = 500;
 

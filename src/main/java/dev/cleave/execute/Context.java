@@ -2,6 +2,7 @@ package dev.cleave.execute;
 
 import dev.cleave.execute.ship.Spool;
 import dev.cleave.model.Cluster;
+import dev.cleave.plan.Scope;
 import dev.cleave.session.Client;
 import dev.cleave.session.Session;
 import dev.cleave.sql.Statement;
@@ -79,6 +80,10 @@ record Context(
     /** The statement's shape as things are now. It fails if the client knows other columns for it. */
     Shape resolve(Prepared prepared) {
         Shape shape = prepared.shapeAt(view.get(), session.scope());
+        Scope first = prepared.owedReading();
+        if (first != null) {
+            shape = prepared.respelled(new FirstReading(this, shape, first).statement());
+        }
         if (prepared.needsCheck()) {
             prepared.promise(describer.describe(shape));
         }

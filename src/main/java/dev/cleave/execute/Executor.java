@@ -68,7 +68,11 @@ public final class Executor {
             return parsed.isEmpty() ? EMPTY : parsed.get(0);
         });
         checkNotFailed(shape.statement());
-        return new Prepared(shape, session.scope(), sql, named);
+        Prepared prepared = new Prepared(shape, session.scope(), sql, named);
+        if (named) {
+            prepared.checkStrings();
+        }
+        return prepared;
     }
 
     /** A portal that only the relay may run, if the cache can route the Query message without parsing it. */
@@ -131,9 +135,10 @@ public final class Executor {
                 ? context.services().epochs().current()
                 : context.view().peek();
         Description description = epoch == null ? null : Describer.known(prepared.shapeAt(epoch, session.scope()));
-        if (description != null) {
-            prepared.promise(description);
+        if (description == null || prepared.owedReading() != null) {
+            return null;
         }
+        prepared.promise(description);
         return description;
     }
 

@@ -10,18 +10,26 @@ import org.jspecify.annotations.Nullable;
 /** One client's statement. It outlives epochs and settings, and takes a new shape when they change. */
 public final class Prepared {
     private final boolean named;
+    private final boolean firstStandardStrings;
     private Shape shape;
     private Scope scope;
     private byte @Nullable [] sql;
-    private @Nullable Object identity;
     private @Nullable Description promised;
     private boolean keepsPromise = true;
+    /** The scope under which the strings of the shape's text have the values that they were first given. */
+    private Scope readUnder;
+    /** Whether they may have others by now; see {@link FirstReading}. */
+    private boolean drifts;
+    /** As the client wrote it, once its strings have been spelled anew. */
+    private @Nullable Statement written;
 
     Prepared(Shape shape, Scope scope, byte @Nullable [] sql, boolean named) {
         this.shape = shape;
         this.scope = scope;
         this.sql = sql;
         this.named = named;
+        readUnder = scope;
+        firstStandardStrings = scope.standardStrings();
     }
 
     public Statement statement() {
@@ -50,20 +58,47 @@ public final class Prepared {
                     && old.epoch().cluster().schema() == epoch.cluster().schema();
             // As in PostgreSQL, parameters keep the types that they were first given.
             int[] types = promised == null || sameMeaning ? old.key().types() : promised.parameters();
-            shape = epoch.shape(new Shape.Key(old.text(), types, scope), old::statement);
-            this.scope = scope;
-            if (!shape.hasSignatureOf(old)) {
-                sql = null;
-                identity = null;
-                keepsPromise = promised == null;
+            // It also reads the whole statement again under another search path.
+            boolean afresh = !scope.searchPath().equals(this.scope.searchPath())
+                    && scope.standardStrings() == firstStandardStrings;
+            if (afresh && written != null) {
+                take(epoch, written.text(), written, types, scope);
+            } else {
+                take(epoch, old.text(), old.statement(), types, scope);
+            }
+            if (this.scope != scope) {
+                readUnder = afresh ? scope : readUnder;
+                this.scope = scope;
+                checkStrings();
             }
         }
         return shape;
     }
 
+    /** Looks for strings that would not keep their values, such as {@code 'today'} in a statement that is to last. */
+    void checkStrings() {
+        drifts = !Literals.atRisk(statement(), readUnder, scope).isEmpty()
+                || Literals.comparesNullOtherwise(statement(), readUnder, scope);
+    }
+
+    /** The scope under which its strings have to be read before it is used; null if they can stay as they are. */
+    @Nullable
+    Scope owedReading() {
+        return drifts ? readUnder : null;
+    }
+
+    /** Goes on as a statement whose strings spell the values of that reading. */
+    Shape respelled(Statement statement) {
+        written = written == null ? statement() : written;
+        readUnder = scope;
+        take(shape.epoch(), statement.text(), statement, shape.key().types(), scope);
+        drifts = false;
+        return shape;
+    }
+
     /** Whether the shape has changed, and has yet to be compared with what the client knows. */
     boolean needsCheck() {
-        return !keepsPromise;
+        return !keepsPromise || drifts;
     }
 
     /** Promises the client a description, or fails as PostgreSQL does if it breaks an earlier promise. */
@@ -84,10 +119,20 @@ public final class Prepared {
         return sql;
     }
 
+    /** What a node connection knows it by. */
     Object identity() {
-        if (identity == null) {
-            identity = shape.identityForNewClient();
+        return shape.signature();
+    }
+
+    private void take(Epoch epoch, String text, Statement statement, int[] types, Scope under) {
+        Shape old = shape;
+        Shape.Key key = new Shape.Key(text, types, under);
+        // Other clients must not get a tree whose backslashes were read under another setting.
+        boolean misread = under.standardStrings() != firstStandardStrings && text.indexOf('\\') >= 0;
+        shape = misread ? new Shape(epoch, key, statement, new Shape.Signature()) : epoch.shape(key, () -> statement);
+        if (!shape.signature().equals(old.signature())) {
+            sql = null;
+            keepsPromise = promised == null;
         }
-        return identity;
     }
 }

@@ -8,14 +8,10 @@ import dev.cleave.plan.Routing;
 import dev.cleave.plan.Scope;
 import dev.cleave.sql.Statement;
 import java.util.Arrays;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A statement's meaning at one epoch and under one set of settings. Clients share it, from any thread. */
 final class Shape {
-    /** PostgreSQL evaluates these when it parses, so a statement prepared for an earlier client would be stale. */
-    private static final Pattern MOMENT = Pattern.compile("(?i)'\\s*(now|today|tomorrow|yesterday)\\b");
-
     /** @param types as the client declared them, 0 where it did not */
     record Key(String text, int[] types, Scope scope) {
         @Override
@@ -69,13 +65,8 @@ final class Shape {
         return statement;
     }
 
-    /** What a node connection knows the prepared statement by, for a client that prepares it now. */
-    Object identityForNewClient() {
-        return MOMENT.matcher(key.text()).find() ? new Object() : signature;
-    }
-
-    boolean hasSignatureOf(Shape other) {
-        return signature.equals(other.signature);
+    Signature signature() {
+        return signature;
     }
 
     Routing routing() {

@@ -41,6 +41,7 @@ final class SqlPrepare {
                                 NO_TYPES)
                         .parameters();
         Prepared prepared = context.prepare(prepare.inner(), types);
+        prepared.checkStrings();
         prepared.promise(context.describer().describe(context.resolve(prepared)));
         context.statements().add(prepare.name(), prepared);
         return "PREPARE";

@@ -81,6 +81,31 @@ public record Relation(
     /** When {@code columns} of this table undergo {@code cause}, the rows of {@code table} undergo {@code effect}. */
     public record Cascade(Event cause, List<String> columns, int table, Event effect, List<String> tableColumns) {}
 
+    /** A table that exists only for the planner, with nothing but these columns. */
+    public static Relation madeUp(String schema, String name, String owner, List<Column> columns) {
+        return new Relation(
+                0,
+                schema,
+                name,
+                Kind.TABLE,
+                owner,
+                columns,
+                List.of(),
+                List.of(),
+                0,
+                0,
+                null,
+                List.of(),
+                List.of(),
+                false,
+                List.of(),
+                List.of(),
+                List.of(),
+                List.of(),
+                List.of(),
+                List.of());
+    }
+
     public @Nullable Column column(String columnName) {
         for (Column column : columns) {
             if (column.name().equals(columnName)) {

@@ -10,6 +10,10 @@ import java.util.Map;
  *     datestyle}, {@code standard_conforming_strings}, {@code array_nulls} and {@code transform_null_equals}.
  */
 public record Scope(String role, Map<String, String> settings) {
+    public String searchPath() {
+        return settings.getOrDefault("search_path", "");
+    }
+
     public boolean standardStrings() {
         return !"off".equals(settings.get("standard_conforming_strings"));
     }

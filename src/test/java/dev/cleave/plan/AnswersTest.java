@@ -8,6 +8,7 @@ import dev.cleave.sql.Statements;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
 import dev.cleave.wire.Formats;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
@@ -35,7 +36,7 @@ class AnswersTest {
     }
 
     static Stream<String> sessions() {
-        return Stream.of("sessions.sql", "group-sessions.sql", "exchange-sessions.sql")
+        return Stream.of("sessions.sql", "group-sessions.sql", "exchange-sessions.sql", "evaluation-sessions.sql")
                 .flatMap(file -> Stream.of(Scripts.text(file).split("\n\n", -1)));
     }
 
@@ -79,6 +80,40 @@ class AnswersTest {
             mover.rows("COMMIT");
             assertThat(writer.answers()).contains("error " + SqlState.SERIALIZATION_FAILURE);
             assertThat(writer.rows("DELETE FROM history RETURNING account")).containsExactly(Long.toString(to));
+        }
+    }
+
+    @Test
+    void aNamedStatementKeepsTheFirstReadingOfItsStrings() {
+        String sql =
+                "SELECT id, timestamptz '2026-01-03 12:00' FROM sales WHERE account = $1 AND sold > '01/04/2026' ORDER BY 1";
+        cluster.assertSameMessages(wire -> {
+            wire.query("SET TIME ZONE 'Asia/Tokyo'").parse("s", sql).sync();
+            for (String setting : List.of("work_mem = '5MB'", "TIME ZONE 'America/Lima'", "DateStyle = 'ISO, DMY'")) {
+                wire.query("SET " + setting);
+                List.of("1", "2", "4")
+                        .forEach(key -> wire.bind("", "s", key).execute("", 0).sync());
+            }
+        });
+    }
+
+    @Test
+    void aPreparedStatementKeepsItsMomentOnEveryNode() {
+        String sql = "SELECT timestamptz 'now' < now(), 'now' FROM accounts WHERE id = $1 AND now() > 'now'";
+        cluster.assertSameMessages(wire -> {
+            wire.parse("s", sql).sync().query("PREPARE p AS " + sql);
+            List.of("1", "2", "4")
+                    .forEach(
+                            key -> wire.bind("", "s", key).execute("", 0).sync().query("EXECUTE p (" + key + ")"));
+        });
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"transform_null_equals = on", "array_nulls = off"})
+    void aPreparedNullThatHasNoSpellingAnyMoreIsRefused(String setting) {
+        try (Wire wire = cluster.connect()) {
+            wire.rows("PREPARE p AS SELECT name = NULL, '{NULL}'::text[] FROM accounts; SET " + setting);
+            assertThat(isRefused(wire, "EXECUTE p")).isTrue();
         }
     }
 

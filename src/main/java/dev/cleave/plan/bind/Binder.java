@@ -78,7 +78,9 @@ public final class Binder {
         } else if (query instanceof Query.SetOperation operation) {
             rows = finish(setOperation(operation, frame), tails, frame);
         } else {
-            rows = new WriteBinder(this, (Write) query, frame.enter(outermost)).bind();
+            Frame clauses = frame.enter(outermost);
+            clauses.block().write = query;
+            rows = new WriteBinder(this, (Write) query, clauses).bind();
         }
         depth--;
         return rows;

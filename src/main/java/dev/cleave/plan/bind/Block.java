@@ -28,6 +28,10 @@ public final class Block {
     final boolean outermost;
 
     public Query.@Nullable Select select;
+
+    /** The write whose clauses it has, if it is no SELECT. */
+    @Nullable
+    Query write;
     /** Whether it refers to the columns of an enclosing query. */
     public boolean correlated;
 

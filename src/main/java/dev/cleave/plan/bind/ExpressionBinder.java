@@ -222,9 +222,11 @@ public final class ExpressionBinder {
 
     private void subquery(Expr.Subquery subquery, Frame frame) {
         int scans = analysis.scans.size();
-        Rows rows = binder.pieces
-                .bind(subquery.query(), Piece.Role.of(subquery.kind()), frame)
-                .rows();
+        Piece piece = binder.pieces.bind(subquery.query(), Piece.Role.of(subquery.kind()), frame);
+        Rows rows = piece.rows();
+        if (Laziness.maySkip(subquery, frame.block())) {
+            analysis.referencesIn(piece.extent()).forEach(table -> table.skippable = true);
+        }
         if (analysis.scans.size() > scans) {
             frame.block().spreadSubqueries.add(subquery.span());
         }

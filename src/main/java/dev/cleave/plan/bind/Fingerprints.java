@@ -6,6 +6,7 @@ import dev.cleave.sql.Expr;
 import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Splice;
 import java.util.IdentityHashMap;
+import java.util.function.Predicate;
 
 /** Tells which expressions of a statement are written alike, however they are spaced and their columns qualified. */
 public final class Fingerprints {
@@ -24,9 +25,20 @@ public final class Fingerprints {
     }
 
     public String of(Expr value) {
+        return of(value, column -> true);
+    }
+
+    /** Of a subquery in this block. Its own tables are other ones in each copy, so their columns count as written. */
+    public String of(Expr.Subquery subquery, Block block) {
+        return of(subquery, block.columns::contains);
+    }
+
+    private String of(Expr value, Predicate<Expr.Column> resolved) {
         Splice form = new Splice(text);
         value.walk(node -> {
-            if (node instanceof Expr.Column column && analysis.valueOf(column).name() != null) {
+            if (node instanceof Expr.Column column
+                    && resolved.test(column)
+                    && analysis.valueOf(column).name() != null) {
                 form.replace(column.span(), standIn(analysis.valueOf(column)));
             }
         });

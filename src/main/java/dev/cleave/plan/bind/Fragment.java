@@ -21,7 +21,7 @@ public final class Fragment {
     public final Map<Question.Subject, Question> questions = new HashMap<>();
     /** Each after those inside it. */
     public final List<Piece> pieces = new ArrayList<>();
-    /** The queries in it that have a GROUP BY. */
+    /** The queries in it that have a GROUP BY or a DISTINCT, each before those in its expressions. */
     public final List<Block> groupings = new ArrayList<>();
 
     /** The keyword of each {@code TABLE t}, which takes only a name. */

@@ -122,7 +122,8 @@ final class FromBinder {
         Span span = item.span();
         Name name = new Name(span, List.of(alias.name()));
         From.Table table = new From.Table(span, span, name, false, alias, new Clause<>(Span.at(span.end()), List.of()));
-        Reference reference = analysis.newReference(table, shipped.asRelation(alias.name(), analysis.context));
+        Reference reference = analysis.newReference(
+                table, Relation.madeUp("", alias.name(), analysis.context.role(), shipped.columns()));
         binder.fragment.references.add(reference);
         reference.block = outer.block();
         reference.shipped = shipped;

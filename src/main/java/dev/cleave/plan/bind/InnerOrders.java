@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +19,10 @@ import org.jspecify.annotations.Nullable;
  * clients count on that.
  */
 final class InnerOrders {
+    private static final Set<String> BLIND_AGGREGATES = Set.of("""
+            count sum avg min max bool_and bool_or every bit_and bit_or bit_xor stddev stddev_pop stddev_samp \
+            variance var_pop var_samp""".split(" "));
+
     private record Key(int column, Query.SortItem item) {}
 
     /** For the scans that drive a sorted query, its order in terms of its result; empty if that cannot say it. */
@@ -73,6 +78,41 @@ final class InnerOrders {
             clause.add(Quote.qualified(source.name(), field.name()) + Sorting.direction(key.item()));
         }
         return keys.isEmpty() ? null : clause.toString();
+    }
+
+    /** Whether a query's result can tell in which order its FROM gave the rows. */
+    static boolean showsOrder(Block block, boolean sortsAgain) {
+        return block.aggregated
+                ? block.lendsAggregate
+                        || block.aggregates.stream()
+                                .anyMatch(call -> call.orderBy().isEmpty()
+                                        && !call.distinct()
+                                        && !BLIND_AGGREGATES.contains(
+                                                call.name().last()))
+                : !sortsAgain
+                        || !block.windows.isEmpty()
+                        || !Objects.requireNonNull(block.select)
+                                .distinct()
+                                .items()
+                                .isEmpty();
+    }
+
+    /**
+     * Has a sorted view keep its order if its rows travel.
+     *
+     * @param alone whether it is all of its FROM. PostgreSQL keeps no order through a join for certain.
+     */
+    void keep(Frame.Source source, boolean alone) {
+        Reference view = source.reference();
+        if (view == null || view.view == null || !sorts(source.rows())) {
+            return;
+        }
+        List<Key> keys = orderOf(source.rows());
+        if (alone || !keys.isEmpty()) {
+            view.order = keys.stream()
+                    .map(key -> new Reference.SortKey(view.fields.get(key.column()), Sorting.direction(key.item())))
+                    .toList();
+        }
     }
 
     private List<Key> orderOf(Rows rows) {

@@ -29,6 +29,9 @@ public final class Reference {
      */
     public record View(Fragment body, @Nullable Reference base, List<Scan> drivers, boolean divisible) {}
 
+    /** A column by which a view sorts its rows, and the SQL for the direction. */
+    public record SortKey(Field field, String direction) {}
+
     public final From.Table syntax;
     public final Relation relation;
     /** See {@link Extent}. */
@@ -65,6 +68,12 @@ public final class Reference {
 
     /** What reading it needs that only home has, such as a table that its policy reads. */
     public @Nullable String homeNeed;
+
+    /** The order of a view's rows, if the statement may show it. Empty if the view's columns cannot say it. */
+    public @Nullable List<SortKey> order;
+
+    /** Whether it is in a subquery that PostgreSQL runs only if it comes to need the value. */
+    public boolean skippable;
 
     public boolean wholeRow;
     public boolean starred;

@@ -48,8 +48,10 @@ final class SelectBinder {
         block.sortedInput = binder.orders.sorts(input.rows());
 
         block.open = frame.isOpen();
-        if (select.groupBy().isPresent()) {
+        if (select.groupBy().isPresent() || select.distinct().isPresent()) {
             binder.fragment.groupings.add(block);
+        }
+        if (select.groupBy().isPresent()) {
             new GroupBinder(binder, select, frame).bind();
         }
         block.afterGrouping = true;
@@ -89,6 +91,10 @@ final class SelectBinder {
     private void noteOrder(Rows rows, List<Frame.Source> sources) {
         List<Query.SortItem> order =
                 tails.stream().flatMap(tail -> tail.orderBy().items().stream()).toList();
+        boolean alone = sources.size() == 1 && !(select.from().item() instanceof From.Join);
+        if (InnerOrders.showsOrder(block, !order.isEmpty())) {
+            sources.forEach(source -> binder.orders.keep(source, alone));
+        }
         if (!order.isEmpty()) {
             List<Field> values = new ArrayList<>();
             for (Query.Item item : select.items().items()) {
@@ -100,7 +106,6 @@ final class SelectBinder {
             boolean keepsOrder = !block.aggregated
                     && block.windows.isEmpty()
                     && !select.distinct().isPresent();
-            boolean alone = sources.size() == 1 && !(select.from().item() instanceof From.Join);
             if (keepsOrder && alone) {
                 block.innerOrder = binder.orders.clauseFor(sources.get(0), analysis.context);
             }

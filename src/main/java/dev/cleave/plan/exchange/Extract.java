@@ -39,10 +39,21 @@ final class Extract {
     /** The columns that are needed once the filters have been applied. */
     List<Field> fields() {
         List<Expr> settled = settledFilters();
+        List<Field> sortKeys = order().stream().map(Reference.SortKey::field).toList();
         boolean all = table.wholeRow || (table.starred && !hasIdleStar());
         return table.fields.stream()
-                .filter(field -> all || table.timesUsed(field) > mentions(field, settled))
+                .filter(field -> all || sortKeys.contains(field) || table.timesUsed(field) > mentions(field, settled))
                 .toList();
+    }
+
+    /** By what its rows must be sorted again when they arrive. */
+    List<Reference.SortKey> order() {
+        return table.order == null || !mustBeSorted() ? List.of() : table.order;
+    }
+
+    /** Whether the statement may show an order that the rows would lose on their way, for lack of its columns. */
+    boolean losesOrder() {
+        return table.order != null && table.order.isEmpty() && mustBeSorted();
     }
 
     /** Whether it must travel as rows of its own type. */
@@ -52,8 +63,10 @@ final class Extract {
 
     /** The conditions that are tested as its rows are read. In a subquery that may never run, none of them may fail. */
     List<Expr> filters() {
-        return Harmless.isGuarded(table.block, table.syntax.span())
-                ? table.filters.stream().filter(new Harmless(analysis)::test).toList()
+        return table.skippable
+                ? table.filters.stream()
+                        .filter(new Harmless(analysis, true)::test)
+                        .toList()
                 : table.filters;
     }
 
@@ -95,6 +108,13 @@ final class Extract {
         return table.shipped == null
                 ? text.apply(table.syntax.span())
                 : "(" + table.shipped.sql(analysis.context.schema()) + ") AS " + table.alias();
+    }
+
+    private boolean mustBeSorted() {
+        return nodes.size() > 1
+                && Stream.concat(subqueries(Piece.Role.SET), subqueries(Piece.Role.EXISTS))
+                        .findAny()
+                        .isEmpty();
     }
 
     private List<String> conditions() {
@@ -141,7 +161,7 @@ final class Extract {
                     : parts.size() == logic.operands().size();
             return enough ? parts.stream().collect(joining(") " + logic.name() + " (", "(", ")")) : null;
         }
-        return readsOnlyTable(condition) && new Harmless(analysis).test(condition)
+        return readsOnlyTable(condition) && new Harmless(analysis, table.skippable).test(condition)
                 ? text.apply(condition.span())
                 : null;
     }

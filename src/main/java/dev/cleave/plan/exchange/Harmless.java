@@ -3,19 +3,16 @@ package dev.cleave.plan.exchange;
 import dev.cleave.model.Schema;
 import dev.cleave.partition.KeyType;
 import dev.cleave.plan.bind.Analysis;
-import dev.cleave.plan.bind.Block;
 import dev.cleave.plan.bind.ExpressionBinder;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.From;
 import dev.cleave.sql.Query;
-import dev.cleave.sql.Span;
 import dev.cleave.sql.Syntax;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Tells what may be evaluated although PostgreSQL might have skipped it: what has no effect, and raises no error short
@@ -36,27 +33,31 @@ public final class Harmless {
     private static final Set<String> WITH_CONSTANTS = Set.of("substring", "substr", "mod");
 
     private static final Set<String> BY_UNIT = Set.of("extract", "date_part", "date_trunc");
+    private static final int NUMERIC = 1700;
+    private static final Set<String> ARITHMETIC = Set.of("+", "-", "*");
     private static final Set<String> WIDE_TYPES = Set.of("text", "numeric", "int8", "bigint", "float8");
 
     private final Analysis analysis;
     private final Set<Syntax> filters = Collections.newSetFromMap(new IdentityHashMap<>());
 
+    private final boolean strict;
+
     public Harmless(Analysis analysis) {
+        this(analysis, false);
+    }
+
+    /** If strict, an overflow of a row's arithmetic counts too: for where PostgreSQL is sure to skip what it does not need. */
+    Harmless(Analysis analysis, boolean strict) {
         this.analysis = analysis;
+        this.strict = strict;
     }
 
-    /** For a piece. PostgreSQL tests a table's own conditions as it reads the rows, so those count as harmless. */
+    /** For a piece. PostgreSQL tests a table's own conditions as it reads the rows, so if it must, those count as harmless. */
     Harmless(Analysis analysis, Piece piece) {
-        this(analysis);
-        if (!isGuarded(piece.frame().block(), piece.query().span())) {
-            analysis.referencesIn(piece.extent()).forEach(table -> filters.addAll(table.filters));
-        }
-    }
-
-    /** Whether a place in a query stands under a CASE, a COALESCE or an OR, which may spare it from being evaluated. */
-    static boolean isGuarded(@Nullable Block block, Span place) {
-        return block != null
-                && ((block.select != null && guards(block.select, place)) || isGuarded(block.parent, place));
+        this(analysis, analysis.referencesIn(piece.extent()).stream().anyMatch(table -> table.skippable));
+        analysis.referencesIn(piece.extent()).stream()
+                .filter(table -> !table.skippable)
+                .forEach(table -> filters.addAll(table.filters));
     }
 
     public boolean test(Syntax node) {
@@ -64,16 +65,10 @@ public final class Harmless {
                 || (isHarmlessItself(node) && node.children().stream().allMatch(this::test));
     }
 
-    private static boolean guards(Syntax node, Span place) {
-        return node.span().contains(place)
-                && ((node instanceof Expr.Other other && other.form() == Expr.Other.Form.CASE)
-                        || (node instanceof Expr.Call call && call.name().last().equals("coalesce"))
-                        || (node instanceof Expr.Operator or && or.name().equals("OR"))
-                        || node.children().stream().anyMatch(child -> guards(child, place)));
-    }
-
     private boolean isHarmlessItself(Syntax node) {
-        if (node instanceof Expr.Operator operator) {
+        if (strict && node instanceof Expr value && mayOverflow(value)) {
+            return false;
+        } else if (node instanceof Expr.Operator operator) {
             return isHarmless(operator);
         } else if (node instanceof Expr.Call call) {
             return isHarmless(call);
@@ -120,6 +115,43 @@ public final class Harmless {
                         || (BY_UNIT.contains(name)
                                 && (call.special()
                                         || isConstant(call.arguments().get(0)))));
+    }
+
+    /** Arithmetic of constants fails or not as PostgreSQL plans, and {@code numeric} has room for 131,072 digits. */
+    private boolean mayOverflow(Expr value) {
+        return !operandsOf(value).isEmpty() && readsRows(value) && !isNumeric(value);
+    }
+
+    private boolean isNumeric(Expr value) {
+        List<Expr> operands = operandsOf(value);
+        if (!operands.isEmpty()) {
+            // A chain of one operator is evaluated from the left.
+            return operands.stream().limit(2).anyMatch(this::isNumeric)
+                    && operands.stream().allMatch(operand -> isInteger(operand) || isNumeric(operand));
+        }
+        return (value instanceof Expr.Literal literal && literal.kind() == Expr.Literal.Kind.DECIMAL)
+                || (value instanceof Expr.Cast cast && cast.type().name().last().equals("numeric"))
+                || analysis.context.schema().baseTypeOf(analysis.valueOf(value).type()) == NUMERIC;
+    }
+
+    private boolean isInteger(Expr value) {
+        return (value instanceof Expr.Literal literal && literal.kind() == Expr.Literal.Kind.INTEGER)
+                || analysis.context.family(analysis.valueOf(value).type()) == KeyType.INT8;
+    }
+
+    /** Empty unless the value is arithmetic that can outgrow its operands. */
+    private static List<Expr> operandsOf(Expr value) {
+        if (value instanceof Expr.Operator operator && ARITHMETIC.contains(operator.name())) {
+            return operator.operands();
+        }
+        return value instanceof Expr.Call call && call.name().last().equals("abs") ? call.arguments() : List.of();
+    }
+
+    private static boolean readsRows(Syntax node) {
+        return node instanceof Expr.Column
+                || node instanceof Expr.Subquery
+                || (node instanceof Expr.Call call && call.star())
+                || node.children().stream().anyMatch(Harmless::readsRows);
     }
 
     private boolean isHarmlessView(From.Table table) {

@@ -173,8 +173,8 @@ final class Layout {
             return;
         }
         check(table, fragment);
-        if (view == null || table.scans.isEmpty() || isReadLikeTable(table, view)) {
-            Extract extract = new Extract(analysis, fragment, text, table, nodesOf(table));
+        Extract extract = new Extract(analysis, fragment, text, table, nodesOf(table));
+        if (view == null || table.scans.isEmpty() || (isReadLikeTable(table, view) && !extract.losesOrder())) {
             if (anchor != null && table.scans.isEmpty()) {
                 checkLeavesHome(extract);
             }

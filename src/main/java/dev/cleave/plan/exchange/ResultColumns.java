@@ -1,11 +1,8 @@
 package dev.cleave.plan.exchange;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
-import dev.cleave.model.Cluster;
 import dev.cleave.model.Column;
-import dev.cleave.model.Type;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.bind.Context;
 import dev.cleave.plan.bind.Field;
@@ -15,13 +12,10 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the types and collations of the columns of pieces. Home is asked, unless all are plain columns of tables. */
 final class ResultColumns {
-    private static final String DEFAULT_COLLATION = "\"default\"";
-
     private ResultColumns() {}
 
     /** @param then is given, for the text of each piece, its columns; none if some of them cannot travel */
@@ -37,7 +31,9 @@ final class ResultColumns {
         if (open.isEmpty()) {
             return then.apply(known);
         }
-        List<Plan.Task> probes = open.stream().map(ResultColumns::probe).toList();
+        List<Plan.Task> probes = open.stream()
+                .map(first -> ColumnProbe.task(first.sql(), first.fields().size()))
+                .toList();
         return Plan.Evaluate.probe(new Plan.Scatter(probes), rows -> {
             Map<String, List<Column>> all = new HashMap<>(known);
             Iterator<List<@Nullable String>> answers = rows.iterator();
@@ -50,7 +46,9 @@ final class ResultColumns {
     private static List<Column> declared(Result result, Context context) {
         if (result.piece().role() == Piece.Role.EXISTS) {
             return travelling(
-                    List.of(column(0, requireNonNull(context.type(List.of("pg_catalog", "bool"))), null)), context);
+                    List.of(ColumnProbe.column(
+                            Result.column(0), requireNonNull(context.type(List.of("pg_catalog", "bool"))), null)),
+                    context);
         }
         List<Column> columns = new ArrayList<>();
         for (Field field : result.fields()) {
@@ -62,36 +60,16 @@ final class ResultColumns {
         return travelling(columns, context);
     }
 
-    /** Gives a row for each column. */
-    private static Plan.Task probe(Result first) {
-        int width = first.fields().size();
-        String facts = IntStream.range(0, width)
-                .mapToObj(i -> ("(pg_catalog.pg_typeof(p.%1$s)::pg_catalog.oid,"
-                                + " pg_catalog.pg_collation_for(p.%1$s::pg_catalog.text))")
-                        .formatted(Result.column(i)))
-                .collect(joining(", "));
-        return new Plan.Task(
-                Cluster.HOME,
-                "SELECT v.* FROM (SELECT) AS one LEFT JOIN (SELECT * FROM (%s) AS q LIMIT 0) AS p (%s) ON true, LATERAL (VALUES %s) AS v"
-                        .formatted(
-                                first.sql(),
-                                IntStream.range(0, width)
-                                        .mapToObj(Result::column)
-                                        .collect(joining(", ")),
-                                facts));
-    }
-
     private static List<Column> described(Result result, Iterator<List<@Nullable String>> answers, Context context) {
         List<Column> columns = new ArrayList<>();
         for (int i = 0; i < result.fields().size(); i++) {
             List<@Nullable String> facts = answers.next();
-            Type type = context.schema().type(Integer.parseUnsignedInt(requireNonNull(facts.get(0))));
+            Column found = ColumnProbe.column(Result.column(i), facts, context);
             Column origin = result.fields().get(i).origin();
-            String collation = facts.get(1);
-            if (type != null && origin != null && origin.type() == type.oid()) {
-                columns.add(origin.named(Result.column(i)));
-            } else if (type != null && collation != null) {
-                columns.add(column(i, type, collation.equals(DEFAULT_COLLATION) ? null : collation));
+            if (found != null && origin != null && origin.type() == found.type()) {
+                columns.add(origin.named(found.name()));
+            } else if (found != null && facts.get(1) != null) {
+                columns.add(found);
             }
         }
         return columns.size() == result.fields().size() ? travelling(columns, context) : List.of();
@@ -102,10 +80,5 @@ final class ResultColumns {
                 .allMatch(column ->
                         Cargo.of(column.type(), context) != null && Layout.isEverywhere(column.type(), context));
         return all ? columns : List.of();
-    }
-
-    private static Column column(int index, Type type, @Nullable String collation) {
-        return new Column(
-                Result.column(index), type.oid(), -1, type.sql(), collation, false, null, Column.Generation.NONE, 0);
     }
 }

@@ -4,9 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.cleave.model.Column;
 import dev.cleave.model.Keyspace;
-import dev.cleave.model.Relation;
 import dev.cleave.model.Schema;
-import dev.cleave.plan.bind.Context;
 import dev.cleave.plan.keys.Sharding;
 import dev.cleave.sql.Quote;
 import java.util.Collections;
@@ -53,30 +51,6 @@ public record Shipped(
                 + IntStream.range(0, columns.size())
                         .mapToObj(i -> values.apply(i) + " AS c" + i)
                         .collect(joining(", ", " FROM (SELECT ", from + ") AS r"));
-    }
-
-    public Relation asRelation(String name, Context context) {
-        return new Relation(
-                0,
-                "",
-                name,
-                Relation.Kind.TABLE,
-                context.role(),
-                columns,
-                List.of(),
-                List.of(),
-                0,
-                0,
-                null,
-                List.of(),
-                List.of(),
-                false,
-                List.of(),
-                List.of(),
-                List.of(),
-                List.of(),
-                List.of(),
-                List.of());
     }
 
     private String declared(IntFunction<String> values, Schema schema) {

@@ -15,6 +15,7 @@ import dev.cleave.plan.StrayFilter;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.bind.Context;
 import dev.cleave.plan.bind.Field;
+import dev.cleave.plan.bind.Fingerprints;
 import dev.cleave.plan.bind.Fragment;
 import dev.cleave.plan.bind.Reference;
 import dev.cleave.plan.keys.Sharding;
@@ -214,8 +215,9 @@ final class Shipping {
         }
         Splice names = result.copy();
         for (Reference table : replaced) {
-            result.replace(table.syntax.span(), " " + replacement(table, names) + " ");
             Extract extract = layout.shipped.get(table);
+            String item = replacement(table, names);
+            result.replace(table.syntax.span(), " " + (extract == null ? item : sorted(item, extract)) + " ");
             if (extract != null) {
                 extract.settledFilters().forEach(filter -> result.replace(filter.span(), " true "));
             }
@@ -231,7 +233,11 @@ final class Shipping {
             }
         }
         fragment.tableKeywords.forEach(keyword -> result.replace(keyword, "SELECT * FROM "));
-        fragment.groupings.forEach(block -> DependentColumns.groupBy(block, replaced, result, context));
+        Fingerprints fingerprints = new Fingerprints(analysis, fragment.text);
+        for (int i = fragment.groupings.size() - 1; i >= 0; i--) {
+            RepeatedSubqueries.unify(fragment.groupings.get(i), fingerprints, result);
+            DependentColumns.groupBy(fragment.groupings.get(i), replaced, result, context);
+        }
         return result.apply();
     }
 
@@ -245,6 +251,20 @@ final class Shipping {
         return whole != null
                 ? "pg_catalog.unnest(" + rowCargoOf(table).receiveAll(whole) + ") AS " + table.alias()
                 : table.writtenOut(rewrite(requireNonNull(table.view).body()));
+    }
+
+    /** Puts the rows of a view, which come from several nodes, back in its order. */
+    private static String sorted(String item, Extract extract) {
+        Reference view = extract.table;
+        if (extract.order().isEmpty()) {
+            return item;
+        }
+        String query = extract.order().stream()
+                .map(key -> view.qualified(key.field()) + key.direction())
+                .collect(joining(", ", "SELECT * FROM " + item + " ORDER BY ", ""));
+        return view.wholeRow
+                ? view.writtenOut(query)
+                : "(" + query + ") AS " + Quote.identifier(view.syntax.exposedName());
     }
 
     private String resultOf(Result first) {

@@ -27,30 +27,50 @@ public sealed interface Pin {
         return pins.size() == 1 ? pins.get(0) : new All(pins);
     }
 
-    /**
-     * The column relates to one value.
-     *
-     * @param question null if no node can be asked for the value
-     */
+    /** A condition between a column and one value, which the router reads if it can, and else a node. */
+    sealed interface OnValue extends Pin {
+        int column();
+
+        KeyReader.Constant constant();
+
+        /** Null if no node can be asked for the value. */
+        @Nullable
+        Question question();
+
+        Values allowedBy(KeyValue value);
+
+        Values allowedBy(Answer answer);
+
+        @Override
+        default KeySet keys(Parameters parameters) {
+            KeyValue value = constant().read(parameters);
+            if (value != null) {
+                return KeySet.where(column(), allowedBy(value));
+            }
+            Question question = question();
+            return question == null ? KeySet.ALL : question.keys(column(), this::allowedBy, parameters);
+        }
+
+        @Override
+        default Stream<Question> questions(Parameters parameters) {
+            return Stream.ofNullable(constant().read(parameters) == null ? question() : null);
+        }
+    }
+
+    /** The column relates to one value. */
     record Compare(
             int column,
             Comparison comparison,
             KeyReader.Constant constant,
-            @Nullable Question question) implements Pin {
+            @Nullable Question question) implements OnValue {
         @Override
-        public KeySet keys(Parameters parameters) {
-            KeyValue value = constant.read(parameters);
-            if (value != null) {
-                return KeySet.where(column, comparison.with(value));
-            }
-            return question == null
-                    ? KeySet.ALL
-                    : question.keys(column, answer -> answer.values(comparison), parameters);
+        public Values allowedBy(KeyValue value) {
+            return comparison.with(value);
         }
 
         @Override
-        public Stream<Question> questions(Parameters parameters) {
-            return Stream.ofNullable(constant.read(parameters) == null ? question : null);
+        public Values allowedBy(Answer answer) {
+            return answer.values(comparison);
         }
     }
 
@@ -59,21 +79,15 @@ public sealed interface Pin {
             int column,
             LikePattern pattern,
             KeyReader.Constant constant,
-            @Nullable Question question) implements Pin {
+            @Nullable Question question) implements OnValue {
         @Override
-        public KeySet keys(Parameters parameters) {
-            KeyValue value = constant.read(parameters);
-            if (value != null) {
-                return KeySet.where(column, pattern.matches(value));
-            }
-            return question == null
-                    ? KeySet.ALL
-                    : question.keys(column, answer -> pattern.matches(answer.least()), parameters);
+        public Values allowedBy(KeyValue value) {
+            return pattern.matches(value);
         }
 
         @Override
-        public Stream<Question> questions(Parameters parameters) {
-            return Stream.ofNullable(constant.read(parameters) == null ? question : null);
+        public Values allowedBy(Answer answer) {
+            return pattern.matches(answer.least());
         }
     }
 

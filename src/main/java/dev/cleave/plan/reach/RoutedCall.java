@@ -60,7 +60,9 @@ public record RoutedCall(
                 .map(index -> asColumn(routine.arguments().get(index)))
                 .toList();
         Sharding sharding = new Sharding(keyspace, columns, Collections.nCopies(key.size(), false));
-        Scan scan = new Scan(asTable(routine, columns), sharding, binder.analysis.position());
+        // A table of nothing but the key stands in for those that the routine uses.
+        Relation table = Relation.madeUp(routine.schema(), routine.name(), routine.owner(), columns);
+        Scan scan = new Scan(table, sharding, binder.analysis.position());
         for (int column = 0; column < key.size(); column++) {
             Expr value = Overloads.argument(routine, key.get(column), call);
             if (value != null) {
@@ -87,31 +89,6 @@ public record RoutedCall(
         if (constant != KeyReader.Constant.UNREADABLE || question != null) {
             scan.pin(new Pin.Compare(column, Comparison.SAME, constant, question));
         }
-    }
-
-    /** A table of nothing but the key stands in for those that the routine uses. */
-    private static Relation asTable(Routine routine, List<Column> key) {
-        return new Relation(
-                0,
-                routine.schema(),
-                routine.name(),
-                Relation.Kind.TABLE,
-                routine.owner(),
-                key,
-                List.of(),
-                List.of(),
-                0,
-                0,
-                null,
-                List.of(),
-                List.of(),
-                false,
-                List.of(),
-                List.of(),
-                List.of(),
-                List.of(),
-                List.of(),
-                List.of());
     }
 
     private static Column asColumn(Routine.Argument argument) {

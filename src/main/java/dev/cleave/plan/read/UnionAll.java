@@ -32,6 +32,7 @@ public final class UnionAll {
             Piece side = analysis.statement.pieceOf(operand);
             Scan anchor = Scan.anchor(side.rows().drivers(), side.scans());
             if (anchor == null
+                    || (side.block() != null && side.block().sortedInput)
                     || !side.mentions().stream().allMatch(WithQuery::isAsGoodAsSubquery)
                     || !(operand instanceof Query.Select select
                             && select.tail().span().isEmpty())) {
