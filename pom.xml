@@ -371,6 +371,19 @@
       </properties>
     </profile>
 
+    <!-- With -Disolation="OPTIONS", it measures the gate and commits across nodes. -->
+    <profile>
+      <id>isolation</id>
+      <activation>
+        <property>
+          <name>isolation</name>
+        </property>
+      </activation>
+      <properties>
+        <benchmark.command>dev.cleave.benchmark.Isolation ${isolation}</benchmark.command>
+      </properties>
+    </profile>
+
     <!-- mvn -q -Dquick -Dtorture="OPTIONS" runs the torture test. Other builds only compile it. -->
     <profile>
       <id>torture</id>

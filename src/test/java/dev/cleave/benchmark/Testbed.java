@@ -10,6 +10,7 @@ import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeUrl;
 import dev.cleave.router.Router;
 import dev.cleave.router.RouterOptions;
+import dev.cleave.router.Ungated;
 import dev.cleave.sql.Quote;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -31,6 +32,7 @@ final class Testbed implements AutoCloseable {
     private final Deque<Runnable> closing = new ArrayDeque<>();
     private final Path folder;
     private final boolean running;
+    private final NodeUrl home;
 
     final NodeUrl single;
     final NodeUrl cleave;
@@ -41,25 +43,31 @@ final class Testbed implements AutoCloseable {
         this.running = running;
         Folders.createPrivate(folder);
         single = server("single");
-        NodeUrl home = server("home");
+        home = server("home");
         Map<String, NodeUrl> others = new TreeMap<>(Map.of("n2", server("n2"), "n3", server("n3")));
+        cleave = router(true);
+        try (AdminConnection connection = AdminConnection.open(cleave)) {
+            others.forEach((name, url) -> {
+                if (connection.value("SELECT 1 FROM cleave.nodes WHERE name = " + Quote.literal(name)) == null) {
+                    connection.run(
+                            "CALL cleave.add_node('%s', %s)".formatted(name, Quote.literal(url.textWithPassword())));
+                }
+            });
+        }
+    }
+
+    /** Starts a further router. */
+    NodeUrl router(boolean withGate) {
         Catalog catalog = Catalog.open(home);
         closing.push(catalog::close);
         Administration administration = new Administration(catalog);
         closing.push(administration::close);
-        InetSocketAddress anyPort = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-        Router router = Router.start(catalog, administration, RouterOptions.defaults(anyPort));
+        RouterOptions options = RouterOptions.defaults(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+        Router router = withGate
+                ? Router.start(catalog, administration, options)
+                : Ungated.start(catalog, administration, options);
         closing.push(router::close);
-        cleave = NodeUrl.of(
-                EmbeddedNode.HOST, router.address().getPort(), home.user(), home.password(), home.database());
-        for (String name : others.keySet()) {
-            String url = Quote.literal(others.get(name).textWithPassword());
-            if (!catalog.current().nodes().contains(name)) {
-                try (AdminConnection connection = AdminConnection.open(cleave)) {
-                    connection.run("CALL cleave.add_node('%s', %s)".formatted(name, url));
-                }
-            }
-        }
+        return NodeUrl.of(EmbeddedNode.HOST, router.address().getPort(), home.user(), home.password(), home.database());
     }
 
     private NodeUrl server(String name) throws IOException {

@@ -1,0 +1,149 @@
+package dev.cleave.benchmark;
+
+import dev.cleave.embedded.Folders;
+import dev.cleave.node.NodeUrl;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.LongAdder;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** Measures what the gate and a commit across nodes cost. The two sides of each ratio run in turn, in short spells. */
+@Command(name = "isolation", mixinStandardHelpOptions = true, showDefaultValues = true)
+public final class Isolation implements Callable<Integer> {
+    private static final Duration SPELL = Duration.ofMillis(250);
+
+    enum Part {
+        BANK,
+        QUIET,
+        COMMIT
+    }
+
+    @Option(names = "--parts", split = ",", description = "Any of ${COMPLETION-CANDIDATES}.")
+    List<Part> parts = List.of(Part.values());
+
+    @Option(names = "--rounds", description = "Timed spells of each side, after half as many that warm up.")
+    int rounds = 24;
+
+    private final ExecutorService threads = Executors.newCachedThreadPool();
+
+    public static void main(String[] arguments) {
+        System.exit(new CommandLine(new Isolation()).execute(arguments));
+    }
+
+    @Override
+    public Integer call() throws IOException, InterruptedException, ExecutionException {
+        if (rounds < 1) {
+            System.err.println("The rounds must be positive.");
+            return 2;
+        }
+        Path folder = Files.createTempDirectory("cleave-isolation");
+        try (Testbed testbed = new Testbed(folder, false)) {
+            Bank.create(testbed.cleave);
+            List<NodeUrl> gated = List.of(testbed.cleave, testbed.router(true));
+            List<NodeUrl> ungated = List.of(testbed.router(false), testbed.router(false));
+            System.out.printf("%-44s %9s %9s %6s%n", "a second", "measured", "against", "ratio");
+            for (Part part : parts) {
+                switch (part) {
+                    case BANK -> bank(gated, ungated);
+                    case QUIET -> quiet(gated, ungated);
+                    case COMMIT -> commit(testbed.cleave);
+                }
+            }
+            return 0;
+        } finally {
+            threads.shutdown();
+            Folders.delete(folder);
+        }
+    }
+
+    private void quiet(List<NodeUrl> gated, List<NodeUrl> ungated) throws InterruptedException, ExecutionException {
+        compare("scatter read, against no gate", gated, (db, client) -> Bank.findRich(db), ungated);
+        compare("sum, against no gate", gated, (db, client) -> Bank.total(db), ungated);
+    }
+
+    private void compare(String what, List<NodeUrl> gated, Load.Step step, List<NodeUrl> ungated)
+            throws InterruptedException, ExecutionException {
+        try (Load with = new Load(gated, 1, step);
+                Load without = new Load(ungated, 1, step)) {
+            alternate(List.of(with), List.of(without));
+            print(what, with, without);
+        }
+    }
+
+    private void bank(List<NodeUrl> gated, List<NodeUrl> ungated) throws InterruptedException, ExecutionException {
+        Audit with = new Audit();
+        Audit without = new Audit();
+        try (Load writers = new Load(gated, 6, (db, client) -> Bank.transfer(db));
+                Load readers = new Load(gated, 2, (db, client) -> with.see(Bank.total(db)));
+                Load freeWriters = new Load(ungated, 6, (db, client) -> Bank.transfer(db));
+                Load freeReaders = new Load(ungated, 2, (db, client) -> without.see(Bank.total(db)))) {
+            alternate(List.of(writers, readers), List.of(freeWriters, freeReaders));
+            print("bank's readers, against no gate", readers, freeReaders);
+            print("bank's writers, against no gate", writers, freeWriters);
+            System.out.printf("  torn reads: %s, against %s%n", with, without);
+        }
+    }
+
+    /** No two clients share an account. */
+    private void commit(NodeUrl router) throws InterruptedException, ExecutionException {
+        List<Long> here = Bank.accountsOn(router, "n2");
+        List<Long> there = Bank.accountsOn(router, "n3");
+        for (int clients : List.of(1, 6)) {
+            try (Load two = new Load(
+                            List.of(router), clients, (db, i) -> Bank.transfer(db, here.get(i), there.get(i)));
+                    Load one = new Load(
+                            List.of(router),
+                            clients,
+                            (db, i) -> Bank.transfer(db, here.get(i), here.get(clients + i)))) {
+                alternate(List.of(two), List.of(one));
+                print("two nodes, against one; clients: " + clients, two, one);
+            }
+        }
+    }
+
+    private void alternate(List<Load> one, List<Load> other) throws InterruptedException, ExecutionException {
+        for (int round = -rounds / 2; round < rounds; round++) {
+            for (List<Load> side : round % 2 == 0 ? List.of(one, other) : List.of(other, one)) {
+                List<Callable<Boolean>> clients = new ArrayList<>();
+                for (Load load : side) {
+                    clients.addAll(load.spell(SPELL, round >= 0));
+                }
+                for (Future<Boolean> client : threads.invokeAll(clients)) {
+                    client.get();
+                }
+            }
+        }
+    }
+
+    private static void print(String what, Load measured, Load against) {
+        System.out.printf(
+                "%-44s %9.0f %9.0f %6.2f%n",
+                what, measured.perSecond(), against.perSecond(), measured.perSecond() / against.perSecond());
+    }
+
+    private static final class Audit {
+        private final LongAdder reads = new LongAdder();
+        private final LongAdder torn = new LongAdder();
+
+        void see(long total) {
+            reads.increment();
+            torn.add(total == 0 ? 0 : 1);
+        }
+
+        @Override
+        public String toString() {
+            return torn + " of " + reads;
+        }
+    }
+}
