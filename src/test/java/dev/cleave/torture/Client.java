@@ -40,6 +40,7 @@ final class Client implements AutoCloseable {
     private final String protocol;
     private @Nullable Connection connection;
     private boolean delayed;
+    private long successes;
 
     Client(Supplier<NodeUrl> url, Set<String> refusals, History history, long seed) {
         this.url = url;
@@ -51,6 +52,10 @@ final class Client implements AutoCloseable {
 
     Random random() {
         return random;
+    }
+
+    long successes() {
+        return successes;
     }
 
     /** So many different numbers below the bound. */
@@ -78,11 +83,13 @@ final class Client implements AutoCloseable {
         Operation operation;
         try {
             work.run();
+            successes++;
             operation = new Operation(kind, start, history.now(), delayed ? Outcome.DELAYED : Outcome.COMMITTED, null);
         } catch (SqlError error) {
             boolean unknown = error.state().equals(SqlState.TRANSACTION_RESOLUTION_UNKNOWN);
             Outcome outcome = unknown ? Outcome.UNKNOWN : Outcome.FAILED;
             operation = new Operation(kind, start, history.now(), outcome, error.state());
+            history.count(error);
             if (!EXCUSABLE.matcher(error.state()).matches() && !refusals.contains(error.state())) {
                 history.report(Kind.ERROR, operation + ": " + error.getMessage());
             }

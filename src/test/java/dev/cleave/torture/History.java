@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
+import dev.cleave.error.SqlError;
 import dev.cleave.torture.Anomaly.Kind;
 import dev.cleave.torture.Operation.Outcome;
 import java.io.IOException;
@@ -25,6 +26,7 @@ final class History {
     private final Queue<Operation> operations = new ConcurrentLinkedQueue<>();
     private final Queue<Anomaly> anomalies = new ConcurrentLinkedQueue<>();
     private final Map<String, Long> events = new ConcurrentSkipListMap<>();
+    private final Map<String, Long> messages = new ConcurrentSkipListMap<>();
 
     /** Nanoseconds since the clients started. */
     long now() {
@@ -37,6 +39,10 @@ final class History {
 
     void count(String event, long times) {
         events.merge(event, times, Long::sum);
+    }
+
+    void count(SqlError error) {
+        messages.merge(error.state() + " " + error.getMessage().replaceAll("\\d{3,}", "N"), 1L, Long::sum);
     }
 
     void announce(String event) {
@@ -100,6 +106,11 @@ final class History {
     }
 
     void save(Path folder) throws IOException {
+        Files.write(
+                folder.resolve("errors.log"),
+                messages.entrySet().stream()
+                        .map(each -> "%8d %s".formatted(each.getValue(), each.getKey()))
+                        .toList());
         Files.write(
                 folder.resolve("operations.log"),
                 operations.stream().map(String::valueOf).toList());

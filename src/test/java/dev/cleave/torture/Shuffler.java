@@ -1,6 +1,7 @@
 package dev.cleave.torture;
 
 import dev.cleave.error.SqlState;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
@@ -12,7 +13,6 @@ final class Shuffler implements AutoCloseable {
 
     private final Client client;
     private final Random random;
-    private boolean waiting;
 
     Shuffler(Arena arena, History history, long seed) {
         random = new Random(seed);
@@ -28,11 +28,12 @@ final class Shuffler implements AutoCloseable {
 
     void step() throws InterruptedException {
         Thread.sleep(200);
-        waiting = true;
-        if (!client.run("list moves", () -> waiting = !client.rows(UNDER_WAY).isEmpty())
+        List<List<String>> underWay = new ArrayList<>();
+        if (!client.run("list moves", () -> underWay.addAll(client.rows(UNDER_WAY)))
                 .isAcknowledged()) {
+            // The next step tries any router.
             client.close();
-        } else if (!waiting) {
+        } else if (underWay.isEmpty()) {
             client.run("plan moves", this::plan);
         }
     }

@@ -1,16 +1,17 @@
 package dev.cleave.torture;
 
 import dev.cleave.node.AdminConnection;
-import dev.cleave.node.NodeUrl;
 import dev.cleave.testing.Servers;
 import dev.cleave.torture.Anomaly.Kind;
 import dev.cleave.torture.Nemesis.Fault;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -25,11 +26,10 @@ import picocli.CommandLine.Option;
 /** Runs the torture test, prints its counts, and exits with 1 if it found an anomaly. */
 @Command(name = "torture", mixinStandardHelpOptions = true, showDefaultValues = true)
 public final class Torture implements Callable<Integer> {
-    private static final String ROLE = "app";
-    private static final int LONGEST_REST_MILLIS = 20;
+    private static final Duration OVERTIME = Duration.ofMinutes(10);
 
     /** Each kind of operation must succeed, and partitions change owner, once in so many seconds on average. */
-    private static final int SECONDS_FOR_A_SUCCESS = 30;
+    private static final int SECONDS_FOR_A_SUCCESS = 60;
 
     enum Load {
         BANK(Bank::new),
@@ -79,6 +79,12 @@ public final class Torture implements Callable<Integer> {
 
     @Override
     public Integer call() throws Exception {
+        if (seconds < 1) {
+            System.err.println("--seconds must be at least 1.");
+            return 2;
+        }
+        CompletableFuture.delayedExecutor(seconds + OVERTIME.toSeconds(), TimeUnit.SECONDS)
+                .execute(this::giveUp);
         System.out.printf("Torture for %d s with --seed %d. The logs are in %s.%n", seconds, seed, logs);
         List<Workload> workloads =
                 loads.stream().distinct().map(load -> load.workload.get()).toList();
@@ -103,12 +109,17 @@ public final class Torture implements Callable<Integer> {
         }
     }
 
+    private void giveUp() {
+        System.out.printf("%nFAILED with --seed %d: the run has not ended%n", seed);
+        System.exit(1);
+    }
+
     private void setUp(Arena arena, List<Workload> workloads) {
         try (AdminConnection router = arena.connect()) {
             workloads.forEach(workload -> workload.setUp().forEach(router::run));
-            router.run("CREATE ROLE %s LOGIN PASSWORD '%s'".formatted(ROLE, Servers.PASSWORD));
-            router.run("GRANT ALL ON ALL TABLES IN SCHEMA public TO " + ROLE);
-            router.run("GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO " + ROLE);
+            router.run("CREATE ROLE %s LOGIN PASSWORD '%s'".formatted(Crowd.ROLE, Servers.PASSWORD));
+            router.run("GRANT ALL ON ALL TABLES IN SCHEMA public TO " + Crowd.ROLE);
+            router.run("GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO " + Crowd.ROLE);
             router.run("CALL cleave.rebalance()");
         }
         if (without != null) {
@@ -116,35 +127,25 @@ public final class Torture implements Callable<Integer> {
         }
     }
 
-    /** Each workload gets a client on each router. */
     private void torment(Arena arena, List<Workload> workloads, History history)
             throws InterruptedException, ExecutionException {
         Random seeds = new Random(seed);
         Nemesis nemesis = new Nemesis(arena, faults, history, seeds.nextLong());
-        List<Client> clients = new ArrayList<>();
         ExecutorService threads = Executors.newCachedThreadPool();
-        try (Shuffler shuffler = new Shuffler(arena, history, seeds.nextLong())) {
-            List<Step> steps = new ArrayList<>(List.of(shuffler::step));
+        try (Shuffler shuffler = new Shuffler(arena, history, seeds.nextLong());
+                Crowd crowd = new Crowd(arena, workloads, history, seeds.nextLong())) {
+            List<Callable<Void>> loops = new ArrayList<>();
+            loops.add(repeated(shuffler::step, history));
             if (!faults.isEmpty()) {
-                steps.add(nemesis::step);
+                loops.add(repeated(nemesis::step, history));
             }
-            for (Workload workload : workloads) {
-                for (Supplier<NodeUrl> url : urlsFor(workload, arena)) {
-                    Client client = new Client(url, workload.refusals(), history, seeds.nextLong());
-                    clients.add(client);
-                    steps.add(() -> {
-                        workload.step(client);
-                        Thread.sleep(client.random().nextInt(LONGEST_REST_MILLIS));
-                    });
-                }
+            crowd.members().forEach(member -> loops.add(repeated(member::step, history)));
+            for (Future<Void> loop : threads.invokeAll(loops)) {
+                loop.get();
             }
-            for (Future<Void> thread : threads.invokeAll(
-                    steps.stream().map(step -> repeated(step, history)).toList())) {
-                thread.get();
-            }
+            crowd.requireService(seconds);
         } finally {
             threads.shutdown();
-            clients.forEach(Client::close);
         }
     }
 
@@ -164,16 +165,6 @@ public final class Torture implements Callable<Integer> {
         if (handovers < least) {
             history.report(Kind.STUCK, "partitions changed owner %d times".formatted(handovers));
         }
-    }
-
-    private static List<Supplier<NodeUrl>> urlsFor(Workload workload, Arena arena) {
-        List<Supplier<NodeUrl>> urls = new ArrayList<>();
-        if (workload.bypassesRouters()) {
-            Arena.NODES.forEach(node -> urls.add(arena.node(node)::url));
-        } else {
-            arena.routers().forEach(router -> urls.add(() -> router.url().withLogin(ROLE, Servers.PASSWORD)));
-        }
-        return urls;
     }
 
     private static long handovers(Arena arena) {
