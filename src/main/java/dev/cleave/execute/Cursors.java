@@ -3,6 +3,7 @@ package dev.cleave.execute;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.model.Cluster;
+import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Transaction;
@@ -22,6 +23,7 @@ final class Cursors {
     private final Set<String> held = new HashSet<>();
 
     private final Set<String> binary = new HashSet<>();
+    private final Set<String> locking = new HashSet<>();
     private long declaredIn = -1;
     private long portalsMade;
 
@@ -55,6 +57,12 @@ final class Cursors {
 
     void declared(Statement.Declare declare, String node) {
         current().put(declare.name(), node);
+        locking.remove(declare.name());
+        declare.query().walk(part -> {
+            if (part instanceof Query.Read read && read.tail().locking().isPresent()) {
+                locking.add(declare.name());
+            }
+        });
         if (declare.hold()) {
             held.add(declare.name());
         } else {
@@ -65,6 +73,11 @@ final class Cursors {
         } else {
             binary.remove(declare.name());
         }
+    }
+
+    /** Whether fetching from it locks rows. */
+    boolean locks(String name) {
+        return current().containsKey(name) && locking.contains(name);
     }
 
     boolean isBinary(String name) {
@@ -94,6 +107,7 @@ final class Cursors {
         if (declaredIn != transaction.number()) {
             declaredIn = transaction.number();
             nodes.clear();
+            locking.clear();
             binary.retainAll(held);
         }
         return nodes;

@@ -2,11 +2,13 @@ package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
+import dev.cleave.execute.rows.Checked;
 import dev.cleave.execute.rows.Rows;
 import dev.cleave.execute.rows.Tags;
 import dev.cleave.node.Loss;
 import dev.cleave.session.Client;
 import dev.cleave.session.Session;
+import dev.cleave.sql.Query;
 import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Replan;
 import dev.cleave.transaction.Transaction;
@@ -68,13 +70,27 @@ final class Delivery {
         }
         portal.failed = true;
         work(portal, () -> {
+            boolean goesOnLocking = goesOnLocking(portal);
             if (portal.rows == null) {
                 portal.paged = request.limit() > 0;
                 portal.rows = open(portal, request);
             }
-            deliver(portal, portal.rows, request);
+            Rows rows = portal.rows;
+            deliver(portal, goesOnLocking ? new Checked(rows, context.presence()::requireNoReturns) : rows, request);
         });
         portal.failed = false;
+    }
+
+    /** Whether it locks rows under a snapshot that an earlier request took. */
+    private boolean goesOnLocking(Portal portal) {
+        Statement statement = portal.prepared.statement();
+        if (statement instanceof Statement.Fetch fetch) {
+            return context.cursors().locks(fetch.name());
+        }
+        return portal.rows != null
+                && statement instanceof Statement.Dml dml
+                && dml.tree() instanceof Query.Read
+                && RoutedStatements.useOf(portal.prepared.latestShape()) != Use.READ;
     }
 
     /** Rows that have ended or are suspended have started all their tasks, and so need no shipped rows any more. */

@@ -25,6 +25,7 @@ final class Presence {
     private static final Duration LONGEST_HOLD = Duration.ofSeconds(30);
     private static final Duration CANCEL_CHECK = Duration.ofMillis(100);
     private static final long NONE = Long.MAX_VALUE;
+    private static final String RETURNED = "a concurrent update has moved rows to another node and back";
 
     /**
      * @param node null for any
@@ -33,13 +34,18 @@ final class Presence {
     private record Claim(
             long epoch, Set<Integer> tables, @Nullable String node, boolean writes, boolean snapshot) {
         boolean touches(Freeze freeze) {
-            if (freeze.isForDdl()) {
+            if (freeze.isForReturns()) {
+                return writes && reaches(freeze);
+            } else if (freeze.isForDdl()) {
                 return (node == null || freeze.reads() == Freeze.Reads.REPLANNED)
                         && !Collections.disjoint(tables, freeze.tables());
             }
-            return snapshot
-                    || ((node == null || freeze.node() == null || node.equals(freeze.node()))
-                            && (tables.contains(Effects.ANY_TABLE) || !Collections.disjoint(tables, freeze.tables())));
+            return snapshot || reaches(freeze);
+        }
+
+        private boolean reaches(Freeze freeze) {
+            return (node == null || freeze.node() == null || node.equals(freeze.node()))
+                    && (tables.contains(Effects.ANY_TABLE) || !Collections.disjoint(tables, freeze.tables()));
         }
     }
 
@@ -54,6 +60,7 @@ final class Presence {
 
     private volatile @Nullable Claim running;
     private volatile long snapshotEpoch = NONE;
+    private volatile boolean rowsReturned;
     private long claimedIn;
     private long interruptedAt = System.nanoTime() - CANCEL_CHECK.toNanos();
 
@@ -126,6 +133,7 @@ final class Presence {
         }
         if (!lasting.isEmpty() && (claimedIn != transaction.number() || transaction.firstNode() == null)) {
             lasting.clear();
+            rowsReturned = false;
             snapshotEpoch = NONE;
             hiddenRows.forget();
         }
@@ -153,7 +161,22 @@ final class Presence {
             connections.cancel(
                     () -> running == claim,
                     Replan.because(
-                            "a table was redefined while this statement waited for it", "Repeat the transaction."));
+                            freeze.isForReturns() ? RETURNED : "a table was redefined while this statement waited for it",
+                            "Repeat the transaction."));
+        }
+    }
+
+    /** From any thread. A portal or cursor that is between two pieces cannot be stopped, so it asks later. */
+    void noteReturns(Freeze freeze) {
+        if (lasting.stream().anyMatch(claim -> claim.touches(freeze))) {
+            rowsReturned = true;
+        }
+    }
+
+    /** After a later piece of a read that locks rows. */
+    void requireNoReturns() {
+        if (rowsReturned) {
+            throw new SqlError(SqlState.SERIALIZATION_FAILURE, "cleave: " + RETURNED).withHint("Repeat the transaction.");
         }
     }
 

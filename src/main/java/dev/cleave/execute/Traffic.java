@@ -17,6 +17,9 @@ public final class Traffic {
         Freeze freeze = cluster.freeze();
         for (Presence client : clients) {
             oldest = Math.min(oldest, client.oldestEpoch(cluster));
+            if (freeze != null && freeze.isForReturns()) {
+                client.noteReturns(freeze);
+            }
             if (freeze != null && client.isInTheWayOf(freeze)) {
                 drained = false;
                 if (freeze.isForDdl()) {

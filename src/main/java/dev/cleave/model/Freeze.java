@@ -21,11 +21,18 @@ public record Freeze(Set<Integer> tables, @Nullable String node, Reads reads) {
         /** For DDL: new statements are held, and running ones, which wait for its locks, are stopped. */
         REPLANNED,
         /** Likewise, but a statement that goes unchanged to one node is left alone. */
-        REPLANNED_IF_REWRITTEN
+        REPLANNED_IF_REWRITTEN,
+        /** Likewise for a commit that brings rows back to a node, but only statements that write or lock rows are concerned. */
+        REPLANNED_IF_WRITING
     }
 
+    /** Whether it lasts for one commit, and stops the statements that are in its way. */
     public boolean isForDdl() {
-        return reads == Reads.REPLANNED || reads == Reads.REPLANNED_IF_REWRITTEN;
+        return reads == Reads.REPLANNED || reads == Reads.REPLANNED_IF_REWRITTEN || isForReturns();
+    }
+
+    public boolean isForReturns() {
+        return reads == Reads.REPLANNED_IF_WRITING;
     }
 
     public Freeze {
