@@ -16,6 +16,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.postgresql.PGConnection;
 import org.slf4j.Logger;
@@ -46,6 +47,7 @@ public final class Catalog implements AutoCloseable {
     private final UUID routerId = UUID.randomUUID();
     private final Object epochArrived = new Object();
     private volatile Function<Cluster, Usage> usage = Usage::idle;
+    private volatile Consumer<Cluster> beforeEachEpoch = next -> {};
     private volatile Usage reported = new Usage(0, false);
     private boolean renewedBefore;
     private volatile Cluster current;
@@ -119,7 +121,9 @@ public final class Catalog implements AutoCloseable {
         }
         Cluster before = current;
         try {
-            current = loading.with(home -> isLatest(home, before) ? before : loadAfter(before, home));
+            Cluster latest = loading.with(home -> isLatest(home, before) ? before : loadAfter(before, home));
+            beforeEachEpoch.accept(latest);
+            current = latest;
         } catch (RuntimeException e) {
             if (!homeIsDown && !threads.isShutdown()) {
                 LOG.warn("Cannot read the catalog, so epoch {} stays in use: {}", before.epoch(), e.toString());
@@ -163,6 +167,11 @@ public final class Catalog implements AutoCloseable {
     /** Says how to find out what this router's clients are doing, which goes with each acknowledgement. */
     public void reportUsage(Function<Cluster, Usage> usage) {
         this.usage = usage;
+    }
+
+    /** Says what must be done before this router uses or acknowledges an epoch. */
+    public void beforeEachEpoch(Consumer<Cluster> preparation) {
+        beforeEachEpoch = preparation;
     }
 
     /** Before DDL commits: returns when no router runs a statement that the freeze concerns. */

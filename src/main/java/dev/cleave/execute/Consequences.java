@@ -32,6 +32,7 @@ final class Consequences {
     private final Services services;
     private final Transaction transaction;
     private final SettingCommands settings;
+    private final Listening listening;
     private final List<Routines.Sequel> sequels = new ArrayList<>();
     private long sequelsOf = -1;
     private long redefinedIn = -1;
@@ -41,12 +42,14 @@ final class Consequences {
         this.settings = settings;
         services = context.services();
         transaction = context.transaction();
+        listening = new Listening(context);
     }
 
     /** Whether more must happen in the statement's transaction, so that it cannot commit by itself. */
     static boolean needTransaction(Effects effects) {
         return effects.has(Effect.WRITES_REPLICATED)
                 || effects.has(Effect.CHANGES_SCHEMA)
+                || (effects.has(Effect.NOTIFIES) && !effects.has(Effect.COMMITS))
                 || !effects.settings().isEmpty()
                 || !effects.resetSequences().isEmpty()
                 || !effects.cleaveRoutines().isEmpty();
@@ -72,6 +75,13 @@ final class Consequences {
             Channel client = context.client().channel();
             context.session().connections().pin(transaction.join(Cluster.HOME, Use.CONTROL), client::close);
         }
+        if (effects.has(Effect.NOTIFIES) && !effects.has(Effect.NOTIFIES_IN_PLACE)) {
+            if (effects.has(Effect.CANNOT_PREPARE)) {
+                transaction.join(Cluster.HOME, Use.CONTROL);
+                transaction.mustDecide(Cluster.HOME);
+            }
+            transaction.outbox().open();
+        }
         if (!effects.drawnSequences().isEmpty() || !effects.settings().isEmpty()) {
             transaction.distrustIfItFails();
         }
@@ -82,8 +92,18 @@ final class Consequences {
 
     /** @param nodes where the statement ran, in order */
     void after(Effects effects, Cluster cluster, Parameters parameters, List<String> nodes) {
+        String main = nodes.isEmpty() || nodes.contains(Cluster.HOME) ? Cluster.HOME : nodes.get(0);
         if (effects.has(Effect.CANNOT_PREPARE) && !nodes.isEmpty()) {
-            transaction.mustDecide(nodes.contains(Cluster.HOME) ? Cluster.HOME : nodes.get(0));
+            transaction.mustDecide(main);
+        }
+        if (effects.has(Effect.NOTIFIES_IN_PLACE)) {
+            transaction.outbox().sentFrom(main);
+            if (transaction.isAutocommit()) {
+                transaction.outbox().signAlone();
+            }
+        }
+        if (effects.has(Effect.TAKES_ADVISORY_LOCK)) {
+            transaction.holdsAdvisoryLocks();
         }
         if (!effects.drawnSequences().isEmpty() || !effects.resetSequences().isEmpty()) {
             new LinkedHashSet<>(nodes)
@@ -94,6 +114,9 @@ final class Consequences {
         }
         if (effects.has(Effect.WRITES_REPLICATED)) {
             services.replication().propagate(transaction, cluster);
+        }
+        if (effects.has(Effect.NOTIFIES)) {
+            transaction.outbox().close();
         }
         if (!effects.resetSequences().isEmpty()) {
             services.sequences().afterSetval(transaction, cluster, effects.resetSequences());
@@ -127,7 +150,7 @@ final class Consequences {
             }
         }
         boolean hasSequels = sequelsOf == transaction.number();
-        transaction.commit(chain);
+        listening.commit(chain);
         context.presence().rest();
         if (changedSchema) {
             services.catalog().publish();

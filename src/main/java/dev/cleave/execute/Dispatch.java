@@ -57,6 +57,9 @@ final class Dispatch {
             return runOn(settings.anyNode().node(), portal);
         } else if (statement instanceof Statement.Discard discard) {
             return new Command(discard(discard, request));
+        } else if (statement instanceof Statement.Listen listen) {
+            transaction.changeChannels(listen);
+            return new Command(listen.starts() ? "LISTEN" : "UNLISTEN");
         } else if (statement instanceof Statement.Prepare prepare) {
             return new Command(sqlPrepare.prepare(prepare));
         } else if (statement instanceof Statement.Execute execute) {
@@ -145,6 +148,10 @@ final class Dispatch {
             context.cursors().closed(null);
             context.statements().removeAllNamed();
             transaction.restartWith(context.session().initialSettings());
+            if (!context.session().subscription().channels().isEmpty()) {
+                transaction.changeChannels(new Statement.Listen(discard.text(), null, false));
+                consequences.commit(false);
+            }
         } else if (pinned && discard.what() == Statement.Discard.What.TEMP) {
             transaction.on(Cluster.HOME).run(discard.text());
             transaction.mustDecide(Cluster.HOME);

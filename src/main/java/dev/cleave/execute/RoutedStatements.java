@@ -44,6 +44,9 @@ final class RoutedStatements {
             return runOutsideTransaction(shape, portal, request);
         }
         Plan plan = limited(shape, plan(shape, portal));
+        if (isNotify(shape)) {
+            plan = new Plan.Task(transaction.outbox().node(), shape.text());
+        }
         // A write must not commit before the router is done with it, unless it is a procedure that may commit anyway.
         boolean mayCommit = shape.statement() instanceof Statement.Call || shape.statement() instanceof Statement.Do;
         if ((useOf(shape) == Use.READ || (mayCommit && plan instanceof Plan.Task))
@@ -71,7 +74,8 @@ final class RoutedStatements {
         if (effects.has(Effect.CHANGES_SCHEMA)) {
             consequences.ranDdl(shape.statement().text());
         }
-        return new Followed(run.open(plan), () -> {
+        Plan own = effects.has(Effect.READS_CHANNELS) ? new Listening(context).withChannels(plan) : plan;
+        return new Followed(run.open(own), () -> {
             if (shape.statement() instanceof Statement.Declare declare) {
                 context.cursors()
                         .declared(declare, run.visited().get(run.visited().size() - 1));
@@ -181,6 +185,10 @@ final class RoutedStatements {
                         .oneNode(
                                 readable,
                                 transaction.preferredNode(shape.epoch().cluster()));
+    }
+
+    private static boolean isNotify(Shape shape) {
+        return shape.text().regionMatches(true, 0, "NOTIFY", 0, 6);
     }
 
     /** Whether the node's own {@code now()} would be the transaction's. */

@@ -5,6 +5,7 @@ import dev.cleave.capture.Replication;
 import dev.cleave.capture.SchemaChange;
 import dev.cleave.capture.Sequences;
 import dev.cleave.catalog.Catalog;
+import dev.cleave.execute.listen.Switchboard;
 import dev.cleave.execute.ship.Depot;
 import dev.cleave.heat.StatementCounts;
 
@@ -19,4 +20,5 @@ public record Services(
         Routines routines,
         StatementCounts counts,
         Departures departures,
+        Switchboard switchboard,
         Depot depot) {}

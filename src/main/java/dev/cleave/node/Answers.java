@@ -26,6 +26,7 @@ final class Answers implements Listener {
     private final AtomicInteger openExchanges = new AtomicInteger();
 
     Encoding encoding = Encoding.UTF8;
+    volatile boolean keepsNotifications;
     Consumer<Backend> notices = notice -> {};
 
     private @Nullable Listener listener;
@@ -155,7 +156,13 @@ final class Answers implements Listener {
             answering = !answering;
         }
         switch (type) {
-            case Backend.PARSE_COMPLETE, Backend.BIND_COMPLETE, Backend.CLOSE_COMPLETE, Backend.NOTIFICATION -> {
+            case Backend.NOTIFICATION -> {
+                if (keepsNotifications) {
+                    mailbox.add(Listener.copy(type, in, index, length));
+                }
+                return;
+            }
+            case Backend.PARSE_COMPLETE, Backend.BIND_COMPLETE, Backend.CLOSE_COMPLETE -> {
                 return;
             }
             case Backend.ERROR -> failed(Listener.copy(type, in, index, length).error(encoding));

@@ -74,6 +74,17 @@ public final class Dialer {
                 loop);
     }
 
+    /** Logs in as the user of the node's URL, and waits for that. */
+    public NodeConnection connectAsAdministrator(EventLoop loop, String node) {
+        Scram.Keys none = new Scram.Keys(new Scram.Salt("", 0), new byte[0], new byte[0]);
+        try {
+            return connect(loop, node, new Credentials(urls.apply(node).user(), none))
+                    .join();
+        } catch (CompletionException wrapped) {
+            throw wrapped.getCause() instanceof SqlError error ? error : wrapped;
+        }
+    }
+
     /** Asks the node to cancel what the connection runs. The future completes once the node has acted on that. */
     public CompletableFuture<Void> cancel(NodeConnection connection) {
         Channel target = connection.channel();

@@ -304,6 +304,11 @@ public final class NodeConnection implements NodeSql {
         answers.listen(listener);
     }
 
+    /** Has {@link #receive} return notifications too, during exchanges and between them. */
+    public void keepNotifications() {
+        answers.keepsNotifications = true;
+    }
+
     /** Back-pressure, for a listener. */
     public void setReading(boolean reading) {
         channel.config().setAutoRead(reading);

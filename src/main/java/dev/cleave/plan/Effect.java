@@ -12,8 +12,18 @@ public enum Effect {
     CHANGES_TEMPORARY_SCHEMA,
     /** Leaves state in the connection to home that outlasts the transaction, such as an advisory lock. */
     PINS_HOME,
-    /** Makes PREPARE TRANSACTION fail on its node, as NOTIFY and temporary tables do. */
+    /** Takes an advisory lock that ends with the transaction, on home. */
+    TAKES_ADVISORY_LOCK,
+    /** Makes PREPARE TRANSACTION fail on its node, as temporary tables do. */
     CANNOT_PREPARE,
+    /** Sends a notification. */
+    NOTIFIES,
+    /** Notifies in a way that the router cannot pass to another node, so that its own node cannot prepare. */
+    NOTIFIES_IN_PLACE,
+    /** Notifies in a procedure that may commit by itself. */
+    COMMITS,
+    /** Calls {@code pg_listening_channels}, which the router answers. */
+    READS_CHANNELS,
     /** Cannot run in a transaction, as VACUUM. Its tasks run in order and each commits alone. */
     OUTSIDE_TRANSACTION,
     /** Reads {@code now()} or its kin. */

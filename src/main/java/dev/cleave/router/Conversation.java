@@ -6,6 +6,7 @@ import dev.cleave.execute.Portal;
 import dev.cleave.execute.Request;
 import dev.cleave.session.Client;
 import dev.cleave.session.Session;
+import dev.cleave.session.Subscription;
 import dev.cleave.transaction.Transaction;
 import dev.cleave.wire.Frontend;
 import io.netty.channel.ChannelHandlerContext;
@@ -36,6 +37,7 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
     private final ExtendedProtocol extended;
     private Owed owed = Owed.NOTHING;
     private boolean busy;
+    private boolean betweenTransactions = true;
     private boolean skippingToSync;
     private boolean leaving;
     private boolean cleanedUp;
@@ -50,6 +52,7 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
         executor = new Executor(shared.services(), session, transaction);
         simple = new SimpleProtocol(session, executor, this);
         extended = new ExtendedProtocol(client, executor, transaction, this);
+        session.subscription().onNews(() -> loop.execute(this::advanceUnlessGone));
     }
 
     @Override
@@ -144,6 +147,12 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
         advance();
     }
 
+    private void advanceUnlessGone() {
+        if (!leaving) {
+            advance();
+        }
+    }
+
     private void advance() {
         while (!busy && !leaving) {
             try {
@@ -174,9 +183,15 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
             owed = Owed.NOTHING;
             extended.forgetEndedPortals();
             session.reportChangedParameters();
+            betweenTransactions = !transaction.inBlock();
+            if (hasNews()) {
+                client.deliver(session.subscription());
+            }
             client.out().ready(transaction.status());
             client.flush();
             session.connections().clearCancel();
+        } else if (hasNews() && client.inbox().peek() == null) {
+            return tellNews();
         } else {
             Frontend message = client.inbox().peek();
             if (message == null || !client.channel().isWritable() || (!skippingToSync && extended.needsNext(message))) {
@@ -184,9 +199,27 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
             }
             client.flushIfFull();
             client.inbox().poll();
+            betweenTransactions = false;
             handle(message);
         }
         return true;
+    }
+
+    private boolean hasNews() {
+        return betweenTransactions && session.subscription().hasNews();
+    }
+
+    /** Sends an idle client its notifications, or ends its session if it has missed some. */
+    private boolean tellNews() {
+        Subscription subscription = session.subscription();
+        client.deliver(subscription);
+        client.flush();
+        SqlError gap = subscription.gap();
+        if (gap != null) {
+            leaving = true;
+            client.dismiss(gap);
+        }
+        return leaving || client.channel().isWritable();
     }
 
     private void handle(Frontend message) {
@@ -252,6 +285,9 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
             offloadOrLeave(() -> transaction.rollBack(false));
         } else {
             executor.close();
+            if (!session.subscription().channels().isEmpty()) {
+                shared.services().switchboard().forget(session.subscription());
+            }
             session.connections().closeAll();
             client.out().take().release();
         }

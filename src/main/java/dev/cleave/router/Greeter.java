@@ -124,6 +124,7 @@ final class Greeter extends SimpleChannelInboundHandler<Frontend> {
     private void welcome(Session session) {
         Clients.Key key = shared.clients().admit(() -> pools.loop().execute(session.connections()::cancel));
         client.channel().closeFuture().addListener(closed -> shared.clients().remove(key));
+        session.identify(key.process());
         session.reportAllParameters();
         client.out().keyData(key.process(), key.secret());
         client.out().ready('I');

@@ -11,6 +11,7 @@ import dev.cleave.error.SqlState;
 import dev.cleave.execute.Epochs;
 import dev.cleave.execute.Services;
 import dev.cleave.execute.Traffic;
+import dev.cleave.execute.listen.Switchboard;
 import dev.cleave.execute.ship.Depot;
 import dev.cleave.node.Dialer;
 import dev.cleave.node.Pools;
@@ -44,12 +45,15 @@ public final class Router implements AutoCloseable {
     private final Workers workers;
     private final Channel listener;
     private final Recovery recovery;
+    private final Switchboard switchboard;
 
-    private Router(EventLoopGroup loops, Workers workers, Channel listener, Recovery recovery) {
+    private Router(
+            EventLoopGroup loops, Workers workers, Channel listener, Recovery recovery, Switchboard switchboard) {
         this.loops = loops;
         this.workers = workers;
         this.listener = listener;
         this.recovery = recovery;
+        this.switchboard = switchboard;
     }
 
     public static Router start(Catalog catalog, Administration administration, RouterOptions options) {
@@ -61,18 +65,6 @@ public final class Router implements AutoCloseable {
             Catalog catalog, Administration administration, RouterOptions options, Function<Pools, Gate> gate) {
         Traffic traffic = new Traffic();
         catalog.reportUsage(traffic::usageOf);
-        Services services = new Services(
-                catalog,
-                new Epochs(catalog),
-                traffic,
-                new SchemaChange(catalog),
-                new Replication(catalog),
-                new Sequences(catalog),
-                administration,
-                administration.statementCounts(),
-                new Departures(catalog),
-                new Depot(options.shipping()));
-        Workers workers = new Workers();
 
         // Half the cores, since workers and often PostgreSQL itself need the rest.
         int count = Math.max(
@@ -89,6 +81,21 @@ public final class Router implements AutoCloseable {
                 options.maxMessageBytes(),
                 catalog.routerId(),
                 () -> traffic.usageOf(catalog.current()).oldestEpoch());
+        Switchboard switchboard = new Switchboard(catalog, node -> dialer.connectAsAdministrator(loops.next(), node));
+        Services services = new Services(
+                catalog,
+                new Epochs(catalog),
+                traffic,
+                new SchemaChange(catalog),
+                new Replication(catalog),
+                new Sequences(catalog),
+                administration,
+                administration.statementCounts(),
+                new Departures(catalog),
+                switchboard,
+                new Depot(options.shipping()));
+        Workers workers = new Workers();
+
         Map<EventLoop, Pools> pools = new HashMap<>();
         for (int i = 0; i < count; i++) {
             EventLoop loop = loops.next();
@@ -131,6 +138,7 @@ public final class Router implements AutoCloseable {
                 .bind(options.listen())
                 .awaitUninterruptibly();
         if (!bound.isSuccess()) {
+            switchboard.close();
             stop(loops, workers);
             InetSocketAddress address = options.listen();
             throw new SqlError(
@@ -142,7 +150,7 @@ public final class Router implements AutoCloseable {
                                             bound.cause().getMessage()))
                     .withHint("Stop the program that uses the port, or choose another with --listen.");
         }
-        return new Router(loops, workers, bound.channel(), new Recovery(catalog));
+        return new Router(loops, workers, bound.channel(), new Recovery(catalog), switchboard);
     }
 
     public InetSocketAddress address() {
@@ -153,6 +161,7 @@ public final class Router implements AutoCloseable {
     @Override
     public void close() {
         recovery.close();
+        switchboard.close();
         stop(loops, workers);
     }
 

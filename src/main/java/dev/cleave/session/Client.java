@@ -6,6 +6,7 @@ import dev.cleave.node.Mailbox;
 import dev.cleave.wire.Backend;
 import dev.cleave.wire.Encoding;
 import dev.cleave.wire.Frontend;
+import dev.cleave.wire.Notification;
 import dev.cleave.wire.Responses;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
@@ -85,6 +86,15 @@ public final class Client {
     public void notice(Backend notice) {
         out.message(notice.type(), notice.body());
         flush();
+    }
+
+    /** Sends as many notifications as the client has room for. Called on the event loop. */
+    public void deliver(Subscription subscription) {
+        Notification next;
+        while (channel.isWritable() && (next = subscription.poll()) != null) {
+            out.notification(next, encoding);
+            flushIfFull();
+        }
     }
 
     /** Tells the client why, and hangs up. */

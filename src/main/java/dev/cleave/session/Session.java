@@ -32,6 +32,8 @@ public final class Session {
     private final Settings initial;
     private final Map<String, String> reported;
     private final Currvals currvals = new Currvals();
+    private final Subscription subscription = new Subscription();
+    private int process;
     private Settings committed;
     private Settings current;
     private Settings lastReported;
@@ -63,6 +65,19 @@ public final class Session {
 
     public Currvals currvals() {
         return currvals;
+    }
+
+    public Subscription subscription() {
+        return subscription;
+    }
+
+    /** The process id that the client was given at login. */
+    public int process() {
+        return process;
+    }
+
+    public void identify(int process) {
+        this.process = process;
     }
 
     /** What RESET goes back to. */

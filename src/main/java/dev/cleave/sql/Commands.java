@@ -20,6 +20,8 @@ final class Commands {
                                 ? utility(in)
                                 : SessionCommands.transactionControl(in);
                     case "set", "reset", "show", "discard" -> SessionCommands.setting(in);
+                    case "listen" -> new Statement.Listen(in.text(), channel(in), true);
+                    case "unlisten" -> new Statement.Listen(in.text(), channel(in), false);
                     case "explain" -> explain(in);
                     case "prepare" -> in.peek(1).is("transaction") && in.peek(2).isString() ? utility(in) : prepare(in);
                     case "execute" -> execute(in);
@@ -40,7 +42,6 @@ final class Commands {
                             "drop",
                             "grant",
                             "import",
-                            "listen",
                             "load",
                             "lock",
                             "notify",
@@ -50,7 +51,6 @@ final class Commands {
                             "revoke",
                             "security",
                             "truncate",
-                            "unlisten",
                             "vacuum" -> utility(in);
                     default -> throw in.unexpected();
                 };
@@ -134,6 +134,10 @@ final class Commands {
     private static @Nullable String nameOrAll(Tokens in, String keyword) {
         in.expect(keyword);
         return in.accept("all") ? null : in.identifier();
+    }
+
+    private static @Nullable String channel(Tokens in) {
+        return in.next().is("unlisten") && in.accept("*") ? null : in.identifier();
     }
 
     private static Statement declare(Tokens in) {

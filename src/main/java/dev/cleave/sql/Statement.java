@@ -81,6 +81,9 @@ public sealed interface Statement {
 
     record ResetAll(String text) implements Statement {}
 
+    /** LISTEN, or UNLISTEN. A null channel is all of them. */
+    record Listen(String text, @Nullable String channel, boolean starts) implements Statement {}
+
     record Show(String text) implements Statement {}
 
     record Discard(String text, What what) implements Statement {

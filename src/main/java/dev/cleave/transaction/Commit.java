@@ -23,49 +23,62 @@ final class Commit {
 
     private final String cluster;
     private final Session session;
+    private final Outbox outbox;
     private final Gate gate;
 
-    Commit(String cluster, Session session, Gate gate) {
+    Commit(String cluster, Session session, Gate gate, Outbox outbox) {
         this.gate = gate;
         this.cluster = cluster;
         this.session = session;
+        this.outbox = outbox;
     }
 
     void run(List<Participant> candidates) {
         if (candidates.size() == 1) {
-            conclude(candidates.get(0), "COMMIT");
+            commitAlone(candidates.get(0));
             return;
         }
+        // Prepared, advisory locks outlast this router too. A pinned client may hold them in a way that forbids that.
+        boolean locksPrepare = candidates.size() > 2 && !session.connections().isPinned();
         Exchanges xids = Exchanges.run(
                         candidates,
                         each -> SETTLE
-                                + (each.cannotPrepare ? "pg_current_xact_id()" : "pg_current_xact_id_if_assigned()"))
+                                + (each.cannotPrepare || (each.holdsAdvisoryLocks && locksPrepare)
+                                        ? "pg_current_xact_id()"
+                                        : "pg_current_xact_id_if_assigned()"))
                 .orThrow();
         List<Participant> writers = candidates.stream()
                 .filter(each -> xids.values().get(each) != null)
                 .toList();
         if (writers.size() == 1) {
-            conclude(writers.get(0), "COMMIT");
+            commitAlone(writers.get(0));
         } else if (writers.size() > 1) {
             Participant decider = deciderOf(writers);
             long xid = Long.parseLong(Objects.requireNonNull(xids.values().get(decider)));
             session.connections().checkCancel();
             session.connections().setCommitting(true);
             try {
-                inTwoPhases(
-                        TransactionName.fresh(cluster, xid, decider.node()),
+                AdvisoryLocks.holdDuring(
                         decider,
-                        writers.stream()
-                                .filter(each -> !each.equals(decider))
-                                .sorted(Comparator.comparing(Participant::node))
-                                .toList(),
-                        each -> gate.entry(
-                                each.node(),
-                                Objects.requireNonNull(xids.values().get(each))));
+                        () -> inTwoPhases(
+                                TransactionName.fresh(cluster, xid, decider.node()),
+                                decider,
+                                writers.stream()
+                                        .filter(each -> !each.equals(decider))
+                                        .sorted(Comparator.comparing(Participant::node))
+                                        .toList(),
+                                each -> gate.entry(
+                                        each.node(),
+                                        Objects.requireNonNull(xids.values().get(each)))));
             } finally {
                 session.connections().setCommitting(false);
             }
         }
+    }
+
+    private void commitAlone(Participant participant) {
+        outbox.sign(participant, null);
+        conclude(participant, "COMMIT");
     }
 
     private void inTwoPhases(
@@ -88,6 +101,7 @@ final class Commit {
             prepared.orThrow();
             String nodes =
                     others.stream().map(each -> Quote.literal(each.node())).collect(Collectors.joining(", "));
+            outbox.sign(decider, name);
             conclude(decider, "SELECT cleave.decide(%s, ARRAY[%s]); COMMIT".formatted(name.literal(), nodes));
         } catch (SqlError error) {
             if (!error.state().equals(SqlState.TRANSACTION_RESOLUTION_UNKNOWN)) {
@@ -96,11 +110,18 @@ final class Commit {
                         List.copyOf(prepared.values().keySet()),
                         each -> "ROLLBACK PREPARED " + name.literalOn(others.indexOf(each)));
             }
-            throw error;
+            throw isFromNotify(error) ? onTwoNodes("").with(SqlError.DETAIL, error.getMessage()) : error;
         }
-        Exchanges.run(others, each -> "COMMIT PREPARED " + name.literalOn(others.indexOf(each)))
-                .failures()
-                .forEach(this::warnOfDelay);
+        // Whoever gets an advisory lock next must find all of the transaction.
+        for (boolean holders : List.of(false, true)) {
+            Exchanges.run(
+                            others.stream()
+                                    .filter(each -> each.holdsAdvisoryLocks == holders)
+                                    .toList(),
+                            each -> "COMMIT PREPARED " + name.literalOn(others.indexOf(each)))
+                    .failures()
+                    .forEach(this::warnOfDelay);
+        }
     }
 
     /** Runs the COMMIT that settles the outcome. */
@@ -136,14 +157,22 @@ final class Commit {
                                 login.get(Settings.SESSION_AUTHORIZATION)));
     }
 
+    private static boolean isFromNotify(SqlError error) {
+        return "AtPrepare_Notify".equals(error.field(SqlError.ROUTINE));
+    }
+
+    private static SqlError onTwoNodes(String which) {
+        return SqlError.refusal(
+                "a transaction cannot use NOTIFY or temporary tables on two nodes" + which,
+                "Notify with a bare pg_notify() in a function that sets no search_path, or split the transaction by key.");
+    }
+
     private Participant deciderOf(List<Participant> writers) {
         List<Participant> bound =
                 writers.stream().filter(each -> each.cannotPrepare).toList();
         if (bound.size() > 1) {
-            throw SqlError.refusal(
-                    "a transaction cannot use NOTIFY or temporary tables on two nodes (\"%s\" and \"%s\")"
-                            .formatted(bound.get(0).node(), bound.get(1).node()),
-                    "Split it into one transaction for each key.");
+            throw onTwoNodes(" (\"%s\" and \"%s\")"
+                    .formatted(bound.get(0).node(), bound.get(1).node()));
         }
         // Left prepared with the locks of DDL, home would keep a new router from reading the schema and recovering it.
         // And a pinned client may have touched a temporary table there in ways that no plan shows.
@@ -152,7 +181,7 @@ final class Commit {
                         bound.stream(),
                         writers.stream()
                                 .filter(each -> each.node().equals(Cluster.HOME) && (each.mayHoldTableLocks || pinned)),
-                        writers.stream())
+                        writers.stream().filter(each -> !each.holdsAdvisoryLocks))
                 .flatMap(Function.identity())
                 .findFirst()
                 .orElseThrow();

@@ -3,6 +3,7 @@ package dev.cleave.transaction;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.node.Settings;
+import dev.cleave.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -17,7 +18,11 @@ final class Journal {
      */
     private record Entry(String sql, @Nullable String savepoint, boolean mode, Settings inForce, Settings lasting) {}
 
+    /** A LISTEN or UNLISTEN, which no node runs, and the number of savepoints around it. */
+    private record ChannelChange(Statement.Listen statement, long depth) {}
+
     private final List<Entry> entries = new ArrayList<>();
+    private final List<ChannelChange> channelChanges = new ArrayList<>();
     private Settings start;
 
     Journal(Settings start) {
@@ -26,11 +31,12 @@ final class Journal {
 
     void restart(Settings settings) {
         entries.clear();
+        channelChanges.clear();
         start = settings;
     }
 
     boolean isEmpty() {
-        return entries.isEmpty();
+        return entries.isEmpty() && channelChanges.isEmpty();
     }
 
     Settings inForce() {
@@ -67,6 +73,18 @@ final class Journal {
         entries.add(new Entry(sql, name, false, inForce(), lasting()));
     }
 
+    void addChannelChange(Statement.Listen statement) {
+        channelChanges.add(new ChannelChange(statement, depth()));
+    }
+
+    boolean changesChannels() {
+        return !channelChanges.isEmpty();
+    }
+
+    List<Statement.Listen> channelChanges() {
+        return channelChanges.stream().map(ChannelChange::statement).toList();
+    }
+
     boolean hasSavepoint() {
         return entries.stream().anyMatch(entry -> entry.savepoint() != null);
     }
@@ -74,10 +92,16 @@ final class Journal {
     /** Forgets the savepoint and the later ones. What was done since stays, except that READ ONLY ends with them. */
     void release(String name) {
         entries.subList(indexOf(name), entries.size()).removeIf(entry -> entry.savepoint() != null || entry.mode());
+        channelChanges.replaceAll(change -> new ChannelChange(change.statement(), Math.min(change.depth(), depth())));
     }
 
     void rollBackTo(String name) {
         entries.subList(indexOf(name) + 1, entries.size()).clear();
+        channelChanges.removeIf(change -> change.depth() >= depth());
+    }
+
+    private long depth() {
+        return entries.stream().filter(entry -> entry.savepoint() != null).count();
     }
 
     private int indexOf(String savepoint) {

@@ -9,6 +9,7 @@ final class Participant {
     boolean mayHaveWritten;
     boolean mayHoldTableLocks;
     boolean cannotPrepare;
+    boolean holdsAdvisoryLocks;
 
     Participant(NodeConnection connection) {
         this.connection = connection;

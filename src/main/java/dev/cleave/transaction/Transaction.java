@@ -8,6 +8,7 @@ import dev.cleave.node.NodeConnection;
 import dev.cleave.node.NodeSql;
 import dev.cleave.node.Settings;
 import dev.cleave.session.Session;
+import dev.cleave.sql.Statement;
 import dev.cleave.wire.Backend;
 import java.util.Collection;
 import java.util.List;
@@ -35,6 +36,7 @@ public final class Transaction implements ClusterSql {
     private final Commit commit;
     private final Participants participants;
     private final Journal journal;
+    private final Outbox outbox;
     private final Consumer<Backend> notices;
     private State state = State.IMPLICIT;
     private String opening = "BEGIN";
@@ -48,8 +50,9 @@ public final class Transaction implements ClusterSql {
     public Transaction(String cluster, Session session, Gate gate) {
         this.session = session;
         this.gate = gate;
-        commit = new Commit(cluster, session, gate);
         participants = new Participants(session.connections());
+        outbox = new Outbox(session, participants);
+        commit = new Commit(cluster, session, gate, outbox);
         journal = new Journal(session.committedSettings());
         notices = session.client()::notice;
     }
@@ -70,6 +73,7 @@ public final class Transaction implements ClusterSql {
     /** Undoes a first statement that was turned away, so that it can be planned again. */
     public void dismissNodes() {
         participants.release("ROLLBACK");
+        outbox.clear();
         autocommit = false;
     }
 
@@ -107,7 +111,7 @@ public final class Transaction implements ClusterSql {
 
     /** Whether it can end, or fail, without waiting for a node. */
     public boolean endsAtOnce() {
-        return !participants.anyActive();
+        return !participants.anyActive() && !journal.changesChannels() && !outbox.isUsed();
     }
 
     public String latestNode() {
@@ -159,6 +163,9 @@ public final class Transaction implements ClusterSql {
         participant.hasRead |= use.reads;
         participant.mayHaveWritten |= use.writes;
         participant.mayHoldTableLocks |= use == Use.BLIND_WRITE;
+        if (use.writes) {
+            outbox.willWrite(participant);
+        }
         participant.connection.serve(session.client().encoding(), notices);
         latestNode = use.reads ? node : participants.all().size() == 1 ? node : latestNode;
         return participant.connection;
@@ -186,6 +193,31 @@ public final class Transaction implements ClusterSql {
             participant.cannotPrepare = true;
             participant.mayHaveWritten = true;
         }
+    }
+
+    public Outbox outbox() {
+        return outbox;
+    }
+
+    /** Notes that home holds advisory locks that end with the transaction, so that it commits last. */
+    public void holdsAdvisoryLocks() {
+        Participant home = participants.on(Cluster.HOME);
+        if (home != null) {
+            home.holdsAdvisoryLocks = true;
+        }
+    }
+
+    /** Notes a LISTEN or UNLISTEN, for whoever commits. */
+    public void changeChannels(Statement.Listen statement) {
+        journal.addChannelChange(statement);
+    }
+
+    public boolean changesChannels() {
+        return journal.changesChannels();
+    }
+
+    public List<Statement.Listen> channelChanges() {
+        return journal.channelChanges();
     }
 
     /** Notes that a statement leaves state in its connections, which the router collects only if it succeeds. */
@@ -259,6 +291,7 @@ public final class Transaction implements ClusterSql {
 
     /** After an error. Without a savepoint nothing can be saved, so locks and connections go at once. */
     public void fail() {
+        outbox.abandonStatement();
         if (leavesState) {
             distrustConnections();
         }
@@ -271,6 +304,7 @@ public final class Transaction implements ClusterSql {
             state = State.FAILED;
             forgetModes();
             participants.release("ROLLBACK");
+            outbox.clear();
             journal.restart(session.committedSettings());
             session.use(journal.inForce());
         }
@@ -281,6 +315,7 @@ public final class Transaction implements ClusterSql {
         if (participants.anyActive()) {
             try {
                 participants.checkNoneLost();
+                outbox.settle();
                 commit.run(participants.where(each -> each.mayHaveWritten && each.connection.inTransaction()));
             } catch (RuntimeException failure) {
                 rollBack(false);
@@ -342,6 +377,7 @@ public final class Transaction implements ClusterSql {
         latestNode = Cluster.HOME;
         autocommit = false;
         leavesState = false;
+        outbox.clear();
         epoch = 0;
         number++;
     }

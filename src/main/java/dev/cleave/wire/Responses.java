@@ -46,6 +46,13 @@ public final class Responses extends MessageWriter {
         end();
     }
 
+    public void notification(Notification notification, Encoding encoding) {
+        begin(Backend.NOTIFICATION).writeInt(notification.process());
+        string(encoding.encodeLoosely(notification.channel()));
+        string(encoding.encodeLoosely(notification.payload()));
+        end();
+    }
+
     public void ready(char transactionStatus) {
         buffer().writeByte(Backend.READY).writeInt(5).writeByte(transactionStatus);
     }

@@ -9,7 +9,8 @@ BEGIN
     SELECT format('REVOKE ALL ON %s %s FROM %s', kind, string_agg(DISTINCT name, ', '),
       CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
     FROM (
-      SELECT 'SCHEMA', oid, oid::regnamespace::text, nspowner, nspacl FROM pg_namespace WHERE nspname = 'cleave'
+      SELECT 'SCHEMA', oid, oid::regnamespace::text, nspowner, nspacl FROM pg_namespace
+      WHERE nspname IN ('cleave', 'cleave_notify')
       UNION ALL
       SELECT 'TABLE', oid, oid::regclass::text, relowner, relacl FROM pg_class WHERE relnamespace = 'cleave'::regnamespace
       UNION ALL

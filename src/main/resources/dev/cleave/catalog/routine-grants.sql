@@ -34,6 +34,13 @@ TO PUBLIC;
 -- These run as a superuser, and concern only the caller's own transaction or connection.
 GRANT EXECUTE ON ROUTINE cleave.decide, cleave.take_currvals TO PUBLIC;
 
+-- These concern only the notifications of the caller's own transaction.
+GRANT USAGE ON SCHEMA cleave_notify TO PUBLIC;
+GRANT EXECUTE ON ROUTINE
+  cleave_notify.pg_notify, cleave.hold_notifications, cleave.stop_holding_notifications, cleave.take_notifications,
+  cleave.send_notifications, cleave.pg_listening_channels
+TO PUBLIC;
+
 -- It runs as a superuser, and gives the owner of a materialized view only the say over its rows.
 GRANT EXECUTE ON ROUTINE cleave.fill_view TO PUBLIC;
 

@@ -39,6 +39,11 @@ public final class BuiltIns {
     private static final Pattern RUNS_QUERIES =
             Pattern.compile("(query|table|schema|database|cursor)_to_xml.*|ts_stat");
     private static final Pattern LARGE_OBJECT = Pattern.compile("lo_.*|loread|lowrite");
+    private static final Pattern ADVISORY_FUNCTION = Pattern.compile("(?i)pg_(try_)?advisory_\\w+");
+    private static final Pattern NOTIFICATION = Pattern.compile("(?i)pg_notify|['\"$]\\s*notify\\s");
+
+    /** The key that the installer locks, and the first halves of those of a joining node and of a move. */
+    private static final Set<String> OWN_ADVISORY_KEYS = Set.of("1:109317141329509", "2:1668048225", "2:1668048246");
 
     private final Reach reach;
     private final Footprint footprint;
@@ -52,7 +57,7 @@ public final class BuiltIns {
     static boolean needsArguments(String function) {
         return switch (function) {
             case "nextval", "setval", "currval", "set_config", "ts_rewrite" -> true;
-            default -> false;
+            default -> function.contains("advisory_");
         };
     }
 
@@ -62,7 +67,18 @@ public final class BuiltIns {
             case "setval" -> reset(sequence(arguments, site), site);
             case "currval", "lastval" -> readDrawn(sequence(arguments, site), site);
             case "set_config" -> setConfig(arguments, site);
-            case "pg_notify" -> reach.sendNotification(site);
+            case "pg_notify" -> reach.notifications.call(site);
+            case "pg_listening_channels" -> readChannels(site);
+            case "current_schema", "current_schemas" -> reach.notifications.ruleOutStandIn();
+            case "current_setting" -> {
+                // Stored code is searched for the name as a whole.
+                if (!site.isStored()
+                        && !(!arguments.isEmpty()
+                                && arguments.get(0) instanceof Expr.Literal name
+                                && !name.value().equalsIgnoreCase("search_path"))) {
+                    reach.notifications.ruleOutStandIn();
+                }
+            }
             case "pg_typeof" -> footprint.prefersHome = true;
             case "ts_rewrite" -> {
                 if (arguments.size() != 3) {
@@ -71,6 +87,20 @@ public final class BuiltIns {
             }
             case "setseed" -> pinHome(function);
             default -> byFamily(function, site);
+        }
+        if (function.contains("advisory_")) {
+            checkAdvisoryKey(arguments, site);
+        }
+    }
+
+    /** Code that cannot be read is taken to lock and to notify if its text says so anywhere. */
+    void mayCall(String code, Site site) {
+        ADVISORY_FUNCTION
+                .matcher(code)
+                .results()
+                .forEach(name -> byFamily(name.group().toLowerCase(Locale.ROOT), site));
+        if (NOTIFICATION.matcher(code).find()) {
+            reach.notifications.command(site);
         }
     }
 
@@ -86,6 +116,7 @@ public final class BuiltIns {
             if (function.contains("_xact_")) {
                 // The transaction must not commit if home has lost the lock.
                 footprint.add(Effect.WRITES);
+                footprint.add(Effect.TAKES_ADVISORY_LOCK);
                 footprint.homeNeeds.add("an advisory lock");
             } else if (function.contains("_unlock")) {
                 footprint.homeNeeds.add("an advisory lock");
@@ -103,6 +134,26 @@ public final class BuiltIns {
                 && ABOUT_THE_SERVER.matcher(function).matches()
                 && !SAME_ANYWHERE.contains(function)) {
             footprint.homeNeeds.add(Footprint.the("function", function));
+        }
+    }
+
+    private void checkAdvisoryKey(List<Expr> arguments, Site site) {
+        Expr first = arguments.isEmpty() ? null : arguments.get(0);
+        while (first instanceof Expr.Cast cast) {
+            first = cast.operand();
+        }
+        if (first instanceof Expr.Literal key && OWN_ADVISORY_KEYS.contains(arguments.size() + ":" + key.value())) {
+            footprint.refuse(
+                    site.name() + " uses the advisory lock " + key.value() + ", which is Cleave's own",
+                    "Choose another key.");
+        }
+    }
+
+    private void readChannels(Site site) {
+        footprint.add(Effect.READS_CHANNELS);
+        footprint.prefersHome = true;
+        if (site.isStored()) {
+            footprint.refuse(site.name() + " calls pg_listening_channels", "Call it in the statement itself.");
         }
     }
 

@@ -75,6 +75,7 @@ public final class Reach {
     public final BuiltIns builtIns = new BuiltIns(this);
     public final WriteReach writes = new WriteReach(this);
     public final TypeReach types = new TypeReach(this);
+    final Notifications notifications = new Notifications(footprint);
 
     /** Grows whenever code that is marked local is found to use a spread table. */
     public int localReads;
@@ -113,6 +114,7 @@ public final class Reach {
     }
 
     public void code(String sql, Site site) {
+        notifications.read(sql);
         // The code may set a search path of its own as it runs.
         new StoredCode(this, SEARCH_PATH.matcher(sql).find() ? site.withAnyPath() : site, sql).scan();
     }
@@ -181,18 +183,21 @@ public final class Reach {
         }
         routine.results().forEach(type -> types.pass(type, site));
         if (READABLE_LANGUAGES.contains(routine.language())) {
-            code(routine.body(), site);
+            notifications.within(routine, () -> code(routine.body(), site));
         } else if (routine.body().isEmpty()) {
             if (RUNS_QUERIES.matcher(routine.name()).matches()) {
                 dynamicSql(site);
             } else if (routine.name().equals("set_limit")) {
                 changeSetting(
                         new Effects.SettingChange(parameters -> "pg_trgm.similarity_threshold", parameters -> false));
+            } else if (routine.name().equals("triggered_change_notification")) {
+                notifications.command(site);
             } else if (routine.name().startsWith("dblink")) {
                 footprint.add(Effect.PINS_HOME);
                 footprint.homeNeeds.add(site.name());
             }
         } else if (routine.volatility() != Routine.Volatility.IMMUTABLE) {
+            builtIns.mayCall(routine.body(), site);
             dynamicSql(site);
         }
     }
@@ -279,6 +284,7 @@ public final class Reach {
     /** Code that cannot be read may touch any table. */
     public void dynamicSql(Site site) {
         Context context = site.context();
+        notifications.ruleOutStandIn();
         footprint.tables.add(Effects.ANY_TABLE);
         footprint.add(Effect.WRITES);
         if (site.promise() instanceof Locality.Local
@@ -299,13 +305,6 @@ public final class Reach {
         }
     }
 
-    /** A node that has notified cannot prepare, so only one may. Listeners are on home. */
-    void sendNotification(Site site) {
-        footprint.add(Effect.WRITES);
-        footprint.add(Effect.CANNOT_PREPARE);
-        (site.onAnyNode() ? footprint.indivisibles : footprint.homeNeeds).add("a notification");
-    }
-
     void readClock() {
         footprint.add(Effect.READS_CLOCK);
         clockReads++;
@@ -317,6 +316,7 @@ public final class Reach {
 
     void changeSetting(Effects.SettingChange change) {
         footprint.settings.add(change);
+        notifications.ruleOutStandIn();
         footprint.indivisibles.add("a change of a setting");
     }
 

@@ -24,6 +24,7 @@ final class StoredCommands {
             "(?i)['$]\\s*(create(?!\\s+temp)|alter|drop|grant|revoke|comment\\s+on|refresh\\s+materialized)\\s");
     private static final Pattern TEMPORARY_IN_A_STRING = Pattern.compile("(?i)['$]\\s*create\\s+temp");
     private static final Pattern TRUNCATE_IN_A_STRING = Pattern.compile("(?i)['$]\\s*truncate\\s");
+    private static final Pattern LISTEN_IN_A_STRING = Pattern.compile("(?i)['$]\\s*(un)?listen\\s");
     private static final Pattern SET_IN_A_STRING =
             Pattern.compile("(?i)['$]\\s*(set(?!\\s+local)|reset)\\s|set_config\\s*\\(\\s*(''|[%$])");
 
@@ -41,7 +42,11 @@ final class StoredCommands {
 
     /** Looks at the start of a command, and says whether that leaves nothing in it to read. */
     boolean read(Words command) {
-        if (!command.isName(1) || command.isAny(1, AFTER_A_VALUE)) {
+        if (command.is(0, "commit") || command.is(0, "rollback")) {
+            reach.notifications.commit();
+        }
+        if (!(command.isName(1) || (command.is(0, "unlisten") && command.is(1, "*")))
+                || command.isAny(1, AFTER_A_VALUE)) {
             return false;
         }
         if (command.isAny(0, DDL) || (command.is(0, "comment") && command.is(1, "on"))) {
@@ -49,9 +54,9 @@ final class StoredCommands {
         } else if (command.is(0, "set") || command.is(0, "reset")) {
             set(command.span(0, command.size()).of(text));
         } else if (command.is(0, "notify")) {
-            reach.sendNotification(site);
-        } else if (command.is(0, "listen")) {
-            footprint.refuse(site.name() + " runs LISTEN", "Listen on a direct connection to home.");
+            reach.notifications.command(site);
+        } else if (command.is(0, "listen") || command.is(0, "unlisten")) {
+            refuseListening();
         } else if (command.is(0, "refresh") && command.is(1, "materialized")) {
             refresh(command.from(Math.min(command.is(3, "concurrently") ? 4 : 3, command.size() - 1)));
         }
@@ -61,6 +66,10 @@ final class StoredCommands {
     /** PL/pgSQL's EXECUTE. Its text is put together at run time, so the strings nearby are the only clue. */
     void execute() {
         reach.dynamicSql(site);
+        reach.builtIns.mayCall(text, site);
+        if (LISTEN_IN_A_STRING.matcher(text).find()) {
+            refuseListening();
+        }
         if (DDL_IN_A_STRING.matcher(text).find()) {
             changeSchema();
         }
@@ -83,6 +92,10 @@ final class StoredCommands {
                     site.name() + " may truncate a replicated table, whose copies would keep their rows",
                     "Use DELETE, or send TRUNCATE as a statement of its own.");
         }
+    }
+
+    private void refuseListening() {
+        footprint.refuse(site.name() + " runs LISTEN or UNLISTEN", "Send it as a statement of its own.");
     }
 
     private void refresh(Words name) {

@@ -57,14 +57,12 @@ public final class UtilityPlanner {
             case "reindex" -> new Maintenance(command).reindex();
             case "cluster" -> new Maintenance(command).cluster();
             case "checkpoint" -> command.on(Residence.EVERYWHERE);
-            case "notify" -> command.with(Effect.WRITES, Effect.CANNOT_PREPARE).onHome();
-            case "unlisten" -> command.onHome();
+            case "notify" ->
+                command.with(Effect.WRITES, Effect.NOTIFIES, Effect.NOTIFIES_IN_PLACE)
+                        .onHome();
             case "set" ->
                 command.onlyWithOneNode(
                         "SET TRANSACTION SNAPSHOT", "A snapshot belongs to one node. Use a single transaction.");
-            case "listen" ->
-                throw SqlError.refusal(
-                        "LISTEN is not supported", "Listen on a direct connection to home, where NOTIFY runs.");
             case "load" ->
                 throw SqlError.refusal(
                         "LOAD is not supported, as clients share connections",

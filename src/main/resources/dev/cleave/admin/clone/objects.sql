@@ -2,7 +2,7 @@
 
 -- What stays on its own node, with all that cannot exist without it.
 left_out(class, id) AS (
-  SELECT tableoid, oid FROM pg_namespace WHERE nspname ~ '^(cleave|pg_(toast_)?temp_[0-9]+)$'
+  SELECT tableoid, oid FROM pg_namespace WHERE nspname ~ '^(cleave(_notify)?|pg_(toast_)?temp_[0-9]+)$'
   UNION
   SELECT tableoid, oid FROM pg_class WHERE relkind = 'm'
   UNION
