@@ -97,8 +97,12 @@ public final class Recovery implements AutoCloseable {
     }
 
     private void settle(List<InDoubt> found, Set<String> reachable) {
+        List<TransactionName> old = found.stream()
+                .filter(part -> part.seconds() > YOUNG_SECONDS)
+                .map(InDoubt::name)
+                .toList();
         Stream<InDoubt> due = found.stream()
-                .filter(part -> part.seconds() > YOUNG_SECONDS
+                .filter(part -> old.contains(part.name())
                         && reachable.contains(part.name().decider()));
         Map<InDoubt, Boolean> outcomes = new ConcurrentHashMap<>();
         onNodes(due, part -> part.name().decider(), (part, decider) -> {
@@ -106,10 +110,13 @@ public final class Recovery implements AutoCloseable {
                 outcomes.put(part, part.forceOutcome(decider));
             }
         });
-        onNodes(
-                outcomes.keySet().stream(),
-                InDoubt::node,
-                (part, participant) -> finish(part, participant, requireNonNull(outcomes.get(part))));
+        // Home goes last, as whoever waits there for the transaction's advisory locks must find all of it.
+        for (boolean home : List.of(false, true)) {
+            onNodes(
+                    outcomes.keySet().stream().filter(part -> part.node().equals(Cluster.HOME) == home),
+                    InDoubt::node,
+                    (part, participant) -> finish(part, participant, requireNonNull(outcomes.get(part))));
+        }
     }
 
     /** Whatever fails is tried again in the next pass. Another router may simply have been first. */

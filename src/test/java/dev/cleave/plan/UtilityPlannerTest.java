@@ -124,7 +124,7 @@ class UtilityPlannerTest {
         String sql = testCase.lines().findFirst().orElseThrow();
         Cluster alone =
                 new Cluster("c", 1, 1, List.of("home"), Map.of(), null, Map.of(), Set.of(), "", cluster.schema());
-        boolean tiedToAConnection = sql.matches("(LISTEN|LOAD|PREPARE|.* AS EXECUTE) .*");
+        boolean tiedToAConnection = sql.matches("(LOAD|PREPARE|.* AS EXECUTE) .*");
         assertThat(route(sql, alone).oneNode(null, "home")).isEqualTo(tiedToAConnection ? null : "home");
     }
 
