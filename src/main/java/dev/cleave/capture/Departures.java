@@ -21,10 +21,19 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Carries rows that a statement has given keys of other nodes to their owners. */
 public final class Departures {
+    /**
+     * A way that some rows have gone.
+     *
+     * @param table the label of their table, or of the root of its native partitions
+     * @param again whether the same transaction may have brought them to the node that they left
+     */
+    public record Hop(String table, String from, String to, boolean again) {}
+
     private record Destination(String node, String table) {}
 
     private final Secret secret;
@@ -34,40 +43,32 @@ public final class Departures {
     }
 
     /**
-     * Comes before a write on these nodes, and returns what must follow it.
-     *
-     * @param watched the tables in which it must not miss a row that another transaction moves
-     * @param moves whether it may move rows itself
+     * Comes before a write on these nodes that may move rows, and returns what must follow it. They are carried once it has
+     * ended on all nodes, so that it cannot meet them again.
      */
-    public Runnable begin(ClusterSql sql, Cluster cluster, List<String> nodes, List<String> watched, boolean moves) {
-        Runnable check = watch(sql, watched.isEmpty() ? List.of() : nodes, watched);
-        Runnable carry = allow(sql, cluster, moves ? nodes : List.of());
-        return () -> {
-            check.run();
-            carry.run();
-        };
-    }
-
-    /** Rows are carried once the statement has ended on all nodes, so that it cannot meet them again. */
-    private Runnable allow(ClusterSql sql, Cluster cluster, List<String> nodes) {
+    public Supplier<Set<Hop>> allow(ClusterSql sql, Cluster cluster, List<String> nodes) {
         Map<String, String> starts = new LinkedHashMap<>();
         nodes.forEach(node -> starts.put(node, requireNonNull(sql.on(node).value("SELECT cleave.allow_departures()"))));
         return () -> {
-            Set<String> owners = new HashSet<>();
+            Set<Hop> hops = new HashSet<>();
             starts.forEach((node, start) -> {
                 if ("t".equals(sql.on(node).value("SELECT cleave.end_departures(" + start + ")"))) {
-                    send(sql, cluster, node, start, owners);
+                    send(sql, cluster, node, start, hops);
                 }
             });
             cluster.nodes().stream()
-                    .filter(owners::contains)
+                    .filter(node -> hops.stream().anyMatch(hop -> hop.to().equals(node)))
                     .forEach(node -> RouterCall.on(sql.on(node), secret, "store arrivals")
                             .run("SELECT cleave.store_arrivals(pg_catalog.current_setting('search_path'))"));
+            return hops;
         };
     }
 
-    /** A row that goes from a node that the write has yet to finish to one that it has begun is seen on neither. */
-    private static Runnable watch(ClusterSql sql, List<String> nodes, List<String> tables) {
+    /**
+     * Comes before a statement that must miss no row of these tables, and returns the check that follows it. A row that goes
+     * from a node that it has yet to finish to one that it has begun is seen on neither.
+     */
+    public static Runnable watch(ClusterSql sql, List<String> nodes, List<String> tables) {
         String question =
                 tables.stream().map(Quote::literal).collect(joining(", ", "SELECT cleave.carriers(ARRAY[", "])"));
         Map<String, String> before = new LinkedHashMap<>();
@@ -84,7 +85,7 @@ public final class Departures {
     }
 
     /** Holds one batch of a few megabytes at a time. */
-    private void send(ClusterSql sql, Cluster cluster, String source, String start, Set<String> owners) {
+    private void send(ClusterSql sql, Cluster cluster, String source, String start, Set<Hop> hops) {
         NodeSql log = RouterCall.on(sql.on(source), secret, "take departures");
         String last = start;
         boolean more = true;
@@ -95,7 +96,7 @@ public final class Departures {
                 String owner = keyspace(cluster, text(row, 1)).placement().ownerOf(Position.ofHex(text(row, 2)));
                 batches.computeIfAbsent(new Destination(owner, text(row, 3)), key -> new StringJoiner(","))
                         .add(text(row, 4));
-                owners.add(owner);
+                hops.add(new Hop(text(row, 6), source, owner, text(row, 7).equals("t")));
                 last = text(row, 0);
                 more = text(row, 5).equals("t");
             }

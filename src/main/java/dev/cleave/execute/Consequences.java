@@ -140,17 +140,24 @@ final class Consequences {
     /** Whether it returns or throws, the transaction is over. */
     void commit(boolean chain) {
         boolean changedSchema = context.view().hasUncommittedDdl();
-        if (changedSchema) {
+        boolean hasSequels = sequelsOf == transaction.number();
+        try (ReturnBarrier returns =
+                new ReturnBarrier(services.catalog(), context.returns().places())) {
             try {
-                stopOutdatedStatements();
-                services.schemaChange().end(transaction);
+                boolean stopped = changedSchema && stopOutdatedStatements(returns);
+                if (!stopped && returns.isNeeded()) {
+                    context.presence().rest();
+                    returns.raise();
+                }
+                if (changedSchema) {
+                    services.schemaChange().end(transaction);
+                }
             } catch (RuntimeException failure) {
                 transaction.rollBack(false);
                 throw failure;
             }
+            listening.commit(chain);
         }
-        boolean hasSequels = sequelsOf == transaction.number();
-        listening.commit(chain);
         context.presence().rest();
         if (changedSchema) {
             services.catalog().publish();
@@ -168,13 +175,14 @@ final class Consequences {
         }
     }
 
-    private void stopOutdatedStatements() {
+    /** Says whether there can be any. */
+    private boolean stopOutdatedStatements(ReturnBarrier returns) {
         Cluster before = services.catalog().current();
         Freeze freeze = redefinedIn != transaction.number() || before.nodes().size() == 1
                 ? null
                 : Redefinition.between(before, context.view().get().cluster());
         if (freeze == null) {
-            return;
+            return false;
         }
         if (transaction.keepsSnapshot()) {
             throw SqlError.refusal(
@@ -183,7 +191,8 @@ final class Consequences {
         }
         context.presence().rest();
         String xid = transaction.on(Cluster.HOME).value("SELECT pg_catalog.pg_current_xact_id()");
-        services.catalog().raiseBarrier(freeze, Objects.requireNonNull(xid));
+        services.catalog().raiseBarrier(returns.widen(freeze), Objects.requireNonNull(xid));
+        return true;
     }
 
     private void takeCurrvals(Effects effects, Cluster cluster, NodeSql node) {

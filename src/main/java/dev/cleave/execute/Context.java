@@ -20,6 +20,7 @@ record Context(
         Presence presence,
         PreparedStatements statements,
         Cursors cursors,
+        Returns returns,
         Describer describer,
         Spool spool) {
 
@@ -37,6 +38,7 @@ record Context(
                 presence,
                 statements,
                 cursors,
+                new Returns(transaction),
                 describer,
                 new Spool(services.depot()));
     }

@@ -25,7 +25,7 @@ public record Packing(List<Cargo> cargo) {
         } else if (plan instanceof Plan.Evaluate evaluate) {
             return new Plan.Evaluate(evaluate.values(), evaluate.then().andThen(this::of), evaluate.harmless());
         } else if (plan instanceof Plan.Carry carry) {
-            return new Plan.Carry(of(carry.write()), carry.nodes(), carry.watched(), carry.moves());
+            return new Plan.Carry(of(carry.write()), carry.nodes(), carry.watched(), carry.kind());
         } else if (plan instanceof Plan.Chain chain) {
             return new Plan.Chain(of(chain.first(), 0), count -> {
                 Plan rest = chain.rest().apply(count);

@@ -66,9 +66,19 @@ public sealed interface Plan {
      *
      * @param nodes where its tasks run
      * @param watched the tables, as SQL, in which it must not miss a row that another transaction moves meanwhile
-     * @param moves whether it may itself leave rows on nodes that do not own them. They go to their owners when it ends.
      */
-    record Carry(Plan write, List<String> nodes, List<String> watched, boolean moves) implements Plan {}
+    record Carry(Plan write, List<String> nodes, List<String> watched, Kind kind) implements Plan {
+        public enum Kind {
+            LOCKS,
+            WRITES,
+            /** It may itself leave rows on nodes that do not own them. They go to their owners when it ends. */
+            MOVES
+        }
+
+        public boolean moves() {
+            return kind == Kind.MOVES;
+        }
+    }
 
     /**
      * Computes values that the router cannot, such as a key that is an expression, and plans the rest with them.

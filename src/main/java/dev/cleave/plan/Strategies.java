@@ -3,6 +3,7 @@ package dev.cleave.plan;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.exchange.Exchange;
 import dev.cleave.plan.exchange.Gather;
+import dev.cleave.plan.read.LockedJoin;
 import dev.cleave.plan.read.Pushdown;
 import dev.cleave.plan.read.UnionAll;
 import dev.cleave.plan.write.KeyChanges;
@@ -25,6 +26,9 @@ public final class Strategies {
         Plan plan = Pushdown.plan(analysis, tree, bindings);
         if (plan == null) {
             plan = UnionAll.plan(analysis, tree, bindings);
+        }
+        if (plan == null) {
+            plan = LockedJoin.plan(analysis, tree, bindings);
         }
         return plan != null ? plan : Exchange.read(analysis, bindings);
     }

@@ -35,8 +35,7 @@ public final class TaskWatch {
         } else if (plan instanceof Plan.Deal deal) {
             return new Plan.Deal(collect(deal.rows(), known, watcher), deal.keyspace());
         } else if (plan instanceof Plan.Carry carry) {
-            return new Plan.Carry(
-                    collect(carry.write(), known, watcher), carry.nodes(), carry.watched(), carry.moves());
+            return new Plan.Carry(collect(carry.write(), known, watcher), carry.nodes(), carry.watched(), carry.kind());
         } else if (plan instanceof Plan.Chain chain) {
             known.add(chain.first());
             return new Plan.Chain(chain.first(), count -> {

@@ -1,12 +1,20 @@
 package dev.cleave.sql;
 
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An item of FROM or USING, or the target of a write. Its span includes its alias. */
 public sealed interface From extends Syntax {
     @Nullable
     Alias alias();
+
+    /** The items that it joins, or else itself. A join with an alias hides those in it. */
+    default Stream<From> leaves() {
+        return this instanceof Join join && join.alias() == null
+                ? Stream.concat(join.left().leaves(), join.right().leaves())
+                : Stream.of(this);
+    }
 
     /** {@code AS name (columns)}; the span has all of that. The name is "" in {@code f() AS (a int)}. */
     record Alias(Span span, String name, List<String> columns) {}

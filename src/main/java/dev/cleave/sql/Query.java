@@ -133,10 +133,45 @@ public sealed interface Query extends Syntax permits Query.Read, Write {
     }
 
     /**
+     * One FOR UPDATE or the like.
+     *
+     * @param tables the names after OF
+     */
+    record Lock(Span span, Strength strength, List<Name> tables, Waiting waiting) implements Syntax {
+        public enum Strength {
+            KEY_SHARE,
+            SHARE,
+            NO_KEY_UPDATE,
+            UPDATE
+        }
+
+        public enum Waiting {
+            WAIT,
+            NOWAIT,
+            SKIP_LOCKED
+        }
+
+        public boolean covers(String table) {
+            return tables.isEmpty()
+                    || tables.stream().anyMatch(name -> name.last().equals(table));
+        }
+
+        /** Its text without OF. */
+        public String ofAllTables() {
+            return ("FOR " + strength + (waiting == Waiting.WAIT ? "" : " " + waiting)).replace('_', ' ');
+        }
+
+        @Override
+        public List<Syntax> children() {
+            return List.of();
+        }
+    }
+
+    /**
      * The clauses that may end any read.
      *
      * @param limit LIMIT or FETCH FIRST. LIMIT ALL has a NULL literal, and FETCH FIRST ROW a 1 with an empty span.
-     * @param locking FOR UPDATE and its kin; the items are the names after OF
+     * @param locking FOR UPDATE and its kin
      */
     record Tail(
             Span span,
@@ -144,7 +179,13 @@ public sealed interface Query extends Syntax permits Query.Read, Write {
             Clause<Expr> limit,
             boolean withTies,
             Clause<Expr> offset,
-            Clause<Name> locking) {
+            Clause<Lock> locking) {
+        /** Whether it locks rows, and waits for none. */
+        public boolean skipsLocked() {
+            return locking.isPresent()
+                    && locking.items().stream().allMatch(lock -> lock.waiting() == Lock.Waiting.SKIP_LOCKED);
+        }
+
         List<Syntax> children() {
             if (span.isEmpty()) {
                 return List.of();

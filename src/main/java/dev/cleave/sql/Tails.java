@@ -1,6 +1,7 @@
 package dev.cleave.sql;
 
 import dev.cleave.sql.Expr.Literal;
+import dev.cleave.sql.Query.Lock;
 import dev.cleave.sql.Query.Tail;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +22,7 @@ final class Tails {
         Clause<Query.SortItem> orderBy = Calls.orderBy(in);
         Clause<Expr> limit = in.absent();
         Clause<Expr> offset = limit;
-        Clause<Name> locking = null;
+        Clause<Lock> locking = null;
         boolean withTies = false;
         while (true) {
             int clauseStart = in.start();
@@ -63,22 +64,37 @@ final class Tails {
         return count;
     }
 
-    private static Clause<Name> locking(Tokens in) {
+    private static Clause<Lock> locking(Tokens in) {
         if (in.accept("for", "read", "only")) {
             return in.absent();
         }
         int start = in.start();
-        List<Name> names = new ArrayList<>();
-        while (in.accept("for")) {
-            in.require(
-                    in.acceptAny("update", "share") || in.accept("no", "key", "update") || in.accept("key", "share"));
-            if (in.accept("of")) {
-                names.addAll(in.list(Tokens::name));
-            }
-            if (!in.accept("nowait")) {
-                in.accept("skip", "locked");
-            }
+        List<Lock> locks = new ArrayList<>();
+        while (in.at("for")) {
+            locks.add(lock(in));
         }
-        return new Clause<>(in.spanFrom(start), List.copyOf(names));
+        return new Clause<>(in.spanFrom(start), List.copyOf(locks));
+    }
+
+    private static Lock lock(Tokens in) {
+        int start = in.start();
+        Lock.Strength strength = strength(in);
+        List<Name> tables = in.accept("of") ? in.list(Tokens::name) : List.of();
+        Lock.Waiting waiting = in.accept("nowait")
+                ? Lock.Waiting.NOWAIT
+                : in.accept("skip", "locked") ? Lock.Waiting.SKIP_LOCKED : Lock.Waiting.WAIT;
+        return new Lock(in.spanFrom(start), strength, tables, waiting);
+    }
+
+    private static Lock.Strength strength(Tokens in) {
+        if (in.accept("for", "update")) {
+            return Lock.Strength.UPDATE;
+        } else if (in.accept("for", "share")) {
+            return Lock.Strength.SHARE;
+        } else if (in.accept("for", "key", "share")) {
+            return Lock.Strength.KEY_SHARE;
+        }
+        in.require(in.accept("for", "no", "key", "update"));
+        return Lock.Strength.NO_KEY_UPDATE;
     }
 }

@@ -19,12 +19,15 @@ CREATE OR REPLACE PROCEDURE cleave.note_carrier(tables oid[]) LANGUAGE plpgsql A
 DECLARE
   me CONSTANT xid8 := pg_current_xact_id();
 BEGIN
-  WITH roots AS (SELECT coalesce(pg_partition_root(member), member) AS root FROM unnest(tables) member),
+  WITH roots AS (SELECT DISTINCT coalesce(pg_partition_root(member), member) AS root FROM unnest(tables) member),
   replaced AS (
     DELETE FROM cleave.carrier WHERE (root, transaction) IN (
       SELECT root, transaction FROM cleave.carrier JOIN roots USING (root) WHERE transaction <> me
-      FOR UPDATE OF carrier SKIP LOCKED))
-  INSERT INTO cleave.carrier SELECT root, me FROM roots ON CONFLICT DO NOTHING;
+      FOR UPDATE OF carrier SKIP LOCKED)
+    RETURNING root, transaction)
+  INSERT INTO cleave.carrier AS c
+  SELECT root, me, ARRAY(SELECT transaction FROM replaced WHERE replaced.root = roots.root) FROM roots
+  ON CONFLICT (root, transaction) DO UPDATE SET replaced = c.replaced || excluded.replaced WHERE excluded.replaced <> '{}';
 END $$;
 
 -- Changes when another transaction commits that carried rows of these tables. One that is prepared here is waited for,
@@ -36,8 +39,9 @@ BEGIN
     CALL cleave.await_prepared_writers('cleave.carrier');
   END IF;
   RETURN ARRAY(
-    SELECT transaction FROM cleave.carrier, unnest(tables::regclass[]) member
-    WHERE root = coalesce(pg_partition_root(member), member) ORDER BY transaction)::text;
+    SELECT other FROM cleave.carrier, unnest(tables::regclass[]) member,
+      unnest(CASE WHEN transaction = pg_current_xact_id_if_assigned() THEN replaced ELSE ARRAY[transaction] END) other
+    WHERE root = coalesce(pg_partition_root(member), member) ORDER BY other)::text;
 END $$;
 
 -- Returns the number of the last departure before them.
@@ -78,7 +82,8 @@ END $$;
 
 -- What a guard does with a row that the node does not own. It runs before the row's foreign keys are checked, and
 -- PostgreSQL does not check a row that is gone. Actions ON UPDATE still follow, and their rows depart in turn.
-CREATE OR REPLACE FUNCTION cleave.depart(member regclass, place tid, new_position bytea) RETURNS void
+-- "old_writer" wrote the version before this one, and is NULL for an insert.
+CREATE OR REPLACE FUNCTION cleave.depart(member regclass, place tid, new_position bytea, old_writer xid) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
 SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary = 'C'
 SET timezone = 'UTC' SET bytea_output = hex AS $$
@@ -97,13 +102,14 @@ BEGIN
   -- A row that has been changed again departs in its last version.
   IF printed IS NOT NULL THEN
     INSERT INTO cleave.departure VALUES (pg_current_xact_id(),
-      set_config('cleave.departed', (cleave.counter('cleave.departed') + 1)::text, true)::bigint, member, new_position, printed);
+      set_config('cleave.departed', (cleave.counter('cleave.departed') + 1)::text, true)::bigint, member, new_position, printed,
+      coalesce(age(old_writer) <= 0, true));
   END IF;
 END $$;
 
 -- Removes the next batch of rows, and returns it in order.
 CREATE OR REPLACE FUNCTION cleave.take_departures(after bigint)
-RETURNS TABLE (number bigint, keyspace int, "position" text, label text, packed text, more boolean)
+RETURNS TABLE (number bigint, keyspace int, "position" text, label text, packed text, more boolean, root text, again boolean)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 SET enable_seqscan = off SET jit = off SET enable_bitmapscan = off AS $$
 #variable_conflict use_column
@@ -130,8 +136,10 @@ BEGIN
   WITH taken AS (
     DELETE FROM cleave.departure WHERE transaction = me AND number > after AND number <= batch.upto RETURNING *),
   described AS MATERIALIZED (
-    SELECT relation, k.id, cleave.label(relation) AS label
+    SELECT relation, k.id, cleave.label(relation) AS label,
+      cleave.label(coalesce(pg_partition_root(relation), relation)) AS root
     FROM cleave.distribution d JOIN cleave.keyspace k ON k.name = d.keyspace WHERE relation = ANY (batch.tables))
-  SELECT number, id, encode(position, 'hex'), label, cleave.pack(printed), batch.upto < cleave.counter('cleave.departed')
+  SELECT number, id, encode(position, 'hex'), label, cleave.pack(printed), batch.upto < cleave.counter('cleave.departed'),
+    root, again
   FROM taken LEFT JOIN described USING (relation) ORDER BY number;
 END $$;

@@ -45,7 +45,7 @@ BEGIN%s
     RETURN NULL;
   ELSIF NOT %4$s%5$s THEN
     IF cleave.may_depart() THEN
-      PERFORM cleave.depart(TG_RELID, NEW.ctid, %3$s);
+      PERFORM cleave.depart(TG_RELID, NEW.ctid, %3$s, OLD.xmin);
     ELSIF NOT cleave.accepts_by_now(TG_RELID, %3$s) THEN
       PERFORM cleave.reject_row(TG_RELID);
     END IF;

@@ -44,7 +44,7 @@ RETURN (
   WHERE n.nspname = convert_from(decode(split_part(label, '.', 1), 'hex'), 'UTF8')::name
     AND c.relname = convert_from(decode(split_part(label, '.', 2), 'hex'), 'UTF8')::name);
 
-CREATE OR REPLACE FUNCTION cleave.this_node() RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.this_node() RETURNS text STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 RETURN (SELECT node FROM cleave.cluster);
 
 CREATE OR REPLACE FUNCTION cleave.other_nodes() RETURNS text[] STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp

@@ -26,7 +26,7 @@ TO PUBLIC;
 -- These run as a superuser, but tell no secret and only keep the node in line with its facts.
 GRANT EXECUTE ON ROUTINE
   cleave.register, cleave.drop_strays, cleave.least_epoch,
-  cleave.sealed_map, cleave.other_nodes, cleave.reject_row, cleave.begin_change, cleave.reconcile, cleave.end_change,
+  cleave.sealed_map, cleave.this_node, cleave.other_nodes, cleave.reject_row, cleave.begin_change, cleave.reconcile, cleave.end_change,
   cleave.sequences_changed, cleave.next_identity, cleave.challenge, cleave.enter, cleave.leave, cleave.close_door,
   cleave.carriers, cleave.allow_departures, cleave.arriving_tables
 TO PUBLIC;

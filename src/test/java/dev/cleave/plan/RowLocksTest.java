@@ -30,7 +30,18 @@ class RowLocksTest {
                 "CALL cleave.shard_table('sales', 'account', 'tenant')",
                 "CALL cleave.shard_table('readings', 'account', 'tenant')",
                 "CREATE VIEW big_sales AS SELECT account AS buyer, id, qty FROM sales WHERE qty > 2",
+                "CREATE VIEW amounts AS SELECT id, qty FROM sales",
+                "CREATE TABLE items (id int PRIMARY KEY, price int)",
+                "CREATE TABLE kinds (id int PRIMARY KEY)",
+                "CREATE TABLE notes (body text PRIMARY KEY)",
+                "CALL cleave.shard_table('items', 'id', 'tenant')",
+                "CALL cleave.replicate_table('kinds')",
+                "INSERT INTO items SELECT i, i % 9 FROM generate_series(1, 80) i",
+                "INSERT INTO kinds SELECT generate_series(1, 7)",
+                "INSERT INTO notes VALUES ('a'), ('B'), ('NULL'), (chr(34) || chr(92) || '{, }')",
+                "CREATE FUNCTION odd(n int) RETURNS bool LANGUAGE plpgsql AS $$ BEGIN RETURN n % 2 = 1; END $$",
                 "CREATE ROLE clerk",
+                "GRANT SELECT ON items, kinds TO clerk",
                 "GRANT SELECT (id), UPDATE (qty) ON sales TO clerk",
                 "INSERT INTO accounts SELECT i, (ARRAY['a', 'B', 'Ä'])[i % 4] FROM generate_series(1, 10) i",
                 "INSERT INTO sales SELECT i * 7 % 10 + 1, i, i % 7 + 1, (ARRAY['a', 'B'])[i % 3] FROM generate_series(1, 80) i",
@@ -57,21 +68,49 @@ class RowLocksTest {
                         + " DELETE FROM sales USING job WHERE (sales.account, sales.id) = (job.account, job.id) RETURNING job.id",
                 "WITH job AS (SELECT id FROM sales ORDER BY id LIMIT 2 FOR UPDATE SKIP LOCKED) SELECT sum(id) FROM job",
                 "SELECT id FROM sales WHERE id < 0 ORDER BY id LIMIT 1 FOR UPDATE",
-                "SELECT id FROM sales ORDER BY id LIMIT 1 FOR UPDATE NOWAIT"
+                "SELECT id FROM sales ORDER BY id LIMIT 1 FOR UPDATE NOWAIT",
+                "TABLE items ORDER BY id LIMIT 2 FOR UPDATE SKIP LOCKED",
+                "SELECT least(id, 15) / 7 FROM sales ORDER BY CASE WHEN id < 14 THEN id / 7 ELSE id END"
+                        + " FETCH FIRST 8 ROWS WITH TIES FOR SHARE",
+                "SELECT id FROM sales ORDER BY id OFFSET 2 FETCH FIRST 5 ROWS WITH TIES FOR UPDATE NOWAIT",
+                "SELECT greatest(value, 6) FROM readings ORDER BY 1 FETCH FIRST 2 ROWS WITH TIES FOR SHARE",
+                "SELECT * FROM (SELECT id, qty + 1 q FROM sales) s ORDER BY q, id LIMIT 3 FOR UPDATE SKIP LOCKED",
+                "SELECT * FROM (SELECT id FROM sales ORDER BY id DESC) s LIMIT 3 FOR UPDATE SKIP LOCKED",
+                "SELECT * FROM sales, generate_series(1, 2) g ORDER BY id * g, g LIMIT 4 FOR UPDATE SKIP LOCKED",
+                "SELECT s.id, n FROM sales s JOIN (SELECT account, count(*) n FROM sales GROUP BY 1) c USING (account)"
+                        + " ORDER BY n, s.id LIMIT 2 FOR UPDATE OF s SKIP LOCKED",
+                "SELECT id FROM amounts ORDER BY qty::numeric DESC, id LIMIT 3 FOR UPDATE SKIP LOCKED",
+                "SELECT id FROM sales WHERE (odd(id) AND qty > 1) ORDER BY id LIMIT 3 FOR UPDATE SKIP LOCKED",
+                "SET LOCAL ROLE clerk; SELECT id FROM sales ORDER BY id LIMIT 3 FOR UPDATE SKIP LOCKED",
+                "SELECT * FROM sales s JOIN items i ON i.id = s.qty WHERE s.account = 8 AND s.id = 1 FOR UPDATE SKIP LOCKED",
+                "SELECT * FROM sales s JOIN items i ON i.id = s.qty ORDER BY s.id LIMIT 2 FOR UPDATE SKIP LOCKED",
+                "SELECT s.id FROM sales s JOIN kinds k ON k.id = qty LEFT JOIN items i ON i.id = s.id + 70"
+                        + " WHERE s.id < 4 ORDER BY 1 FOR NO KEY UPDATE OF s SKIP LOCKED FOR SHARE OF k",
+                "SELECT * FROM notes, sales WHERE id < 9 ORDER BY id, body OFFSET 1 LIMIT 1 + 2 FOR SHARE",
+                "SELECT id FROM sales WHERE qty IN (SELECT id FROM kinds WHERE id < 3) ORDER BY 1 LIMIT 2 FOR UPDATE SKIP LOCKED",
+                "SELECT 1 FROM sales, kinds WHERE qty = 0 FOR UPDATE",
+                "SET LOCAL ROLE clerk; SELECT 1 FROM items i, kinds WHERE i.price < 0 FOR UPDATE",
+                "DELETE FROM sales WHERE id IN (SELECT s.id FROM sales s JOIN kinds k ON k.id = qty ORDER BY 1 LIMIT 1"
+                        + " FOR UPDATE SKIP LOCKED) RETURNING id"
             })
     void workersOfAQueueGetAndLockTheJudgesRows(String take) {
-        assertThat(work(cluster.url(), take)).isEqualTo(work(cluster.judge().url(), take));
+        assertThat(String.join("; ", work(cluster.url(), take)))
+                .isEqualTo(String.join("; ", work(cluster.judge().url(), take)));
     }
 
     /** What each of several open transactions is given, and what is then left to lock. */
     private static List<String> work(NodeUrl url, String take) {
-        List<Wire> workers = Stream.generate(() -> Wire.connect(url)).limit(5).toList();
+        List<Wire> workers = Stream.generate(() -> Wire.connect(url)).limit(3).toList();
         List<String> answers = new ArrayList<>();
         workers.forEach(
                 worker -> answers.addAll(worker.query("BEGIN").query(take).answers()));
         try (Wire wire = Wire.connect(url)) {
             answers.addAll(wire.rows("SELECT id FROM sales ORDER BY id FOR UPDATE SKIP LOCKED"));
-            answers.addAll(wire.rows("SELECT value FROM readings ORDER BY value FOR UPDATE SKIP LOCKED"));
+            for (String table : List.of("readings", "items", "kinds", "notes")) {
+                answers.addAll(wire.rows("SELECT * FROM " + table + " FOR UPDATE SKIP LOCKED").stream()
+                        .sorted()
+                        .toList());
+            }
         }
         workers.forEach(worker -> worker.rows("ROLLBACK"));
         workers.forEach(Wire::close);
@@ -107,6 +146,7 @@ class RowLocksTest {
                 Wire waiter = cluster.connect()) {
             holder.rows("BEGIN");
             String row = holder.value(take);
+            String before = holder.value("SELECT %s FROM %s WHERE %s = '%s'".formatted(column, table, order, row));
             holder.rows(update.formatted(changed, row));
             waiter.query(take).send();
             TestCluster.eventually(
@@ -115,7 +155,7 @@ class RowLocksTest {
                             .anyMatch(node -> node.value("SELECT 1 FROM pg_locks WHERE NOT granted") != null));
             holder.rows("COMMIT");
             assertThat(waiter.answers()).contains("row " + expected, "SELECT 1");
-            holder.rows(update.formatted(1, row));
+            holder.rows(update.formatted(before, row));
         }
     }
 
@@ -186,6 +226,34 @@ class RowLocksTest {
                             != null);
             carrier.rows("COMMIT PREPARED 'late'");
             assertThat(writer.answers()).contains("UPDATE 1");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT * FROM sales WHERE odd(qty) AND id > 1 ORDER BY id LIMIT 2 FOR UPDATE",
+                "SELECT id FROM amounts WHERE qty % 2 = 1 AND id > 1 ORDER BY id LIMIT 2 FOR UPDATE",
+                "SELECT * FROM amounts WHERE id > 1 ORDER BY id LIMIT 2 FOR UPDATE",
+                "SELECT * FROM sales s JOIN kinds k ON k.id = qty WHERE s.id > 1 ORDER BY s.id LIMIT 2 FOR UPDATE",
+                "SELECT * FROM sales s JOIN items i ON i.id = s.id WHERE s.id = 2 FOR UPDATE"
+            })
+    void aRowThatWasWaitedForIsTestedAgainAndReturnedAsItIsThen(String take) {
+        Contest contest = new Contest(cluster, "UPDATE sales SET qty = 4 WHERE id = 2", take);
+        contest.assertSame("COMMIT", "UPDATE sales SET qty = 3 WHERE id = 2");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT id FROM sales, odd(id) WHERE odd ORDER BY id LIMIT 1 FOR UPDATE",
+                "SELECT id FROM amounts ORDER BY random() LIMIT 1 FOR UPDATE",
+                "SELECT id FROM amounts WHERE odd(id) ORDER BY id LIMIT 1 FOR UPDATE",
+                "SELECT 1 FROM readings, kinds FOR UPDATE"
+            })
+    void whatWouldLockTooMuchIsRefused(String take) {
+        try (Wire wire = cluster.connect()) {
+            assertThat(wire.query(take).answers()).contains("error 0A000");
         }
     }
 

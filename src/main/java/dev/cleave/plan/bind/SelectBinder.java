@@ -67,7 +67,7 @@ final class SelectBinder {
                 block.sortFields.add(sortKey(key.value(), rows, frame));
             }
             if (tail.locking().isPresent()) {
-                lock(tail.locking().items(), frame, extent);
+                lock(lockedNames(select, tail), frame, extent);
             }
         }
         block.aggregated |= select.groupBy().isPresent() || select.having().isPresent();
@@ -163,10 +163,26 @@ final class SelectBinder {
         return name != null && output.open() ? Field.OPAQUE : analysis.valueOf(key);
     }
 
-    private void lock(List<Name> names, Frame frame, Extent extent) {
+    /** Empty if it locks all of a FROM that has more than tables in it. */
+    private static List<String> lockedNames(Query.Select select, Query.Tail tail) {
+        List<Query.Lock> locks = tail.locking().items();
+        if (locks.stream().noneMatch(lock -> lock.tables().isEmpty())) {
+            return locks.stream()
+                    .flatMap(lock -> lock.tables().stream())
+                    .map(Name::last)
+                    .distinct()
+                    .toList();
+        }
+        List<From> items = select.from().items().stream().flatMap(From::leaves).toList();
+        return items.stream().allMatch(From.Table.class::isInstance)
+                ? items.stream().map(item -> ((From.Table) item).exposedName()).toList()
+                : List.of();
+    }
+
+    private void lock(List<String> names, Frame frame, Extent extent) {
         analysis.footprint.add(Effect.WRITES);
         List<Reference> named = frame.sources().stream()
-                .filter(source -> names.stream().anyMatch(name -> name.last().equals(source.name())))
+                .filter(source -> source.name() != null && names.contains(source.name()))
                 .flatMap(source -> Stream.ofNullable(source.reference()))
                 .filter(table -> table.view == null)
                 .toList();

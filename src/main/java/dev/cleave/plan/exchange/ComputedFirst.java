@@ -111,7 +111,7 @@ public record ComputedFirst(List<String> names, Shipped shipped, Context context
         } else if (plan instanceof Plan.Interleave rows) {
             return new Plan.Interleave(changed(rows.tasks(), change), rows.taskOfRow());
         } else if (plan instanceof Plan.Carry carry) {
-            return new Plan.Carry(withLastTasks(carry.write(), change), carry.nodes(), carry.watched(), carry.moves());
+            return new Plan.Carry(withLastTasks(carry.write(), change), carry.nodes(), carry.watched(), carry.kind());
         } else if (plan instanceof Plan.Finish finish) {
             return new Plan.Finish(finish.inputs(), withLastTasks(finish.last(), change));
         }

@@ -23,6 +23,12 @@ final class AsSelect {
             return analysis.edit(bindings)
                     .insert(select.tail().orderBy().span().end(), block.innerOrder)
                     .apply();
+        } else if (tree instanceof Query.Select select
+                && select.tail().locking().isPresent()
+                && !analysis.statement.tableKeywords.isEmpty()) {
+            Splice text = analysis.edit(bindings);
+            analysis.statement.tableKeywords.forEach(keyword -> text.replace(keyword, "SELECT * FROM "));
+            return text.apply();
         }
         return null;
     }

@@ -4,260 +4,211 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.cleave.error.SqlError;
-import dev.cleave.model.Cluster;
-import dev.cleave.model.Relation;
-import dev.cleave.model.Type;
-import dev.cleave.partition.Position;
+import dev.cleave.partition.KeyType;
 import dev.cleave.plan.Bindings;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.bind.Block;
-import dev.cleave.plan.bind.ExpressionBinder;
-import dev.cleave.plan.bind.Field;
-import dev.cleave.plan.bind.OutputColumns;
+import dev.cleave.plan.bind.Context;
 import dev.cleave.plan.bind.Reference;
-import dev.cleave.plan.bind.Rows;
-import dev.cleave.plan.exchange.Cargo;
 import dev.cleave.plan.keys.Scan;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.From;
 import dev.cleave.sql.Query;
-import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
-import dev.cleave.sql.Syntax;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Lists the first rows of a locking SELECT without locking them or computing its select list. A row is known by the primary
- * key of each table in FROM, or else by its address.
+ * key of each table in FROM, or else by its address. Where neither is to be had, it is known by its sort keys: of rows that
+ * agree in those, any may come first.
  */
 final class Candidates {
-    /** @param condition is true of this row alone, on its node */
-    record Candidate(String node, String condition) {}
+    /**
+     * One row, or several that tie.
+     *
+     * @param key a condition that stays true of it
+     * @param state a further one, which an update may make false
+     */
+    record Candidate(String node, String key, String state) {}
 
-    private static final int OID = 26;
-    private static final int TID = 27;
+    /**
+     * A candidate as it was seen.
+     *
+     * @param version a condition that is true of it until it is updated
+     * @param rank equal for rows that tie, if the query is WITH TIES
+     */
+    record Row(Candidate candidate, String version, long rank) {}
 
-    /** @param field null for a system column */
-    private record Mark(Reference table, @Nullable Field field, String sql, int type) {}
+    private static final Mark NODE = new Mark("(SELECT cleave.this_node())", Mark.TEXT, null);
 
     private final Analysis analysis;
+    private final Context context;
     private final Bindings bindings;
     private final Scan anchor;
     private final Block block;
     private final Query.Select select;
-    private final Splice text;
+    private final List<SortKeys.Key> sortKeys;
+    private final Volatility volatility;
+    private final List<Expr> volatileConditions;
 
-    /** The anchor's key, then what tells rows apart. */
-    private final List<Mark> marks = new ArrayList<>();
-
-    private final List<String> sortKeys = new ArrayList<>();
+    private final List<Mark> keys = new ArrayList<>();
+    private final List<Mark> states = new ArrayList<>();
+    private final List<Mark> versions = new ArrayList<>();
 
     private Candidates(Analysis analysis, Bindings bindings, Scan anchor) {
         this.analysis = analysis;
+        this.context = analysis.context;
         this.bindings = bindings;
         this.anchor = anchor;
         this.block = requireNonNull(analysis.block);
         this.select = requireNonNull(block.select);
-        this.text = analysis.edit(bindings);
+        this.sortKeys = SortKeys.of(analysis, bindings);
+        this.volatility = new Volatility(analysis);
+        this.volatileConditions = volatility.conditions();
     }
 
-    /** Null if the rows cannot be listed ahead, or not told apart, as those of a subquery or a function in FROM. */
-    static @Nullable Candidates of(Analysis analysis, Bindings bindings, Scan anchor) {
+    /** Goes on once it is known how the client can tell the rows apart. */
+    static Plan of(Analysis analysis, Bindings bindings, Scan anchor, Function<Candidates, Plan> then) {
         Candidates candidates = new Candidates(analysis, bindings, anchor);
-        return candidates.mayFilterTwice() && candidates.findMarks() && candidates.findSortKeys() ? candidates : null;
+        candidates.volatility.refuseInSources();
+        boolean complete = candidates.markTables();
+        return Mark.ifReadable(
+                complete ? candidates.marks() : candidates.keys,
+                () -> then.apply(complete ? candidates : candidates.bySortKeys()),
+                () -> {
+                    candidates.keys.removeIf(mark -> mark.privilege() != null);
+                    return then.apply(candidates.bySortKeys());
+                });
     }
 
+    /** Whether each is one row, which stays the same candidate when it is updated. */
     boolean haveKeys() {
-        return marks.stream().allMatch(mark -> mark.field() != null);
+        return states.isEmpty();
     }
 
-    /** Column privileges may keep from the client what its statement does not read. */
-    Plan ifReadable(Supplier<Plan> then, Supplier<Plan> otherwise) {
-        String checks = marks.stream()
-                .filter(mark -> mark.field() == null || !mark.table().uses(mark.field()))
-                .filter(mark -> !mark.table().relation.owner().equals(analysis.context.role()))
-                .map(mark -> "pg_catalog.has_column_privilege(%s::pg_catalog.oid, %s::pg_catalog.text, 'SELECT')"
-                        .formatted(
-                                Integer.toUnsignedString(mark.table().relation.oid()), Quote.literal(columnName(mark))))
-                .collect(joining(" AND "));
-        return checks.isEmpty()
-                ? then.get()
-                : Plan.Evaluate.probe(
-                        new Plan.Task(Cluster.HOME, "SELECT " + checks),
-                        rows -> "t".equals(rows.get(0).get(0)) ? then.get() : otherwise.get());
+    boolean haveVolatileConditions() {
+        return !volatileConditions.isEmpty();
     }
 
-    Plan first(long count, Function<List<Candidate>, Plan> then) {
+    Plan first(long count, Function<List<Row>, Plan> then) {
+        List<Mark> marks = marks();
         List<Integer> keyColumns = IntStream.range(marks.size(), marks.size() + sortKeys.size())
                 .boxed()
                 .toList();
-        Page page = new Page(0, count, false);
+        Page page = new Page(0, count, select.tail().withTies());
         List<Slot> slots = Stream.concat(
                         marks.stream().map(mark -> Slot.plain(mark.type())),
-                        block.sortFields.stream().map(field -> Slot.of(field, analysis.context.schema())))
+                        block.sortFields.stream().map(field -> Slot.of(field, context.schema())))
                 .toList();
-        return new Partial(analysis, bindings, anchor, sql(page), slots).withTypes(typed -> {
-            Plan sorted = new Sorting(typed, keyColumns, outputs()).plan(page);
+        String outputs = IntStream.range(0, marks.size())
+                        .mapToObj(Partial::column)
+                        .collect(joining(", "))
+                + (page.withTies() ? ", pg_catalog.rank() OVER (" + orderBy(marks.size(), Partial::column) + ")" : "");
+        return new Partial(analysis, bindings, anchor, sql(marks, page), slots).withTypes(typed -> {
+            Plan sorted = new Sorting(typed, keyColumns, outputs).plan(page);
             if (sorted == null) {
                 throw SqlError.refusal(
                         "cannot lock rows of several nodes in the order of a value that cannot travel",
                         "Order by the fields of the row.");
             }
             return new Plan.Evaluate(
-                    sorted,
-                    rows -> then.apply(rows.stream().map(this::candidate).toList()));
+                    sorted, rows -> then.apply(rows.stream().map(this::row).toList()));
         });
     }
 
-    /** A row is tested again when it is locked. A queue may well ask the clock whether a job is due. */
-    private boolean mayFilterTwice() {
-        List<Syntax> parts = new ArrayList<>();
-        select.from().items().forEach(item -> item.walk(parts::add));
-        select.where().items().forEach(where -> where.walk(parts::add));
-        return parts.stream()
-                .noneMatch(part -> part instanceof Expr.Call call
-                        && !call.name().last().equals("clock_timestamp")
-                        && analysis.context.isVolatile(call.name().parts()));
+    /** Holds the client's statement to these rows. As in PostgreSQL, only an update has a volatile condition tested again. */
+    void restrict(Splice sql, List<Row> rows) {
+        String unchanged = rows.stream().map(Row::version).collect(joining(" OR "));
+        for (Expr condition : volatileConditions) {
+            sql.replace(
+                    condition.span(),
+                    " CASE WHEN %s THEN true ELSE %s END ".formatted(unchanged, sql.apply(condition.span())));
+        }
+        String among = rows.stream()
+                .map(row -> row.candidate().key() + " AND " + row.candidate().state())
+                .collect(joining(" OR ", "(", ")"));
+        new Restriction(select, among).addTo(sql);
     }
 
-    private boolean findMarks() {
-        List<Reference> tables = new ArrayList<>();
-        if (block.returnsSets
-                || select.items().span().isEmpty()
-                || !select.from().items().stream().allMatch(item -> addTables(item, tables))) {
-            return false;
-        }
-        for (int column = 0; column < anchor.sharding.width(); column++) {
-            int index = column;
-            tables.stream()
-                    .flatMap(table -> table.fields.stream())
-                    .filter(field -> field.standsFor(anchor, index))
-                    .limit(1)
-                    .forEach(field -> marks.add(markOf(field)));
-        }
-        return marks.size() == anchor.sharding.width() && tables.stream().allMatch(this::addMarks);
-    }
-
-    private boolean addTables(From item, List<Reference> tables) {
-        if (item instanceof From.Join join) {
-            return join.alias() == null && addTables(join.left(), tables) && addTables(join.right(), tables);
-        }
-        List<Reference> found = analysis.statement.references.stream()
-                .filter(table -> table.syntax.equals(item))
-                .toList();
-        return tables.addAll(found);
-    }
-
-    private boolean addMarks(Reference table) {
-        Reference.View view = table.view;
-        Relation base = view != null && view.body().references.size() == 1
-                ? view.body().references.get(0).relation
-                : table.relation;
-        List<Field> key = base.primaryKey().stream()
-                .flatMap(name -> table.fields.stream()
-                        .filter(field ->
-                                field.origin() != null && field.origin().equals(base.column(name)))
-                        .limit(1))
-                .filter(this::survivesText)
-                .toList();
-        // Inheritance children may repeat their parent's primary key.
-        boolean unique = base.kind() == Relation.Kind.PARTITIONED_TABLE
-                || base.children().isEmpty();
-        if (unique && !key.isEmpty() && key.size() == base.primaryKey().size()) {
-            key.stream().map(this::markOf).forEach(marks::add);
-            return true;
-        }
-        String name = Quote.identifier(table.syntax.exposedName());
-        marks.add(new Mark(table, null, name + ".tableoid", OID));
-        marks.add(new Mark(table, null, name + ".ctid", TID));
-        return view == null;
-    }
-
-    private boolean findSortKeys() {
-        List<String> outputs = new ArrayList<>();
-        for (Query.Item item : select.items().items()) {
-            Rows star = block.stars.get(item);
-            if (star == null ? ExpressionBinder.expands(item.value()) : star.open()) {
-                return false;
-            } else if (star == null) {
-                outputs.add(text.apply(item.value().span()));
-            } else {
-                star.fields().forEach(field -> outputs.add(nameOf(field)));
+    /** Says whether the marks tell all rows apart. */
+    private boolean markTables() {
+        List<Reference> tables = Mark.tablesIn(analysis, select.from().items());
+        boolean complete = tables.size()
+                == select.from().items().stream().flatMap(From::leaves).count();
+        for (Reference table : tables) {
+            List<Mark> key = Mark.primaryKey(table, context).stream()
+                    .map(field -> Mark.of(field, context))
+                    .toList();
+            keys.addAll(key);
+            if (key.isEmpty() || haveVolatileConditions()) {
+                (key.isEmpty() ? states : versions).addAll(Mark.address(table, context));
+                complete &= table.view == null;
             }
         }
-        for (Query.SortItem key : select.tail().orderBy().items()) {
-            int index = OutputColumns.indexOf(key.value(), bindings.columns());
-            sortKeys.add(index < 0 ? text.apply(key.value().span()) : outputs.get(index));
-        }
-        return true;
+        return complete;
     }
 
-    private String sql(Page page) {
-        StringJoiner order = new StringJoiner(", ", " ORDER BY ", "");
-        int position = marks.size();
-        for (Query.SortItem key : select.tail().orderBy().items()) {
-            order.add(++position + Sorting.direction(key));
+    private Candidates bySortKeys() {
+        volatility.refuseInConditions();
+        volatility.refuseInOrder(sortKeys);
+        states.clear();
+        for (int i = 0; i < sortKeys.size(); i++) {
+            int type = block.sortFields.get(i).type();
+            // The digest below would do, but no index can find it.
+            if (KeyType.ofOid(type) != null && Mark.survivesText(type, context)) {
+                states.add(new Mark("(" + sortKeys.get(i).sql() + ")", type, null));
+            }
         }
+        String all = sortKeys.stream().map(SortKeys.Key::sql).collect(joining(", "));
+        states.add(new Mark(
+                "pg_catalog.encode(pg_catalog.sha256(cleave.to_bytes(ROW(" + all + "))), 'hex')", Mark.TEXT, null));
+        return this;
+    }
+
+    private List<Mark> marks() {
+        return Stream.of(List.of(NODE), keys, states, versions)
+                .flatMap(List::stream)
+                .toList();
+    }
+
+    private String sql(List<Mark> marks, Page page) {
+        Splice text = analysis.edit(bindings);
         Query.With with = select.with();
         return (with == null ? "" : text.apply(with.span()) + " ") + "SELECT "
-                + Stream.concat(marks.stream().map(Mark::sql), sortKeys.stream())
-                        .collect(joining(", ")) + " "
+                + Stream.concat(marks.stream().map(Mark::sql), sortKeys.stream().map(SortKeys.Key::sql))
+                        .collect(joining(", "))
+                + " "
                 + text.apply(select.from().span()) + " "
-                + text.apply(select.where().span()) + order + page.sql();
+                + text.apply(select.where().span()) + " "
+                + orderBy(marks.size(), index -> String.valueOf(index + 1)) + page.sql();
     }
 
-    /** The position of the row, and then its marks as text. */
-    private String outputs() {
-        List<String> columns =
-                IntStream.range(0, marks.size()).mapToObj(Partial::column).toList();
-        String position = anchor.sharding.keyspace().positionSql(columns.subList(0, anchor.sharding.width()));
-        return "pg_catalog.encode(" + position + ", 'hex'), " + String.join(", ", columns);
+    private String orderBy(int firstColumn, Function<Integer, String> nameOfColumn) {
+        return IntStream.range(0, sortKeys.size())
+                .mapToObj(i -> nameOfColumn.apply(firstColumn + i)
+                        + Sorting.direction(sortKeys.get(i).item()))
+                .collect(joining(", ", "ORDER BY ", ""));
     }
 
-    private Candidate candidate(List<@Nullable String> row) {
-        StringJoiner condition = new StringJoiner(" AND ");
-        for (int i = anchor.sharding.width(); i < marks.size(); i++) {
-            String value = row.get(i + 1);
-            String sql = marks.get(i).sql();
-            condition.add(value == null ? sql + " IS NULL" : sql + " = " + Quote.literal(value));
-            if (value != null && marks.get(i).type() == TID) {
-                // A TID scan does not test its condition again on the row's next version.
-                condition.add(sql + "::pg_catalog.text = " + Quote.literal(value));
-            }
-        }
-        Position position = Position.ofHex(requireNonNull(row.get(0)));
-        return new Candidate(anchor.sharding.keyspace().placement().ownerOf(position), condition.toString());
+    private Row row(List<@Nullable String> row) {
+        Iterator<@Nullable String> values = row.iterator();
+        Candidate candidate =
+                new Candidate(requireNonNull(values.next()), condition(keys, values), condition(states, values));
+        String version = candidate.key() + " AND " + candidate.state() + " AND " + condition(versions, values);
+        return new Row(candidate, version, values.hasNext() ? Long.parseLong(requireNonNull(values.next())) : 0);
     }
 
-    private Mark markOf(Field field) {
-        return new Mark(requireNonNull(field.reference()), field, nameOf(field), field.type());
-    }
-
-    private boolean survivesText(Field field) {
-        Type type = analysis.context.schema().type(field.type());
-        return type != null && type.kind() != Type.Kind.COMPOSITE && Cargo.survivesText(type, analysis.context);
-    }
-
-    private static String columnName(Mark mark) {
-        Reference table = mark.table();
-        return mark.field() == null
-                ? mark.sql().substring(mark.sql().lastIndexOf('.') + 1)
-                : table.relation
-                        .columns()
-                        .get(table.fields.indexOf(mark.field()))
-                        .name();
-    }
-
-    private static String nameOf(Field field) {
-        Reference table = field.reference();
-        return table == null ? Quote.identifier(requireNonNull(field.name())) : table.qualified(field);
+    private static String condition(List<Mark> marks, Iterator<@Nullable String> values) {
+        StringJoiner condition = new StringJoiner(" AND ").setEmptyValue("true");
+        marks.forEach(mark -> condition.add(mark.is(values.next())));
+        return condition.toString();
     }
 }

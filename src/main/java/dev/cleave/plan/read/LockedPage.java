@@ -1,19 +1,17 @@
 package dev.cleave.plan.read;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
+import dev.cleave.error.SqlError;
 import dev.cleave.plan.Bindings;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.bind.Analysis;
+import dev.cleave.plan.bind.Block;
 import dev.cleave.plan.keys.Scan;
-import dev.cleave.plan.read.Candidates.Candidate;
-import dev.cleave.sql.Expr;
+import dev.cleave.plan.read.Candidates.Row;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -28,106 +26,137 @@ import org.jspecify.annotations.Nullable;
  */
 final class LockedPage {
     private static final int MAX_STRETCH = 100;
+    private static final int SPARE = 32;
+    /** Listing the rows again would test a volatile condition again. */
+    private static final int SPARE_IF_VOLATILE = 1024;
 
     private final Analysis analysis;
     private final Bindings bindings;
     private final Scan anchor;
     private final Page page;
+    private final Block block;
     private final Query.Select select;
     private final List<String> nodes;
-    private final Set<Candidate> tried = new HashSet<>();
+    private final Attempts attempts = new Attempts();
 
     /** So many more candidates are read than rows are wanted, as others may hold some. It doubles when they run out. */
-    private long spare = 32;
+    private long spare;
+    /** The row with which the page became full. WITH TIES goes on with those of its rank. */
+    private @Nullable Row last;
 
     LockedPage(Analysis analysis, Bindings bindings, Scan anchor, Page page) {
         this.analysis = analysis;
         this.bindings = bindings;
         this.anchor = anchor;
         this.page = page;
-        this.select = requireNonNull(requireNonNull(analysis.block).select);
+        this.block = requireNonNull(analysis.block);
+        this.select = requireNonNull(block.select);
         this.nodes = anchor.nodes(analysis.context.cluster(), bindings);
     }
 
     /** @param atOnce the plan in which every node may lock a whole page */
     Plan plan(Supplier<Plan> atOnce) {
         boolean locks = analysis.references.stream().anyMatch(table -> table.locked);
-        if (!locks || !page.isLimited() || page.count() == 0 || page.withTies() || nodes.size() == 1) {
+        boolean ordered = select.tail().orderBy().isPresent();
+        boolean locksItself = select.tail().locking().isPresent();
+        if (!locks || !page.isLimited() || page.count() == 0 || nodes.size() == 1) {
             return atOnce.get();
-        } else if (!select.tail().orderBy().isPresent()) {
+        } else if (block.sortedInput && !(ordered && locksItself)) {
+            throw SqlError.refusal(
+                    "cannot lock just the first rows of a subquery or view that is sorted on several nodes",
+                    "Put ORDER BY, LIMIT and FOR UPDATE in the same SELECT.");
+        } else if (!ordered) {
             return skipOffset(inTurn(0, page.end()));
+        } else if (!locksItself) {
+            // PostgreSQL too locks all rows of a subquery before it sorts them.
+            return atOnce.get();
         }
-        Candidates candidates = Candidates.of(analysis, bindings, anchor);
-        return candidates == null
-                ? atOnce.get()
-                : candidates.ifReadable(() -> skipOffset(inOrder(candidates, page.end())), atOnce);
+        return Candidates.of(analysis, bindings, anchor, candidates -> {
+            spare = candidates.haveVolatileConditions() ? SPARE_IF_VOLATILE : SPARE;
+            return skipOffset(inOrder(candidates, page.end()));
+        });
     }
 
     private Plan skipOffset(Plan rows) {
-        return page.offset() == 0 ? rows : page.cut(rows);
+        return page.offset() == 0 ? rows : new Plan.Limit(rows, page.offset(), Long.MAX_VALUE);
     }
 
     private Plan inTurn(int node, long missing) {
-        return lock(
+        return run(
                 nodes.get(node),
-                List.of(),
-                missing,
+                limitedTo(missing).apply(),
                 got -> got == missing || node + 1 == nodes.size() ? null : inTurn(node + 1, missing - got));
     }
 
     private Plan inOrder(Candidates candidates, long missing) {
-        long wanted = Math.min(missing, Integer.MAX_VALUE) + tried.size() + spare;
+        long wanted = Math.min(missing, Integer.MAX_VALUE) + attempts.size() + spare;
         return candidates.first(wanted, all -> {
-            List<Candidate> fresh =
-                    all.stream().distinct().filter(row -> !tried.contains(row)).toList();
-            boolean more = all.size() == wanted;
+            Row full = last;
+            if (full != null) {
+                last = all.stream()
+                        .filter(row -> row.candidate().equals(full.candidate()))
+                        .findFirst()
+                        .orElseThrow(Attempts::reordered);
+            }
+            Plan next =
+                    next(candidates, attempts.untried(all, select.tail().skipsLocked()), all.size() >= wanted, missing);
             // Even without a row to lock, a node has to check the client's rights and describe the result.
-            return fresh.isEmpty() && !more
-                    ? lock(nodes.get(0), List.of(), 0, got -> null)
-                    : requireNonNull(next(candidates, fresh, more, missing));
+            return next != null ? next : run(nodes.get(0), limitedTo(0).apply(), got -> null);
         });
     }
 
-    private @Nullable Plan next(Candidates candidates, List<Candidate> fresh, boolean more, long missing) {
-        if (missing == 0 || fresh.isEmpty()) {
+    private @Nullable Plan next(Candidates candidates, List<Row> fresh, boolean more, long missing) {
+        if (missing == 0 && !page.withTies()) {
+            return null;
+        } else if (fresh.isEmpty()) {
             spare *= 2;
-            return missing > 0 && more ? inOrder(candidates, missing) : null;
+            return more ? inOrder(candidates, missing) : null;
         }
-        String node = fresh.get(0).node();
-        List<Candidate> stretch = fresh.stream()
-                .limit(candidates.haveKeys() ? MAX_STRETCH : 1)
-                .takeWhile(row -> row.node().equals(node))
-                .toList();
-        tried.addAll(stretch);
-        // A row that is known only by its address has another once the client that it waited for has updated it.
-        boolean mayHaveMoved = !candidates.haveKeys() && !skipsLocked();
-        return lock(
-                node,
-                stretch,
-                missing,
-                got -> got == 0 && mayHaveMoved
-                        ? inOrder(candidates, missing)
-                        : next(candidates, fresh.subList(stretch.size(), fresh.size()), more, missing - got));
+        Row first = fresh.get(0);
+        String node = first.candidate().node();
+        if (last != null && first.rank() > last.rank()) {
+            // PostgreSQL locks the row that shows it that the ties have ended.
+            Splice one = limitedTo(1);
+            candidates.restrict(one, List.of(first));
+            return run(node, "SELECT * FROM (" + one.apply() + ") AS beyond OFFSET 1", got -> null);
+        }
+        List<Row> stretch = stretch(fresh, candidates.haveKeys() ? MAX_STRETCH : 1, missing);
+        attempts.begin(stretch);
+        Splice sql = limitedTo(page.withTies() ? Long.MAX_VALUE : missing);
+        candidates.restrict(sql, stretch);
+        return run(node, sql.apply(), got -> {
+            long left = Math.max(0, missing - got);
+            if (left == 0 && last == null) {
+                last = stretch.get(stretch.size() - 1);
+            }
+            // A row without a key is another candidate once the client that it waited for has updated it.
+            boolean mayHaveMoved = !candidates.haveKeys()
+                    && attempts.fallsShort(first.candidate(), got)
+                    && !select.tail().skipsLocked();
+            return mayHaveMoved && (left > 0 || page.withTies())
+                    ? inOrder(candidates, left)
+                    : next(candidates, fresh.subList(stretch.size(), fresh.size()), more, left);
+        });
     }
 
-    /** The client's statement on one node, for these rows if any are given. */
-    private Plan lock(String node, List<Candidate> rows, long count, LongFunction<@Nullable Plan> rest) {
+    /** The next rows that lie on one node. WITH TIES sets no LIMIT on them, so each must be sure to be wanted. */
+    private List<Row> stretch(List<Row> fresh, int most, long missing) {
+        Row first = fresh.get(0);
+        return fresh.stream()
+                .limit(page.withTies() && missing > 1 ? Math.min(most, missing) : most)
+                .takeWhile(
+                        row -> row.candidate().node().equals(first.candidate().node())
+                                && (missing > 1 || row.rank() == first.rank()))
+                .toList();
+    }
+
+    private Splice limitedTo(long count) {
         Splice sql = analysis.edit(bindings);
         new Page(0, count, false).widen(select.tail(), sql);
-        if (!rows.isEmpty()) {
-            String among = rows.stream().map(Candidate::condition).collect(joining(" OR ", "(", ")"));
-            Expr where = select.where().item();
-            if (where == null) {
-                sql.insert(select.from().span().end(), " WHERE " + among + " ");
-            } else {
-                sql.replace(select.where().span(), " WHERE " + among + " AND (" + sql.apply(where.span()) + ") ");
-            }
-        }
-        return analysis.divide(
-                anchor, bindings, sql.apply(), tasks -> new Plan.Chain(tasks.get(nodes.indexOf(node)), rest));
+        return sql;
     }
 
-    private boolean skipsLocked() {
-        return select.tail().locking().span().of(analysis.statement.text).matches("(?is).*\\bskip\\s+locked");
+    private Plan run(String node, String sql, LongFunction<@Nullable Plan> rest) {
+        return analysis.divide(anchor, bindings, sql, tasks -> new Plan.Chain(tasks.get(nodes.indexOf(node)), rest));
     }
 }

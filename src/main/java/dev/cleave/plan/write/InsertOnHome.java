@@ -23,7 +23,10 @@ final class InsertOnHome {
     }
 
     static Plan plan(Analysis analysis, Bindings bindings) {
-        return prepare(analysis, bindings, rest -> new Plan.Carry(task(rest), List.of(Cluster.HOME), List.of(), true));
+        return prepare(
+                analysis,
+                bindings,
+                rest -> new Plan.Carry(task(rest), List.of(Cluster.HOME), List.of(), Plan.Carry.Kind.MOVES));
     }
 
     /** Brings home all that the statement reads. */

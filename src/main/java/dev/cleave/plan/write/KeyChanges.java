@@ -11,12 +11,9 @@ import dev.cleave.sql.Quote;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.regex.Pattern;
 
 /** Makes a write reckon with rows whose new keys lie on other nodes: its own, and those of concurrent transactions. */
 public final class KeyChanges {
-    private static final Pattern SKIPPING = Pattern.compile("(?is)for\\b(?!.*\\bfor\\b).*\\bskip\\s+locked");
-
     private KeyChanges() {}
 
     static Plan scatter(Analysis analysis, List<Plan.Task> tasks) {
@@ -38,7 +35,9 @@ public final class KeyChanges {
         }
         List<String> nodes = tasks.stream().map(Plan.Task::node).distinct().toList();
         List<String> watched = nodes.size() == 1 ? List.of() : changedTables(analysis);
-        return moves || !watched.isEmpty() ? new Plan.Carry(write, nodes, watched, moves) : write;
+        return moves || !watched.isEmpty()
+                ? new Plan.Carry(write, nodes, watched, moves ? Plan.Carry.Kind.MOVES : Plan.Carry.Kind.WRITES)
+                : write;
     }
 
     /** A read that locks rows must not miss one either, unless it would skip it for being locked. */
@@ -53,19 +52,19 @@ public final class KeyChanges {
                 .toList();
         List<String> watched =
                 locked.stream().map(scan -> nameOf(scan.table)).distinct().toList();
-        return nodes.size() > 1 && !skipsAllLocked(tree, analysis.statement.text)
-                ? new Plan.Carry(read, nodes, watched, false)
+        return nodes.size() > 1 && !skipsAllLocked(tree)
+                ? new Plan.Carry(read, nodes, watched, Plan.Carry.Kind.LOCKS)
                 : read;
     }
 
-    private static boolean skipsAllLocked(Query tree, String text) {
-        List<String> clauses = new ArrayList<>();
+    private static boolean skipsAllLocked(Query tree) {
+        List<Query.Tail> clauses = new ArrayList<>();
         tree.walk(node -> {
             if (node instanceof Query.Read read && read.tail().locking().isPresent()) {
-                clauses.add(read.tail().locking().span().of(text));
+                clauses.add(read.tail());
             }
         });
-        return !clauses.isEmpty() && clauses.stream().allMatch(SKIPPING.asMatchPredicate());
+        return !clauses.isEmpty() && clauses.stream().allMatch(Query.Tail::skipsLocked);
     }
 
     /** A new key that is the key of a row at hand is on that row's node. */

@@ -113,28 +113,25 @@ final class MergeSplit {
         if (!analysis.footprint.indivisibles.isEmpty()) {
             throw WriteStrategies.refusal(analysis);
         }
-        String matched = "EXISTS (SELECT FROM %s WHERE %s)"
-                .formatted(
-                        text.apply(merge.target().span()), text.apply(merge.on().span()));
-        String inserting = withWhens(
-                text.copy().replace(merge.on().span(), " false "),
-                " WHEN NOT MATCHED AND " + matched + " THEN DO NOTHING ",
-                unmatched);
         List<Write.When> others =
                 merge.whens().stream().filter(when -> !isUnmatched(when)).toList();
-        Analysis rest = others.isEmpty() ? null : analysis.derive(withWhens(text.copy(), "", others));
-        List<String> nodes = rest == null ? List.of() : nodesOf(rest);
-        Plan steps = InsertOnHome.prepare(analysis.derive(inserting), bindings, insertion -> {
+        List<String> nodes =
+                others.isEmpty() ? List.of() : nodesOf(analysis.derive(withWhens(text.copy(), "", others)));
+        MergeMatches matches = new MergeMatches(new Rewritten(analysis, merge, bindings), nodes);
+        String inserting = withWhens(
+                text.copy().replace(merge.on().span(), " false "),
+                " WHEN NOT MATCHED AND " + matches.exist() + " THEN DO NOTHING ",
+                unmatched);
+        return matches.secure(check -> InsertOnHome.prepare(analysis.derive(inserting), bindings, insertion -> {
             Rights rights = new Rights(analysis.context);
             List<Plan.Task> tasks = new ArrayList<>();
-            if (rest != null) {
-                tasks.addAll(StrayFilter.tasks(rest, nodes, rest.edit(bindings).apply(), rights));
+            for (String node : nodes) {
+                String sql = withWhens(text.copy(), check.apply(node), others);
+                tasks.add(StrayFilter.tasks(analysis, nodes, sql, rights).get(tasks.size()));
             }
             tasks.add(InsertOnHome.task(insertion));
             return rights.guard(KeyChanges.around(analysis, tasks, new Plan.Scatter(tasks), true));
-        });
-        boolean changesMatches = others.stream().anyMatch(when -> when.match() == Write.When.Match.MATCHED);
-        return changesMatches ? afterLockingMatches(nodes, steps) : steps;
+        }));
     }
 
     private List<String> nodesOf(Analysis write) {
@@ -143,20 +140,6 @@ final class MergeSplit {
             throw WriteStrategies.refusal(write);
         }
         return anchor.nodes(analysis.context.cluster(), bindings);
-    }
-
-    /** If another client took a match away between the two steps, neither would act on its source row. */
-    private Plan afterLockingMatches(List<String> nodes, Plan steps) {
-        String sql =
-                "%s SELECT pg_catalog.count(*) FROM (SELECT FROM %s WHERE EXISTS (SELECT FROM %s WHERE %s) FOR NO KEY UPDATE) AS locked"
-                        .formatted(
-                                with(),
-                                text.apply(merge.target().span()),
-                                text.apply(merge.source().span()),
-                                text.apply(merge.on().span()));
-        Rights rights = new Rights(analysis.context);
-        Plan locking = new Plan.Scatter(StrayFilter.tasks(analysis, nodes, sql, rights));
-        return rights.guard(new Plan.Evaluate(locking, counts -> steps));
     }
 
     private String with() {

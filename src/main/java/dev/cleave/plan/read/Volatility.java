@@ -1,0 +1,73 @@
+package dev.cleave.plan.read;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.plan.bind.Analysis;
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.Query;
+import dev.cleave.sql.Statement;
+import dev.cleave.sql.Statements;
+import dev.cleave.sql.Syntax;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** What of a locking SELECT would differ between listing its rows and locking them, or must not be evaluated for both. */
+record Volatility(Analysis analysis) {
+    /** The terms of WHERE that call a volatile function. */
+    List<Expr> conditions() {
+        return select().where().items().stream()
+                .flatMap(Volatility::terms)
+                .filter(term -> calls(term, false).findAny().isPresent())
+                .toList();
+    }
+
+    void refuseInSources() {
+        refuse(Stream.concat(Stream.ofNullable(select().with()), select().from().items().stream())
+                .flatMap(source -> calls(source, false)));
+    }
+
+    void refuseInConditions() {
+        refuse(select().where().items().stream().flatMap(where -> calls(where, false)));
+    }
+
+    /** For rows that are found again by their sort keys. */
+    void refuseInOrder(List<SortKeys.Key> keys) {
+        Stream<Syntax> views = analysis.references.stream()
+                .flatMap(table -> Stream.ofNullable(table.view))
+                .flatMap(view -> Statements.parse(view.body().text, true).stream())
+                .map(body -> ((Statement.Dml) body).tree());
+        refuse(Stream.concat(
+                views.flatMap(body -> calls(body, false)), keys.stream().flatMap(key -> calls(key.syntax(), true))));
+    }
+
+    private static void refuse(Stream<Expr.Call> calls) {
+        calls.findFirst().ifPresent(call -> {
+            throw SqlError.refusal(
+                    "cannot lock just the rows that this query returns, as that would call the volatile function "
+                            + call.name() + " twice for each",
+                    "Declare the function STABLE if it is, or restrict the query to one key.");
+        });
+    }
+
+    /** A queue may well ask the clock whether a job is due. That matters only where the time becomes a value. */
+    private Stream<Expr.Call> calls(Syntax node, boolean inValue) {
+        boolean value = inValue || node instanceof Query.Item;
+        Stream<Expr.Call> below = node.children().stream().flatMap(child -> calls(child, value));
+        return node instanceof Expr.Call call
+                        && (value || !call.name().last().equals("clock_timestamp"))
+                        && analysis.context.isVolatile(call.name().parts())
+                ? Stream.concat(Stream.of(call), below)
+                : below;
+    }
+
+    private static Stream<Expr> terms(Expr condition) {
+        return condition instanceof Expr.Operator and && and.name().equals("AND")
+                ? and.operands().stream().flatMap(Volatility::terms)
+                : Stream.of(condition);
+    }
+
+    private Query.Select select() {
+        return requireNonNull(requireNonNull(analysis.block).select);
+    }
+}

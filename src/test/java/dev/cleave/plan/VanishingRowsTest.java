@@ -1,0 +1,156 @@
+package dev.cleave.plan;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cleave.testing.TestCluster;
+import dev.cleave.testing.Wire;
+import java.util.List;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Rows that another client carries off or deletes while a statement is on its way to them. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class VanishingRowsTest {
+    private static final String ALL = "SELECT * FROM jobs ORDER BY id";
+    private static final String MERGE = """
+            SET ROLE sweeper;
+            MERGE INTO jobs j USING (VALUES (3), (4), (9)) s (id) ON j.id = s.id
+            WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.id, 7)""";
+
+    private final TestCluster cluster = new TestCluster(3);
+    private final long here;
+    private final long there;
+    private final long elsewhere;
+
+    VanishingRowsTest() {
+        cluster.setUp(
+                "CREATE TABLE jobs (k bigint, id int, v int)",
+                "CALL cleave.shard_table('jobs', 'k', 'tenant')",
+                "CREATE ROLE sweeper",
+                "GRANT SELECT, INSERT, DELETE ON jobs TO sweeper");
+        here = cluster.keyOn("n2");
+        there = cluster.keyOn("home");
+        elsewhere = cluster.keyOn("n3");
+    }
+
+    @BeforeEach
+    void fill() {
+        cluster.setUp(
+                "DELETE FROM jobs", "INSERT INTO jobs SELECT %d, i, 0 FROM generate_series(1, 4) i".formatted(here));
+    }
+
+    @AfterAll
+    void stop() {
+        cluster.close();
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "UPDATE jobs SET v = v + 1 WHERE k = %d AND id = 3",
+                "UPDATE jobs SET v = v + 1 WHERE k = %d",
+                "DELETE FROM jobs WHERE k = %d AND id = 3"
+            })
+    void aStatementOnOneNodeFindsTheRowThatWentAwayAndCameBack(String sql) {
+        new Contest(cluster, carry(there), sql.formatted(here))
+                .assertSame(carry(elsewhere) + carry(here) + "COMMIT", ALL);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "BEGIN; UPDATE jobs SET v = 1 WHERE k = %1$d AND id = 1; DELETE FROM jobs WHERE k = %1$d",
+                "SELECT * FROM jobs WHERE k = %d AND id = 3 FOR UPDATE"
+            })
+    void oneThatCannotStartAgainFailsInstead(String waiting) {
+        assertThat(new Contest(cluster, carry(there), waiting.formatted(here)).onCluster(carry(here) + "COMMIT", ALL))
+                .contains("error 40001");
+    }
+
+    @Test
+    void rowsThatOnlyPassEachOtherStopNobody() {
+        cluster.setUp("UPDATE jobs SET k = %d WHERE id = 4".formatted(there));
+        String waiting = "BEGIN; SELECT FROM jobs WHERE k = %1$d; DELETE FROM jobs WHERE k = %1$d AND id = 3";
+        new Contest(cluster, carry(there), waiting.formatted(here))
+                .assertSame("UPDATE jobs SET k = %d WHERE id = 4; COMMIT".formatted(here), ALL);
+    }
+
+    @Test
+    void aCursorOnOneNodeDoesNotMissARowThatCameBack() {
+        assertLaterPieceFails(
+                wire -> wire.query(
+                        "DECLARE c CURSOR FOR SELECT id FROM jobs WHERE k = %d FOR UPDATE; FETCH c".formatted(here)),
+                carry(there) + carry(here),
+                wire -> wire.query("FETCH ALL c"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void norDoesAPortalMissACarriedRow(boolean oneNode) {
+        String sql = "SELECT id FROM jobs " + (oneNode ? "WHERE k = " + here : "") + " FOR UPDATE";
+        assertLaterPieceFails(
+                wire -> wire.parse("", sql).bind("p", "").execute("p", 1).sync(),
+                carry(there) + (oneNode ? carry(here) : ""),
+                wire -> wire.execute("p", 0).sync());
+    }
+
+    @Test
+    void aClientMayCarryRowsItselfBetweenThePieces() {
+        cluster.setUp(carry(there), carry(here));
+        cluster.assertSameMessages(wire -> wire.query("BEGIN")
+                .parse("", "SELECT id FROM jobs ORDER BY id FOR UPDATE")
+                .bind("p", "")
+                .execute("p", 1)
+                .sync()
+                .query("UPDATE jobs SET k = %d WHERE id = 1".formatted(there))
+                .execute("p", 0)
+                .sync()
+                .query("COMMIT"));
+    }
+
+    @Test
+    void aMergeThatOnlyDeletesNeedsNoRightToUpdate() {
+        cluster.assertSameMessages(wire -> wire.query(MERGE).query(ALL));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"DELETE FROM jobs WHERE id = 3", "UPDATE jobs SET id = 5 WHERE id = 3"})
+    void suchAMergeFailsIfItLosesAMatch(String taking) {
+        assertThat(new Contest(cluster, taking, MERGE).onCluster("COMMIT", ALL)).contains("error 40001");
+    }
+
+    @Test
+    void suchAMergeFailsIfItLosesAMatchOnANodeThatItHasYetToReach() {
+        cluster.setUp(carry(elsewhere));
+        Contest contest =
+                new Contest(cluster, "UPDATE jobs SET v = 1 WHERE id = 4; DELETE FROM jobs WHERE id = 3", MERGE);
+        assertThat(contest.onCluster("COMMIT", ALL)).contains("error 40001");
+    }
+
+    @Test
+    void suchAMergeWaitsForAMatchThatStays() {
+        new Contest(cluster, "UPDATE jobs SET v = 1 WHERE id = 3", MERGE).assertSame("COMMIT", ALL);
+    }
+
+    private void assertLaterPieceFails(Consumer<Wire> first, String carrying, Consumer<Wire> rest) {
+        try (Wire reader = cluster.connect()) {
+            reader.rows("BEGIN");
+            first.accept(reader);
+            assertThat(reader.answers()).contains("row 1");
+            cluster.run(carrying);
+            rest.accept(reader);
+            List<String> answers = reader.answers();
+            reader.rows("ROLLBACK");
+            assertThat(answers).contains("error 40001");
+        }
+    }
+
+    private static String carry(long key) {
+        return "UPDATE jobs SET k = %d WHERE id = 3; ".formatted(key);
+    }
+}
