@@ -57,6 +57,11 @@ final class Closure {
     CompletableFuture<Boolean> open() {
         CompletableFuture<Boolean> all = CompletableFuture.completedFuture(true);
         for (NodeConnection connection : connections) {
+            if (!connection.inTransaction()) {
+                // Its turn never came.
+                control.release(connection);
+                continue;
+            }
             CompletableFuture<Boolean> lasted = control.value(connection, "ROLLBACK")
                     .handle((none, failure) -> {
                         control.release(connection);

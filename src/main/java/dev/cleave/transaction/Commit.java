@@ -21,6 +21,8 @@ final class Commit {
     /** Only the role that prepared a transaction may finish it, and SET LOCAL ROLE ends with the PREPARE. */
     private static final String AS_LOGIN_ROLE = "RESET SESSION AUTHORIZATION; SET ROLE NONE; ";
 
+    private static final Comparator<Participant> IN_GATE_ORDER = Comparator.comparing(Participant::node, Gate.ORDER);
+
     private final String cluster;
     private final Session session;
     private final Outbox outbox;
@@ -65,7 +67,7 @@ final class Commit {
                                 decider,
                                 writers.stream()
                                         .filter(each -> !each.equals(decider))
-                                        .sorted(Comparator.comparing(Participant::node))
+                                        .sorted(IN_GATE_ORDER)
                                         .toList(),
                                 each -> gate.entry(
                                         each.node(),
@@ -181,7 +183,9 @@ final class Commit {
                         bound.stream(),
                         writers.stream()
                                 .filter(each -> each.node().equals(Cluster.HOME) && (each.mayHoldTableLocks || pinned)),
-                        writers.stream().filter(each -> !each.holdsAdvisoryLocks))
+                        writers.stream()
+                                .filter(each -> !each.holdsAdvisoryLocks)
+                                .sorted(IN_GATE_ORDER.reversed()))
                 .flatMap(Function.identity())
                 .findFirst()
                 .orElseThrow();

@@ -8,6 +8,7 @@ import dev.cleave.node.Pools;
 import dev.cleave.sql.Quote;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,6 +38,12 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Gate {
     public static final String STAMP = "SELECT pg_catalog.pg_sequence_last_value('cleave.stamp')";
+
+    /**
+     * Readers shut gates, and participants enter them, one at a time in this order. Where there is a choice, the last
+     * writer in it decides. A reader then gets to the decider's gate after the decision, and finds a stamp that lasts.
+     */
+    static final Comparator<String> ORDER = Comparator.reverseOrder();
 
     /** How long commits wait for a reader's snapshots: at first, and in each further attempt of a slow reader. */
     private static final List<Duration> HOLDS = List.of(50, 50, 100, 200, 400, 800, 1600).stream()
@@ -89,7 +96,7 @@ public final class Gate {
         if (passesUnnoticed(nodes, snapshots)) {
             return;
         }
-        List<String> inOrder = nodes.stream().distinct().sorted().toList();
+        List<String> inOrder = nodes.stream().distinct().sorted(ORDER).toList();
         for (Duration hold : HOLDS) {
             Gatekeeper.Visit visit = keeper.visit(inOrder, hold);
             boolean unchanged;

@@ -25,7 +25,7 @@ public final class JointTransaction {
     /** Home and each of the others must be in a transaction block that has not failed. */
     public JointTransaction(String cluster, List<String> others, Function<String, NodeSql> connections) {
         this.connections = connections;
-        this.others = others.stream().sorted().toList();
+        this.others = others.stream().sorted(Gate.ORDER).toList();
         String xid = requireNonNull(connections.apply(HOME).value("SELECT pg_catalog.pg_current_xact_id()"));
         name = TransactionName.fresh(cluster, Long.parseLong(xid), HOME);
     }

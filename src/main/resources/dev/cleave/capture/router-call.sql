@@ -9,10 +9,11 @@ BEGIN ATOMIC
 END;
 
 -- As dev.cleave.catalog.Secret computes it.
+CREATE OR REPLACE FUNCTION cleave.signature(secret text, message text) RETURNS text STABLE
+RETURN encode(sha256(convert_to(secret, 'UTF8') || sha256(convert_to(secret || message, 'UTF8'))), 'hex');
+
 CREATE OR REPLACE FUNCTION cleave.sign(message text) RETURNS text STABLE
-RETURN (
-  SELECT encode(sha256(convert_to(secret, 'UTF8') || sha256(convert_to(secret || message, 'UTF8'))), 'hex')
-  FROM cleave.cluster);
+RETURN (SELECT cleave.signature(secret, message) FROM cleave.cluster);
 
 CREATE OR REPLACE FUNCTION cleave.enter(purpose text, pass text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$

@@ -9,7 +9,9 @@ RETURN setval('cleave.stamp', uuid_hash_extended(gen_random_uuid(), 0));
 CREATE OR REPLACE FUNCTION cleave.enter_gate(pass text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 BEGIN
-  IF pass IS DISTINCT FROM (SELECT cleave.sign('gate ' || node || ' ' || pg_current_xact_id()) FROM cleave.cluster) THEN
+  -- cleave.sign would be planned anew in each transaction.
+  PERFORM FROM cleave.cluster WHERE pass = cleave.signature(secret, 'gate ' || node || ' ' || pg_current_xact_id()::text);
+  IF NOT FOUND THEN
     PERFORM cleave.fail('insufficient_privilege', 'the pass is not valid',
       'Only a router of this cluster can make one.');
   END IF;
