@@ -76,10 +76,8 @@ public final class Dialer {
 
     /** Logs in as the user of the node's URL, and waits for that. */
     public NodeConnection connectAsAdministrator(EventLoop loop, String node) {
-        Scram.Keys none = new Scram.Keys(new Scram.Salt("", 0), new byte[0], new byte[0]);
         try {
-            return connect(loop, node, new Credentials(urls.apply(node).user(), none))
-                    .join();
+            return connect(loop, node, Credentials.of(urls.apply(node))).join();
         } catch (CompletionException wrapped) {
             throw wrapped.getCause() instanceof SqlError error ? error : wrapped;
         }
