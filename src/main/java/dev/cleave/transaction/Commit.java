@@ -112,7 +112,7 @@ final class Commit {
                         List.copyOf(prepared.values().keySet()),
                         each -> "ROLLBACK PREPARED " + name.literalOn(others.indexOf(each)));
             }
-            throw isFromNotify(error) ? onTwoNodes("").with(SqlError.DETAIL, error.getMessage()) : error;
+            throw explain(error);
         }
         // Whoever gets an advisory lock next must find all of the transaction.
         for (boolean holders : List.of(false, true)) {
@@ -159,8 +159,17 @@ final class Commit {
                                 login.get(Settings.SESSION_AUTHORIZATION)));
     }
 
-    private static boolean isFromNotify(SqlError error) {
-        return "AtPrepare_Notify".equals(error.field(SqlError.ROUTINE));
+    private static SqlError explain(SqlError error) {
+        if ("AtPrepare_Notify".equals(error.field(SqlError.ROUTINE))) {
+            return onTwoNodes("").with(SqlError.DETAIL, error.getMessage());
+        }
+        boolean fenced = error.state().equals(SqlState.UNIQUE_VIOLATION) && "cleave".equals(error.field('s'));
+        return fenced
+                ? new SqlError(
+                                SqlState.SERIALIZATION_FAILURE,
+                                "cleave: the commit across nodes stalled, and recovery has rolled it back")
+                        .withHint("Repeat the transaction.")
+                : error;
     }
 
     private static SqlError onTwoNodes(String which) {

@@ -28,7 +28,8 @@ record LockWait(ServerProcess waiter, long since, String lock, ServerProcess blo
               blocker, (b.state = 'active' AND b.wait_event_type IS DISTINCT FROM 'Client') IS NOT TRUE
             FROM locks w JOIN pg_stat_activity a USING (pid),
               unnest(pg_blocking_pids(coalesce(a.leader_pid, w.pid))) blocker JOIN pg_stat_activity b ON b.pid = blocker
-            WHERE NOT w.granted AND w.waitstart < clock_timestamp() - interval '1 s' AND a.datname = current_database()""";
+            WHERE NOT w.granted AND w.waitstart < clock_timestamp() - interval '1 s' AND a.datname = current_database()
+              AND w.relation IS DISTINCT FROM 'cleave.gate'::regclass""";
 
     static List<LockWait> on(String node, NodeSql sql) {
         return sql.rows(QUERY).stream()
