@@ -76,6 +76,7 @@ public final class Installer {
             "admin/inspect",
             "transaction/gate",
             "transaction/decisions",
+            "transaction/snapshots",
             "transaction/notifications",
             "catalog/closing",
             "catalog/routine-grants",

@@ -64,7 +64,7 @@ final class Copier {
             return context.presence().admit(seen, planned.effects().tables(), null, true) ? planned : null;
         });
         CopyPlanner.Spread spread = load.spread();
-        Nodes nodes = nodes(Use.BLIND_WRITE);
+        Nodes nodes = nodes(Use.LOAD);
         return withEffects(
                 load.effects(),
                 context.resolve(portal.prepared),

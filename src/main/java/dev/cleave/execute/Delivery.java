@@ -40,6 +40,7 @@ final class Delivery {
             portal.paged = true;
             portal.failed = true;
             work(portal, () -> {
+                new FirstSnapshot(context).before(portal.prepared.statement(), false);
                 portal.rows = dispatch.open(portal, new Request(Request.Form.EXECUTE, 1, false));
                 portal.rows.suspend();
             });
@@ -111,7 +112,7 @@ final class Delivery {
     private Rows open(Portal portal, Request request) {
         Statement statement = portal.prepared.statement();
         if (!dispatch.isImmediate(statement) && !TransactionCommands.isWayOut(statement)) {
-            context.admitSnapshot();
+            new FirstSnapshot(context).before(statement, request.isAlone(transaction));
         }
         boolean first = transaction.firstNode() == null && statement instanceof Statement.Dml;
         try {
@@ -124,6 +125,7 @@ final class Delivery {
                 throw error;
             }
             routeAgain();
+            new FirstSnapshot(context).before(statement, false);
             return dispatch.open(portal, request);
         }
     }

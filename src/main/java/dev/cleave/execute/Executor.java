@@ -146,6 +146,10 @@ public final class Executor {
     public Description describe(Prepared prepared) {
         checkNotFailed(prepared.statement());
         context.admitSnapshot();
+        if (transaction.firstNode() != null) {
+            // A node of the transaction would take a snapshot of its own to parse it.
+            new FirstSnapshot(context).before(prepared.statement(), false);
+        }
         Description description = context.describer().describe(context.resolve(prepared));
         prepared.promise(description);
         return description;

@@ -64,6 +64,7 @@ final class NodeRows implements Rows {
     private boolean reading;
     private boolean suspended = true;
     private boolean stoppable;
+    private boolean fetches;
     private boolean inSavepoint;
 
     private long startedAt;
@@ -85,6 +86,11 @@ final class NodeRows implements Rows {
     void makeStoppable(boolean inTransaction) {
         stoppable = true;
         inSavepoint = inTransaction;
+    }
+
+    /** For a FETCH that stands for a query. */
+    void tagAsSelect() {
+        fetches = true;
     }
 
     /** Sends the statement, and does not wait for its answer. */
@@ -326,7 +332,7 @@ final class NodeRows implements Rows {
             }
             case Backend.PORTAL_SUSPENDED -> suspended = true;
             case Backend.COMMAND_COMPLETE -> {
-                tag = message.tag();
+                tag = fetches ? message.tag().replace("FETCH", "SELECT") : message.tag();
                 if (!paging.portal().isEmpty()) {
                     connection.closePortalLater(paging.portal());
                 }

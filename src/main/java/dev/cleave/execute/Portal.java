@@ -27,6 +27,9 @@ public final class Portal {
     /** Whether it may be left half read, so that nodes must give their rows in pages. */
     boolean paged;
 
+    /** Whether it is a read that is its transaction's only statement, and leaves nothing behind. */
+    boolean alone;
+
     /** How many more rows the client has asked for. */
     long wanted = 1;
 

@@ -5,6 +5,7 @@ import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Freeze;
+import dev.cleave.model.Relation;
 import dev.cleave.plan.Effects;
 import dev.cleave.session.Connections;
 import dev.cleave.transaction.Replan;
@@ -100,8 +101,16 @@ final class Presence {
             snapshotEpoch = Math.min(snapshotEpoch, seen.epoch());
             hiddenRows.requireSame(seen, tables);
         }
-        transaction.routeBy(seen.epoch());
+        transaction.routeBy(seen.epoch(), !claim.snapshot() || anyIsUsers(seen, tables));
         return true;
+    }
+
+    /** PostgreSQL does not serialize the use of its catalogs and of sequences. */
+    private static boolean anyIsUsers(Cluster cluster, Set<Integer> tables) {
+        return tables.stream()
+                .map(cluster.schema()::relation)
+                .anyMatch(table -> table == null
+                        || (table.kind() != Relation.Kind.SYSTEM && table.kind() != Relation.Kind.SEQUENCE));
     }
 
     /** The same for an event loop. Where {@link #admit} would throw, this leaves the statement to a worker. */
@@ -131,7 +140,8 @@ final class Presence {
         if (running != null) {
             running = null;
         }
-        if (!lasting.isEmpty() && (claimedIn != transaction.number() || transaction.firstNode() == null)) {
+        if (!lasting.isEmpty()
+                && (claimedIn != transaction.number() || (transaction.firstNode() == null && !transaction.hasCut()))) {
             lasting.clear();
             rowsReturned = false;
             snapshotEpoch = NONE;
@@ -161,7 +171,9 @@ final class Presence {
             connections.cancel(
                     () -> running == claim,
                     Replan.because(
-                            freeze.isForReturns() ? RETURNED : "a table was redefined while this statement waited for it",
+                            freeze.isForReturns()
+                                    ? RETURNED
+                                    : "a table was redefined while this statement waited for it",
                             "Repeat the transaction."));
         }
     }
@@ -176,7 +188,8 @@ final class Presence {
     /** After a later piece of a read that locks rows. */
     void requireNoReturns() {
         if (rowsReturned) {
-            throw new SqlError(SqlState.SERIALIZATION_FAILURE, "cleave: " + RETURNED).withHint("Repeat the transaction.");
+            throw new SqlError(SqlState.SERIALIZATION_FAILURE, "cleave: " + RETURNED)
+                    .withHint("Repeat the transaction.");
         }
     }
 

@@ -68,10 +68,14 @@ public final class Relay {
             return false;
         }
         Cluster seen = context.view().basisOf(epoch);
+        boolean alone = request.last() && transaction.isUntouched();
+        if (!alone && transaction.awaitsCut() && seen.nodes().size() > 1) {
+            return false;
+        }
         if (!context.presence().tryAdmit(seen, effects.tables(), node, effects.has(Effect.WRITES))) {
             return false;
         }
-        if (request.last() && transaction.isUntouched()) {
+        if (alone) {
             transaction.autocommit();
         }
         new Passage(portal, request, shape, node, oids, done).begin();

@@ -1,5 +1,7 @@
 package dev.cleave.execute;
 
+import dev.cleave.transaction.Transaction;
+
 /**
  * How a client asked for a portal's rows.
  *
@@ -17,4 +19,9 @@ public record Request(Form form, int limit, boolean last) {
     }
 
     public static final Request QUERY = new Request(Form.QUERY, 0, true);
+
+    /** Whether its statement is the only one of the transaction. */
+    boolean isAlone(Transaction transaction) {
+        return form != Form.SCRIPT && last && transaction.isUntouched();
+    }
 }

@@ -25,6 +25,7 @@ final class Tasks {
     private final Portal portal;
     private final Use use;
     private final Watch watch;
+    private final StatementCut cut;
     private final List<BoundScans> bound = new ArrayList<>();
     private final List<String> visited = new ArrayList<>();
 
@@ -34,6 +35,11 @@ final class Tasks {
         this.portal = portal;
         this.use = use;
         watch = new Watch(context.session().connections(), !commitsOnNode());
+        cut = new StatementCut(context, shape, portal, use, watch::check);
+    }
+
+    StatementCut cut() {
+        return cut;
     }
 
     Watch watch() {
@@ -53,8 +59,12 @@ final class Tasks {
         context.session().connections().checkCancel();
         NodeRows rows = takeBound(task);
         if (rows == null) {
-            Shipments.Load load = shipped.loadFor(task);
-            rows = rowsOf(task, output, false).start(task.sql(), load, output.formats());
+            rows = rowsOf(task, output, false);
+            KeptSnapshots.Call call = cut.callFor(task, shipped);
+            if (call.fetches()) {
+                rows.tagAsSelect();
+            }
+            rows.start(call.sql(), call.load(), output.formats());
         }
         visited.add(task.node());
         if (portal.trace != null) {
@@ -100,6 +110,7 @@ final class Tasks {
                 && context.transaction()
                         .needsGate(scans.stream().map(Scan::node).toList())
                 && !context.transaction().keepsSnapshot()
+                && !cut.isTaken()
                 && scans.stream().noneMatch(scan -> bound.stream().anyMatch(each -> each.has(scan.task())))
                 && (use == Use.READ || scans.stream().allMatch(scan -> isSelect(scan.task())));
     }

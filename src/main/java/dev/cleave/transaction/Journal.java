@@ -47,8 +47,20 @@ final class Journal {
         return entries.isEmpty() ? start : entries.get(entries.size() - 1).lasting();
     }
 
-    void replay(Consumer<String> node) {
-        entries.forEach(entry -> node.accept(entry.sql()));
+    /** @param snapshot what must come after the transaction's modes, and before any query or savepoint */
+    void replay(List<String> snapshot, Consumer<String> node) {
+        int outermost = 0;
+        for (; outermost < entries.size() && entries.get(outermost).savepoint() == null; outermost++) {
+            if (entries.get(outermost).mode()) {
+                node.accept(entries.get(outermost).sql());
+            }
+        }
+        snapshot.forEach(node);
+        for (int i = 0; i < entries.size(); i++) {
+            if (i >= outermost || !entries.get(i).mode()) {
+                node.accept(entries.get(i).sql());
+            }
+        }
     }
 
     /** @param mode whether it sets the transaction's characteristics, which a chained transaction inherits */

@@ -6,6 +6,7 @@ import dev.cleave.node.NodeConnection;
 final class Participant {
     final NodeConnection connection;
     boolean hasRead;
+    boolean usesRows;
     boolean mayHaveWritten;
     boolean mayHoldTableLocks;
     boolean cannotPrepare;

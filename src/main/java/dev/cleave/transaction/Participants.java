@@ -1,6 +1,5 @@
 package dev.cleave.transaction;
 
-import dev.cleave.error.SqlError;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.session.Connections;
 import java.util.ArrayList;
@@ -99,17 +98,5 @@ final class Participants {
             connections.giveBack(member.connection);
         }
         members.clear();
-    }
-
-    /** Refuses to read a second node where the isolation level promises one snapshot. */
-    void checkSingleSnapshot(String node, String isolation) {
-        for (Participant member : members) {
-            if (member.hasRead && !member.node().equals(node)) {
-                throw SqlError.refusal(
-                        "a %s transaction cannot read a second node (\"%s\" after \"%s\")"
-                                .formatted(isolation, node, member.node()),
-                        "Keep the transaction to one key, or use READ COMMITTED.");
-            }
-        }
     }
 }

@@ -16,6 +16,12 @@ public final class Replan {
         return new SqlError(SqlState.SERIALIZATION_FAILURE, OWN + problem).withHint(hint);
     }
 
+    static SqlError ofOldEpoch() {
+        return because(
+                "rows have moved since this router last heard from home",
+                "Try again. If it lasts, this router cannot reach home.");
+    }
+
     /** Guards ask for it too, when a row is changing hands. PostgreSQL's own serialization failures are the client's. */
     public static boolean isAskedBy(SqlError error) {
         return error.state().equals(SqlState.SERIALIZATION_FAILURE)

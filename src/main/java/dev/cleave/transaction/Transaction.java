@@ -36,14 +36,15 @@ public final class Transaction implements ClusterSql {
     private final Commit commit;
     private final Participants participants;
     private final Journal journal;
+    private final Isolation isolation;
     private final Outbox outbox;
     private final Consumer<Backend> notices;
     private State state = State.IMPLICIT;
     private String opening = "BEGIN";
-    private @Nullable String isolation;
     private String latestNode = Cluster.HOME;
     private boolean autocommit;
     private boolean leavesState;
+    private boolean namesTables;
     private long number;
     private long epoch;
 
@@ -54,6 +55,7 @@ public final class Transaction implements ClusterSql {
         outbox = new Outbox(session, participants);
         commit = new Commit(cluster, session, gate, outbox);
         journal = new Journal(session.committedSettings());
+        isolation = new Isolation(session, gate, participants);
         notices = session.client()::notice;
     }
 
@@ -65,8 +67,9 @@ public final class Transaction implements ClusterSql {
                 .withHint("The transaction took effect on all nodes or on none. Look before you repeat it.");
     }
 
-    /** Notes the epoch under which the current statement was planned. */
-    public void routeBy(long epoch) {
+    /** Notes the epoch under which the current statement was planned, and whether it uses any of the users' tables. */
+    public void routeBy(long epoch, boolean namesTables) {
+        this.namesTables = namesTables;
         this.epoch = epoch;
     }
 
@@ -74,12 +77,38 @@ public final class Transaction implements ClusterSql {
     public void dismissNodes() {
         participants.release("ROLLBACK");
         outbox.clear();
+        isolation.dropCut();
         autocommit = false;
     }
 
     /** Whether it is REPEATABLE READ or stricter. */
     public boolean keepsSnapshot() {
-        return !isolationLevel().startsWith("read ");
+        return isolation.keepsSnapshot();
+    }
+
+    /** Whether it is REPEATABLE READ, and has yet to {@link #cut}. */
+    public boolean awaitsCut() {
+        return isolation.awaitsCut();
+    }
+
+    public boolean hasCut() {
+        return isolation.hasCut();
+    }
+
+    /** The error in words that a client can act on, if it is a node's failure to import its snapshot. */
+    public SqlError explain(SqlError error) {
+        return hasCut() ? Cut.explain(error) : error;
+    }
+
+    /** Fixes what these nodes show from now on. */
+    public void cut(Exporters exporters, Collection<String> nodes) {
+        isolation.cut(exporters, nodes, journal.hasSavepoint(), epoch);
+    }
+
+    /** Likewise for a read that is the only statement, and makes it REPEATABLE READ. A node runs {@code locking} first. */
+    public void cutForStatement(Exporters exporters, Collection<String> nodes, String locking) {
+        autocommit = false;
+        isolation.cutForStatement(exporters, nodes, locking, epoch);
     }
 
     /** As ReadyForQuery reports it. */
@@ -139,7 +168,18 @@ public final class Transaction implements ClusterSql {
 
     /** Makes this a transaction of one statement, for which nodes need no BEGIN and no COMMIT. */
     public void autocommit() {
+        isolation.dropCut();
         autocommit = true;
+    }
+
+    /** Takes back {@link #autocommit}, for a statement whose steps turn out to need a transaction on each node. */
+    public void stopAutocommit() {
+        if (autocommit) {
+            autocommit = false;
+            participants
+                    .where(each -> !each.connection.inTransaction())
+                    .forEach(each -> each.connection.defer(opening));
+        }
     }
 
     public boolean isAutocommit() {
@@ -149,20 +189,20 @@ public final class Transaction implements ClusterSql {
     /** The connection to a node. It waits for one unless the node has joined. */
     public NodeConnection join(String node, Use use) {
         Participant participant = participants.on(node);
-        if (use.reads && !participants.isEmpty() && keepsSnapshot()) {
-            participants.checkSingleSnapshot(node, isolationLevel());
+        boolean usesRows = namesTables && (use.reads || use == Use.LOAD);
+        if (usesRows) {
+            isolation.checkUse(node, use);
         }
         if (participant == null) {
             participant = enlist(session.connections().borrow(node, session.committedSettings()));
         }
         if (use != Use.CONTROL && participant.connection.leastEpoch() > epoch && epoch > 0) {
-            throw Replan.because(
-                    "rows have moved since this router last heard from home",
-                    "Try again. If it lasts, this router cannot reach home.");
+            throw Replan.ofOldEpoch();
         }
         participant.hasRead |= use.reads;
+        participant.usesRows |= usesRows;
         participant.mayHaveWritten |= use.writes;
-        participant.mayHoldTableLocks |= use == Use.BLIND_WRITE;
+        participant.mayHoldTableLocks |= use.writes && !use.reads;
         if (use.writes) {
             outbox.willWrite(participant);
         }
@@ -235,21 +275,23 @@ public final class Transaction implements ClusterSql {
         session.client().notice(message);
     }
 
-    public void begin(String sql, boolean hasModes, @Nullable String isolation) {
+    public void begin(String sql, boolean hasModes, @Nullable String level) {
         if (hasModes && isUntouched()) {
             opening = sql;
-            this.isolation = isolation;
+            isolation.choose(level);
         } else if (hasModes) {
             participants.defer(sql);
-            setMode(sql, isolation);
+            setMode(sql, level);
         }
         state = State.BLOCK;
     }
 
     /** Has nodes that join later run a SET TRANSACTION first. */
-    public void setMode(String sql, @Nullable String isolation) {
+    public void setMode(String sql, @Nullable String level) {
         journal.add(sql, true);
-        this.isolation = isolation == null ? this.isolation : isolation;
+        if (level != null) {
+            isolation.choose(level);
+        }
     }
 
     /** Runs a statement now on the nodes that have joined. */
@@ -304,6 +346,7 @@ public final class Transaction implements ClusterSql {
             state = State.FAILED;
             forgetModes();
             participants.release("ROLLBACK");
+            isolation.dropCut();
             outbox.clear();
             journal.restart(session.committedSettings());
             session.use(journal.inForce());
@@ -344,8 +387,8 @@ public final class Transaction implements ClusterSql {
 
     private Participant enlist(NodeConnection connection) {
         if (!autocommit) {
-            connection.defer(opening);
-            journal.replay(connection::defer);
+            connection.defer(hasCut() && !keepsSnapshot() ? "BEGIN ISOLATION LEVEL REPEATABLE READ" : opening);
+            journal.replay(isolation.importOn(connection.node()), connection::defer);
         }
         return participants.add(connection);
     }
@@ -355,15 +398,9 @@ public final class Transaction implements ClusterSql {
         participants.all().forEach(participant -> participant.connection.forgetSettings());
     }
 
-    private String isolationLevel() {
-        return isolation != null
-                ? isolation
-                : session.committedSettings().values().getOrDefault("default_transaction_isolation", "read committed");
-    }
-
     private void forgetModes() {
         opening = "BEGIN";
-        isolation = null;
+        isolation.choose(null);
     }
 
     private void startNext(boolean chain) {
@@ -378,6 +415,7 @@ public final class Transaction implements ClusterSql {
         autocommit = false;
         leavesState = false;
         outbox.clear();
+        isolation.dropCut();
         epoch = 0;
         number++;
     }

@@ -6,8 +6,10 @@ public enum Use {
     CONTROL(false, false),
     READ(true, false),
     WRITE(true, true),
-    /** A write whose outcome does not depend on a snapshot of the client's rows: DDL, COPY, and Cleave's own. */
-    BLIND_WRITE(false, true);
+    /** A write whose outcome does not depend on a snapshot of the client's rows: DDL, and Cleave's own. */
+    BLIND_WRITE(false, true),
+    /** Likewise, but of the client's rows: COPY. */
+    LOAD(false, true);
 
     final boolean reads;
     final boolean writes;

@@ -6,6 +6,7 @@ import dev.cleave.model.Cluster;
 import dev.cleave.plan.Bindings;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Planner;
+import dev.cleave.plan.TableNames;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.bind.Context;
 import dev.cleave.plan.exchange.Cargo;
@@ -53,7 +54,7 @@ final class Landing {
             return new Plan.Evaluate(evaluate.values(), evaluate.then().andThen(this::land), evaluate.harmless());
         }
         Plan direct = rewrite(plan, Landing::isOnHome, taker);
-        if (direct != null) {
+        if (direct != null && !readsInLastStep(plan)) {
             return direct;
         }
         List<Cargo> cargo = bindings.columns().stream()
@@ -64,6 +65,9 @@ final class Landing {
         if (sending == null
                 || cargo.isEmpty()
                 || cargo.size() < bindings.columns().size()) {
+            if (direct != null) {
+                return direct;
+            }
             Analysis analysis = Analysis.of(query.text(), query.tree(), context);
             analysis.footprint.homeNeeds.add("the statement");
             return land(RoutedCalls.confine(Gather.plan(analysis, bindings), analysis, bindings.parameters()));
@@ -72,6 +76,14 @@ final class Landing {
                 .mapToObj(i -> cargo.get(i).receive(bindings.parameters().count() + 1 + i))
                 .collect(joining(", ", "SELECT ", ""));
         return new Plan.Finish(List.of(sending), new Plan.Task(Cluster.HOME, taker.apply(rows)));
+    }
+
+    /** The statement on home takes a snapshot of its own, so it must not read what goes with the rows of earlier steps. */
+    private boolean readsInLastStep(Plan plan) {
+        return plan instanceof Plan.Finish finish
+                && (finish.last() instanceof Plan.Task last
+                        ? new TableNames(context.schema(), context.standardStrings()).areIn(last.sql())
+                        : readsInLastStep(finish.last()));
     }
 
     private static boolean isOnHome(Plan step) {

@@ -1,0 +1,78 @@
+package dev.cleave.execute;
+
+import dev.cleave.plan.Plan;
+import dev.cleave.plan.Plan.Task;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+
+/** The steps of a plan that read tables, as far as it has been planned. */
+final class Readings {
+    private final Predicate<Task> reads;
+    private final List<List<Task>> steps = new ArrayList<>();
+    private int unplanned;
+
+    Readings(Predicate<Task> reads) {
+        this.reads = reads;
+    }
+
+    /** Takes in a plan. One that locks rows as it goes, a chain, wants their latest versions and so has no such step. */
+    void add(Plan plan) {
+        if (plan instanceof Task task) {
+            addStep(List.of(task));
+        } else if (plan instanceof Plan.Scatter scatter) {
+            addStep(scatter.tasks());
+        } else if (plan instanceof Plan.Interleave interleave) {
+            addStep(interleave.tasks());
+        } else if (plan instanceof Plan.Merge merge) {
+            addStep(merge.tasks());
+        } else if (plan instanceof Plan.Limit limit) {
+            add(limit.input());
+        } else if (plan instanceof Plan.Deal deal) {
+            add(deal.rows());
+        } else if (plan instanceof Plan.Carry carry) {
+            add(carry.write());
+        } else if (plan instanceof Plan.Finish finish) {
+            finish.inputs().forEach(this::add);
+            add(finish.last());
+        } else if (plan instanceof Plan.Evaluate evaluate) {
+            unplanned++;
+            if (!evaluate.harmless()) {
+                add(evaluate.values());
+            }
+        } else if (!(plan instanceof Plan.Chain || plan instanceof Plan.Ask || plan instanceof Plan.Hollow)) {
+            throw new IllegalArgumentException("a plan of an unknown kind: " + plan);
+        }
+    }
+
+    /** Takes in what an evaluation has led to. */
+    void addSequel(Plan plan) {
+        unplanned = Math.max(0, unplanned - 1);
+        add(plan);
+    }
+
+    boolean isEmpty() {
+        return steps.isEmpty();
+    }
+
+    /** Whether more may come. */
+    boolean isOpen() {
+        return unplanned > 0;
+    }
+
+    /** Whether there is one step, in which no node has two tasks. */
+    boolean isOneStep() {
+        return steps.size() == 1 && nodes().size() == steps.get(0).size();
+    }
+
+    List<String> nodes() {
+        return steps.stream().flatMap(List::stream).map(Task::node).distinct().toList();
+    }
+
+    private void addStep(List<Task> tasks) {
+        List<Task> reading = tasks.stream().filter(reads).toList();
+        if (!reading.isEmpty()) {
+            steps.add(reading);
+        }
+    }
+}

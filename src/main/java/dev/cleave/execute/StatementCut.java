@@ -1,0 +1,158 @@
+package dev.cleave.execute;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.cleave.execute.KeptSnapshots.Call;
+import dev.cleave.execute.ship.Shipments;
+import dev.cleave.model.Cluster;
+import dev.cleave.model.Relation;
+import dev.cleave.plan.Plan;
+import dev.cleave.plan.Plan.Task;
+import dev.cleave.plan.TableNames;
+import dev.cleave.sql.Quote;
+import dev.cleave.sql.Statement;
+import dev.cleave.transaction.Use;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Has all steps of one READ COMMITTED statement read the nodes as of one moment. It follows the plan as it unfolds, and
+ * acts before the first step that reads a table, unless that is the only one and the gate alone will do.
+ *
+ * <p>A read that is its transaction's only statement runs as REPEATABLE READ, where each step is an ordinary query. Any
+ * other statement uses {@link KeptSnapshots}, whose steps get no parallel workers and keep their results on the node.
+ */
+final class StatementCut {
+    private final Context context;
+    private final Shape shape;
+    private final Portal portal;
+    private final Use use;
+    private final Runnable check;
+    private final Cluster cluster;
+    private final dev.cleave.plan.bind.Context names;
+    private @Nullable Readings readings;
+    private @Nullable KeptSnapshots kept;
+
+    /** @param check throws if the statement is to stop */
+    StatementCut(Context context, Shape shape, Portal portal, Use use, Runnable check) {
+        this.context = context;
+        this.shape = shape;
+        this.portal = portal;
+        this.use = use;
+        this.check = check;
+        cluster = shape.epoch().cluster();
+        names = new dev.cleave.plan.bind.Context(cluster, shape.key().scope());
+    }
+
+    /** Before the plan starts. */
+    void begin(Plan plan) {
+        if ((use == Use.READ || use == Use.WRITE)
+                && !(plan instanceof Task)
+                && !context.transaction().hasCut()
+                && !context.transaction().keepsSnapshot()
+                && !hasLockingClause()) {
+            readings = new Readings(this::reads);
+            readings.add(plan);
+            takeIfNeeded(readings);
+        }
+    }
+
+    /** Before the plan that an evaluation has led to starts. */
+    void goOn(Plan.Evaluate evaluate, Plan sequel) {
+        if (kept != null && locksRows(evaluate)) {
+            // What follows has to see the rows as they were locked.
+            kept.discard();
+            kept = null;
+            begin(sequel);
+        } else if (readings != null) {
+            readings.addSequel(sequel);
+            takeIfNeeded(readings);
+        }
+    }
+
+    /** Once every task has started. */
+    void end() {
+        if (kept != null) {
+            kept.discard();
+        }
+    }
+
+    /** Whether the tasks' snapshots are seen to here. */
+    boolean isTaken() {
+        return kept != null || context.transaction().hasCut();
+    }
+
+    /** Whether any of the plan's known steps reads a table. */
+    boolean isNeededBy(Plan plan) {
+        if (use != Use.READ && use != Use.WRITE) {
+            return false;
+        }
+        Readings known = new Readings(this::reads);
+        known.add(plan);
+        return !known.isEmpty();
+    }
+
+    /** What to send the task's node. */
+    Call callFor(Task task, Shipments shipped) {
+        Shipments.Load load = shipped.loadFor(task);
+        StepQuery step = kept == null || shipped.hollow() ? null : StepQuery.of(task.sql(), names);
+        return kept == null || step == null || !kept.covers(task.node())
+                ? new Call(task.sql(), load, false)
+                : kept.open(task, step, load, context.view().oids(shape.epoch(), task.node()));
+    }
+
+    /** Such a statement locks rows in one step, and reads their latest versions in the next. */
+    private boolean hasLockingClause() {
+        return use == Use.WRITE
+                && shape.statement() instanceof Statement.Dml dml
+                && StepQuery.any(dml.tree(), StepQuery::locks);
+    }
+
+    private boolean locksRows(Plan.Evaluate evaluate) {
+        return !evaluate.harmless() && evaluate.values() instanceof Plan.Scatter && !isNeededBy(evaluate.values());
+    }
+
+    private boolean reads(Task task) {
+        return use == Use.READ
+                ? new TableNames(cluster.schema(), names.standardStrings()).areIn(task.sql())
+                : StepQuery.of(task.sql(), names) != null;
+    }
+
+    private void takeIfNeeded(Readings known) {
+        boolean single = !known.isOpen()
+                && known.isOneStep()
+                && (use == Use.READ || known.nodes().size() == 1);
+        if (known.isEmpty() || single) {
+            return;
+        }
+        readings = null;
+        List<String> nodes = cluster.nodes().stream()
+                .filter(node -> known.isOpen() || known.nodes().contains(node))
+                .toList();
+        if (!portal.alone) {
+            context.transaction().stopAutocommit();
+            kept = new KeptSnapshots(context, shape.epoch(), check);
+            kept.keep(nodes, locking());
+        }
+    }
+
+    private String locking() {
+        List<Relation> tables = shape.routing().effects().tables().stream()
+                .map(cluster.schema()::relation)
+                .filter(Objects::nonNull)
+                .filter(table -> table.kind() == Relation.Kind.TABLE
+                        || table.kind() == Relation.Kind.PARTITIONED_TABLE
+                        || table.kind() == Relation.Kind.MATERIALIZED_VIEW)
+                .sorted(Comparator.comparingInt(Relation::oid))
+                .toList();
+        return "CALL cleave.hold_tables(%s, %s)"
+                .formatted(array(tables, Relation::schema), array(tables, Relation::name));
+    }
+
+    private static String array(List<Relation> tables, Function<Relation, String> name) {
+        return tables.stream().map(name).map(Quote::literal).collect(joining(", ", "ARRAY[", "]::pg_catalog.name[]"));
+    }
+}

@@ -1,0 +1,128 @@
+package dev.cleave.transaction;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.session.Session;
+import java.util.Collection;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A transaction's isolation level, and what it takes to keep it over several nodes. REPEATABLE READ has a {@link Cut}.
+ * SERIALIZABLE keeps to one node, since no node knows what another's transactions have read.
+ */
+final class Isolation {
+    private final Session session;
+    private final Gate gate;
+    private final Participants participants;
+    private @Nullable String chosen;
+    private @Nullable Cut cut;
+
+    Isolation(Session session, Gate gate, Participants participants) {
+        this.session = session;
+        this.gate = gate;
+        this.participants = participants;
+    }
+
+    /** @param level null for the session's default */
+    void choose(@Nullable String level) {
+        chosen = level;
+    }
+
+    boolean keepsSnapshot() {
+        return !level().startsWith("read ");
+    }
+
+    boolean isSerializable() {
+        return level().equals("serializable");
+    }
+
+    boolean hasCut() {
+        return cut != null;
+    }
+
+    /** One that has read without a cut began when the cluster had one node. */
+    boolean awaitsCut() {
+        return cut == null
+                && level().equals("repeatable read")
+                && participants.where(each -> each.hasRead).isEmpty();
+    }
+
+    /**
+     * For a REPEATABLE READ transaction. A node can import a snapshot only before its first query and outside any
+     * savepoint. So those that have merely been set up are let go, to join anew; one that holds locks must stay.
+     */
+    void cut(Exporters exporters, Collection<String> nodes, boolean inSavepoint, long epoch) {
+        if (participants.where(each -> each.mayHaveWritten).isEmpty()) {
+            participants.release("ROLLBACK");
+        }
+        List<Participant> unable = participants.where(each -> inSavepoint);
+        Cut taken =
+                take(new Cut(exporters, nodes, unable, List.of(), session.connections()::checkCancel), false, epoch);
+        participants.all().forEach(each -> taken.importOn(each.node()).forEach(each.connection::defer));
+    }
+
+    /** For the only statement of a READ COMMITTED transaction, which has done nothing yet that matters. */
+    void cutForStatement(Exporters exporters, Collection<String> nodes, String locking, long epoch) {
+        participants.release("ROLLBACK");
+        take(new Cut(exporters, nodes, List.of(), List.of(locking), session.connections()::checkCancel), true, epoch);
+    }
+
+    /** What a joining node runs once its transaction has its modes. */
+    List<String> importOn(String node) {
+        return cut == null ? List.of() : cut.importOn(node);
+    }
+
+    void dropCut() {
+        if (cut != null) {
+            cut.release();
+            cut = null;
+        }
+    }
+
+    /** Throws unless the transaction may now use the rows of this node. */
+    void checkUse(String node, Use use) {
+        if (cut == null && (participants.isEmpty() || !keepsSnapshot())) {
+            return;
+        }
+        // Rows that are loaded without a look at any table depend on no snapshot.
+        if (!use.reads
+                && (!isSerializable()
+                        || participants
+                                .where(each -> each.usesRows && each.hasRead)
+                                .isEmpty())) {
+            return;
+        }
+        List<Participant> others =
+                participants.where(each -> each.usesRows && !each.node().equals(node));
+        if (cut != null) {
+            cut.checkReadable(node, !others.isEmpty());
+        } else if (!others.isEmpty() && isSerializable()) {
+            throw SqlError.refusal(
+                    "a serializable transaction cannot use a second node (\"%s\" after \"%s\")"
+                            .formatted(node, others.get(0).node()),
+                    "Keep the transaction to one key, and name that key first. Or use REPEATABLE READ.");
+        } else if (!others.isEmpty()) {
+            throw Cut.absence(node, null);
+        }
+    }
+
+    private Cut take(Cut next, boolean needsSeveral, long epoch) {
+        try {
+            next.takeThrough(gate, needsSeveral);
+            if (next.isAheadOf(epoch)) {
+                throw Replan.ofOldEpoch();
+            }
+        } catch (RuntimeException failure) {
+            next.release();
+            throw failure;
+        }
+        cut = next;
+        return next;
+    }
+
+    private String level() {
+        return chosen != null
+                ? chosen
+                : session.committedSettings().values().getOrDefault("default_transaction_isolation", "read committed");
+    }
+}

@@ -1,0 +1,70 @@
+-- How the statements of a transaction, or the steps of a statement, come to share a snapshot. All of this runs with the
+-- caller's rights.
+
+-- Fails a statement that its router may run again. See Replan.java.
+CREATE OR REPLACE PROCEDURE cleave.start_over(problem text) LANGUAGE plpgsql AS $$
+BEGIN
+  RAISE serialization_failure
+  USING MESSAGE = pg_catalog.concat('cleave: ', problem), HINT = 'Run the transaction again.';
+END $$;
+
+-- After SET TRANSACTION SNAPSHOT. A server that has restarted gives the same names to other snapshots.
+CREATE OR REPLACE PROCEDURE cleave.require_snapshot(expected text)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF pg_current_snapshot()::text <> expected THEN
+    CALL cleave.start_over('a node has lost this transaction''s snapshot');
+  END IF;
+END $$;
+
+-- To an older snapshot, a table that was truncated or rewritten looks empty. So this locks the tables as a query would,
+-- and fails if the transaction's snapshot is too old for one. LOCK would need more privileges than PREPARE does.
+CREATE OR REPLACE PROCEDURE cleave.hold_tables(schemas name[], names name[])
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  tables oid[];
+  nameable text;
+  -- A statement that is cancelled between the two commands leaves its name taken.
+  unique_part text := replace(gen_random_uuid()::text, '-', '');
+BEGIN
+  SELECT array_agg(c.oid), string_agg(format('%I.%I t%s', nspname, relname, c.oid), ', ')
+    FILTER (WHERE has_schema_privilege(n.oid, 'USAGE'))
+  INTO tables, nameable
+  FROM unnest(schemas, names) wanted (schema, name)
+  JOIN pg_namespace n ON nspname = wanted.schema
+  JOIN pg_class c ON relnamespace = n.oid AND relname = wanted.name;
+  IF nameable IS NOT NULL THEN
+    EXECUTE format('PREPARE cleave_hold_%s AS SELECT FROM %s; DEALLOCATE cleave_hold_%1$s', unique_part, nameable);
+  END IF;
+  -- pg_partition_tree locks what it lists.
+  tables := tables || ARRAY(SELECT relid::oid FROM unnest(tables) root, pg_partition_tree(root));
+  IF EXISTS (SELECT FROM pg_class WHERE oid = ANY (tables) AND relfilenode <> 0 AND relfilenode IS DISTINCT FROM pg_relation_filenode(oid)) THEN
+    CALL cleave.start_over('a table was truncated or rewritten while this statement waited for it');
+  END IF;
+END $$;
+
+-- Opens the cursor that the setting cleave.step_cursor names, for the query in cleave.step. Being STABLE, it gives that
+-- cursor the snapshot of the query that calls it. The query's names resolve by the caller's search path.
+CREATE OR REPLACE FUNCTION cleave.open_step() RETURNS refcursor LANGUAGE plpgsql STABLE SET cursor_tuple_fraction = 1 AS $$
+DECLARE
+  step pg_catalog.refcursor := pg_catalog.current_setting('cleave.step_cursor');
+BEGIN
+  OPEN step NO SCROLL FOR EXECUTE pg_catalog.current_setting('cleave.step');
+  RETURN step;
+END $$;
+
+-- Stands for a parameter in such a query, and reads it from a portal that repeats it without end. It is IMMUTABLE so that
+-- the planner puts the value in its place, as it does with a parameter's.
+CREATE OR REPLACE FUNCTION cleave.step_argument(portal refcursor, model anyelement) RETURNS anyelement
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+  fetched record;
+BEGIN
+  FETCH portal INTO fetched;
+  RETURN fetched.value;
+END $$;
+
+CREATE OR REPLACE FUNCTION cleave.step_rows(step refcursor) RETURNS SETOF record LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN QUERY EXECUTE pg_catalog.format('FETCH ALL FROM %I', step);
+END $$;
