@@ -75,7 +75,7 @@ final class Proxy implements AutoCloseable {
                 if (mode == Mode.REFUSING) {
                     router.close();
                 } else {
-                    join(router, new Socket(EmbeddedNode.HOST, node.port()));
+                    join(router, new Socket(InetAddress.getLoopbackAddress(), node.port()));
                 }
             } catch (IOException nodeIsDown) {
                 IOUtils.closeQuietly(router);
