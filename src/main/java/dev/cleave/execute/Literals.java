@@ -32,10 +32,13 @@ final class Literals {
 
     private Literals() {}
 
+    static boolean readAlike(Scope first, Scope later) {
+        return SETTINGS.stream().noneMatch(name -> differ(name, first, later));
+    }
+
     /** Those that may mean something else if they are read later, under the second scope. */
     static List<Found> atRisk(Statement statement, Scope first, Scope later) {
-        boolean alike = SETTINGS.stream().noneMatch(name -> differ(name, first, later));
-        Pattern risky = alike ? MOMENT : CHANGEABLE;
+        Pattern risky = readAlike(first, later) ? MOMENT : CHANGEABLE;
         List<Found> found = new ArrayList<>();
         treeOf(statement).forEach(tree -> collect(tree, null, risky, found));
         return found;

@@ -63,6 +63,7 @@ public final class Prepared {
                     && scope.standardStrings() == firstStandardStrings;
             if (afresh && written != null) {
                 take(epoch, written.text(), written, types, scope);
+                written = null;
             } else {
                 take(epoch, old.text(), old.statement(), types, scope);
             }
@@ -77,8 +78,10 @@ public final class Prepared {
 
     /** Looks for strings that would not keep their values, such as {@code 'today'} in a statement that is to last. */
     void checkStrings() {
-        drifts = !Literals.atRisk(statement(), readUnder, scope).isEmpty()
-                || Literals.comparesNullOtherwise(statement(), readUnder, scope);
+        boolean settled = written != null && Literals.readAlike(readUnder, scope);
+        drifts = !settled
+                && (!Literals.atRisk(statement(), readUnder, scope).isEmpty()
+                        || Literals.comparesNullOtherwise(statement(), readUnder, scope));
     }
 
     /** The scope under which its strings have to be read before it is used; null if they can stay as they are. */

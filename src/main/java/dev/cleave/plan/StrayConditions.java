@@ -8,6 +8,7 @@ import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.bind.Field;
 import dev.cleave.plan.bind.Fragment;
 import dev.cleave.plan.bind.Reference;
+import dev.cleave.plan.exchange.RepeatedSubqueries;
 import dev.cleave.sql.Clause;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Lexer;
@@ -63,6 +64,7 @@ record StrayConditions(Analysis analysis, Map<Reference, Key> keys, Set<Referenc
             }
         }
         fragment.tableKeywords.forEach(keyword -> sql.replace(keyword, "SELECT * FROM "));
+        RepeatedSubqueries.unify(analysis, fragment, sql);
         return sql.apply();
     }
 

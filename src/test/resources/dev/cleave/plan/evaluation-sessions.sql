@@ -21,6 +21,10 @@ SELECT ARRAY(SELECT id FROM ranked UNION ALL SELECT account FROM hidden_order);
 SELECT k.id, (SELECT array_agg(r.id) FROM ranked r WHERE r.id % 5 = k.id) FROM kinds k;
 SELECT t.kind, (SELECT array_agg(r.id) FROM ranked r WHERE r.account = t.qty) FROM stock t;
 SELECT count(*) FROM stock WHERE qty IN (SELECT account FROM hidden_order);
+GRANT SELECT ON ranked, hidden_order TO pg_monitor;
+SET LOCAL ROLE pg_monitor;
+SELECT array_agg(id), json_agg(r) FROM ranked r;
+SELECT count(*), array_agg(account ORDER BY account) FROM hidden_order;
 ROLLBACK;
 
 -- A subquery that is never needed raises no error

@@ -15,7 +15,6 @@ import dev.cleave.plan.StrayFilter;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.bind.Context;
 import dev.cleave.plan.bind.Field;
-import dev.cleave.plan.bind.Fingerprints;
 import dev.cleave.plan.bind.Fragment;
 import dev.cleave.plan.bind.Reference;
 import dev.cleave.plan.keys.Sharding;
@@ -233,11 +232,8 @@ final class Shipping {
             }
         }
         fragment.tableKeywords.forEach(keyword -> result.replace(keyword, "SELECT * FROM "));
-        Fingerprints fingerprints = new Fingerprints(analysis, fragment.text);
-        for (int i = fragment.groupings.size() - 1; i >= 0; i--) {
-            RepeatedSubqueries.unify(fragment.groupings.get(i), fingerprints, result);
-            DependentColumns.groupBy(fragment.groupings.get(i), replaced, result, context);
-        }
+        RepeatedSubqueries.unify(
+                analysis, fragment, result, block -> DependentColumns.groupBy(block, replaced, result, context));
         return result.apply();
     }
 
