@@ -86,6 +86,7 @@ final class Copier {
         Unload unload = new Unload(copy, client, nodes(use));
         Portal inner = new Portal(
                 prepared, Values.NONE, unload.isBinary() ? Formats.BINARY : Formats.TEXT, portal.transaction);
+        inner.alone = portal.alone && use == Use.READ && Consequences.areNone(effects);
         Plan planned = routed.limited(shape, routed.plan(shape, inner));
         // What a read asks beforehand has no effects, and may leave a plan that the nodes can copy themselves.
         Plan plan = use == Use.READ ? new PlanRun(context, shape, inner, use).evaluate(planned) : planned;
@@ -99,10 +100,11 @@ final class Copier {
                 : plan instanceof Plan.Scatter scatter ? scatter.tasks() : List.of();
         boolean onHome = tasks.stream().allMatch(task -> task.node().equals(Cluster.HOME));
         // A node's COPY has no snapshot until it runs, and then tells nobody.
-        boolean mayTear = context.transaction()
-                        .needsGate(tasks.stream().map(Plan.Task::node).toList())
+        List<String> read = tasks.stream().map(Plan.Task::node).distinct().toList();
+        boolean mayTear = context.transaction().needsGate(read)
                 && use == Use.READ
-                && !context.transaction().keepsSnapshot();
+                && !context.transaction().keepsSnapshot()
+                && !new StatementCut(context, shape, inner, use, () -> {}).tryForCopy(read);
         if (tasks.isEmpty() || mayTear || (!onHome && unload.isBinary() && holdsOids(result))) {
             List<String> names = result.columns().stream()
                     .map(column -> client.encoding().decodeLoosely(column.name()))

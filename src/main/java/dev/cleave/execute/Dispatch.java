@@ -83,6 +83,7 @@ final class Dispatch {
         } else if (statement instanceof Statement.Close close) {
             return close(close, portal);
         } else if (statement instanceof Statement.Copy copy) {
+            portal.alone = request.isAlone(transaction);
             return counted(portal, own -> new Command(new Copier(context, routed, consequences).run(copy, own)));
         } else if (statement instanceof Statement.Utility
                 && statement.text().regionMatches(true, 0, "LOCK", 0, 4)

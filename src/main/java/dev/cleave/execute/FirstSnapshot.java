@@ -1,5 +1,6 @@
 package dev.cleave.execute;
 
+import dev.cleave.model.Cluster;
 import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Token;
@@ -13,6 +14,13 @@ record FirstSnapshot(Context context) {
     /** @param alone whether it is the transaction's only statement */
     void before(Statement statement, boolean alone) {
         context.admitSnapshot();
+        if (!context.transaction().awaitsCut() || !needsOne(statement, alone)) {
+            return;
+        }
+        Cluster cluster = context.services().catalog().current();
+        if (cluster.nodes().size() > 1) {
+            context.transaction().cut(context.services().exporters(), cluster.nodes());
+        }
     }
 
     /** Whether it is LOCK, or another command for which PostgreSQL takes no snapshot. */

@@ -3,6 +3,7 @@ package dev.cleave.execute;
 import dev.cleave.execute.explain.Trace;
 import dev.cleave.execute.rows.Chained;
 import dev.cleave.execute.rows.Concatenated;
+import dev.cleave.execute.rows.Followed;
 import dev.cleave.execute.rows.Forgoing;
 import dev.cleave.execute.rows.Limited;
 import dev.cleave.execute.rows.Postponed;
@@ -51,13 +52,15 @@ final class PlanRun {
     Rows open(Plan plan) {
         Description description = shape.description();
         int columns = description == null ? 0 : description.columns().size();
-        return open(plan, nothingShipped, new Output(portal.results, columns, portal.paged, false, true));
+        tasks.cut().begin(plan);
+        Rows rows = open(plan, nothingShipped, new Output(portal.results, columns, portal.paged, false, true));
+        return new Followed(rows, tasks.cut()::end);
     }
 
-    /** Runs the plan's leading evaluations, and returns what is then left to do. */
+    /** Runs the plan's leading evaluations, and returns what is then left. One that shares a snapshot with that stays. */
     Plan evaluate(Plan plan) {
         Plan rest = plan;
-        while (rest instanceof Plan.Evaluate evaluate) {
+        while (rest instanceof Plan.Evaluate evaluate && !tasks.cut().isNeededBy(evaluate)) {
             rest = follow(evaluate, nothingShipped);
         }
         return rest;
@@ -147,6 +150,7 @@ final class PlanRun {
         if (portal.trace != null) {
             portal.trace.followed(evaluate, next);
         }
+        tasks.cut().goOn(evaluate, next);
         return next;
     }
 

@@ -43,17 +43,19 @@ final class RoutedStatements {
         if (effects.has(Effect.OUTSIDE_TRANSACTION)) {
             return runOutsideTransaction(shape, portal, request);
         }
+        portal.alone = request.isAlone(transaction)
+                && !portal.paged
+                && useOf(shape) == Use.READ
+                && Consequences.areNone(effects);
         Plan plan = limited(shape, plan(shape, portal));
         if (isNotify(shape)) {
             plan = new Plan.Task(transaction.outbox().node(), shape.text());
         }
         // A write must not commit before the router is done with it, unless it is a procedure that may commit anyway.
         boolean mayCommit = shape.statement() instanceof Statement.Call || shape.statement() instanceof Statement.Do;
-        if ((useOf(shape) == Use.READ || (mayCommit && plan instanceof Plan.Task))
-                && request.form() != Request.Form.SCRIPT
-                && request.last()
+        if (((useOf(shape) == Use.READ && !transaction.hasCut()) || (mayCommit && plan instanceof Plan.Task))
+                && request.isAlone(transaction)
                 && !portal.paged
-                && transaction.isUntouched()
                 && !Consequences.needTransaction(effects)) {
             transaction.autocommit();
         }
@@ -124,6 +126,9 @@ final class RoutedStatements {
         }
         if (!transaction.keepsSnapshot()) {
             context.presence().rest();
+        } else if (new FirstSnapshot(context).mayPrecede(shape.statement())) {
+            // The question would take home's snapshot, and such a transaction holds partitions still anyway.
+            return false;
         }
         return consequences.beginSchemaChange(effects)
                 != shape.epoch().cluster().epoch();

@@ -8,6 +8,7 @@ import dev.cleave.catalog.Catalog;
 import dev.cleave.execute.listen.Switchboard;
 import dev.cleave.execute.ship.Depot;
 import dev.cleave.heat.StatementCounts;
+import dev.cleave.transaction.Exporters;
 
 /** What all clients of one router share. */
 public record Services(
@@ -21,4 +22,5 @@ public record Services(
         StatementCounts counts,
         Departures departures,
         Switchboard switchboard,
-        Depot depot) {}
+        Depot depot,
+        Exporters exporters) {}

@@ -2,6 +2,7 @@ package dev.cleave.execute;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.cleave.error.SqlError;
 import dev.cleave.execute.KeptSnapshots.Call;
 import dev.cleave.execute.ship.Shipments;
 import dev.cleave.model.Cluster;
@@ -11,6 +12,7 @@ import dev.cleave.plan.Plan.Task;
 import dev.cleave.plan.TableNames;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Statement;
+import dev.cleave.transaction.Replan;
 import dev.cleave.transaction.Use;
 import java.util.Comparator;
 import java.util.List;
@@ -95,6 +97,28 @@ final class StatementCut {
         return !known.isEmpty();
     }
 
+    /**
+     * Says whether these nodes now have snapshots for a COPY each, which only a statement that is alone can give them. A
+     * COPY cannot be run again once it has begun, so they take their locks here.
+     */
+    boolean tryForCopy(List<String> nodes) {
+        if (!portal.alone) {
+            return false;
+        }
+        try {
+            context.transaction().cutForStatement(context.services().exporters(), nodes, locking());
+            nodes.forEach(node -> context.transaction().join(node, use).run("SELECT"));
+            return true;
+        } catch (SqlError error) {
+            if (!Replan.isAskedBy(error)) {
+                throw error;
+            }
+            context.transaction().dismissNodes();
+            portal.alone = false;
+            return false;
+        }
+    }
+
     /** What to send the task's node. */
     Call callFor(Task task, Shipments shipped) {
         Shipments.Load load = shipped.loadFor(task);
@@ -132,7 +156,9 @@ final class StatementCut {
         List<String> nodes = cluster.nodes().stream()
                 .filter(node -> known.isOpen() || known.nodes().contains(node))
                 .toList();
-        if (!portal.alone) {
+        if (portal.alone) {
+            context.transaction().cutForStatement(context.services().exporters(), nodes, locking());
+        } else {
             context.transaction().stopAutocommit();
             kept = new KeptSnapshots(context, shape.epoch(), check);
             kept.keep(nodes, locking());

@@ -17,6 +17,7 @@ import dev.cleave.node.Dialer;
 import dev.cleave.node.Pools;
 import dev.cleave.node.Transport;
 import dev.cleave.session.Client;
+import dev.cleave.transaction.Exporters;
 import dev.cleave.transaction.Gate;
 import dev.cleave.transaction.Recovery;
 import dev.cleave.wire.FrontendDecoder;
@@ -45,14 +46,21 @@ public final class Router implements AutoCloseable {
     private final Workers workers;
     private final Channel listener;
     private final Recovery recovery;
+    private final Exporters exporters;
     private final Switchboard switchboard;
 
     private Router(
-            EventLoopGroup loops, Workers workers, Channel listener, Recovery recovery, Switchboard switchboard) {
+            EventLoopGroup loops,
+            Workers workers,
+            Channel listener,
+            Recovery recovery,
+            Switchboard switchboard,
+            Exporters exporters) {
         this.loops = loops;
         this.workers = workers;
         this.listener = listener;
         this.recovery = recovery;
+        this.exporters = exporters;
         this.switchboard = switchboard;
     }
 
@@ -82,6 +90,7 @@ public final class Router implements AutoCloseable {
                 catalog.routerId(),
                 () -> traffic.usageOf(catalog.current()).oldestEpoch());
         Switchboard switchboard = new Switchboard(catalog, node -> dialer.connectAsAdministrator(loops.next(), node));
+        Exporters exporters = new Exporters(catalog);
         Services services = new Services(
                 catalog,
                 new Epochs(catalog),
@@ -93,7 +102,8 @@ public final class Router implements AutoCloseable {
                 administration.statementCounts(),
                 new Departures(catalog),
                 switchboard,
-                new Depot(options.shipping()));
+                new Depot(options.shipping()),
+                exporters);
         Workers workers = new Workers();
 
         Map<EventLoop, Pools> pools = new HashMap<>();
@@ -150,7 +160,7 @@ public final class Router implements AutoCloseable {
                                             bound.cause().getMessage()))
                     .withHint("Stop the program that uses the port, or choose another with --listen.");
         }
-        return new Router(loops, workers, bound.channel(), new Recovery(catalog), switchboard);
+        return new Router(loops, workers, bound.channel(), new Recovery(catalog), switchboard, exporters);
     }
 
     public InetSocketAddress address() {
@@ -161,6 +171,7 @@ public final class Router implements AutoCloseable {
     @Override
     public void close() {
         recovery.close();
+        exporters.close();
         switchboard.close();
         stop(loops, workers);
     }

@@ -140,7 +140,7 @@ class CommitTest {
     }
 
     @Test
-    void aStrictIsolationLevelKeepsToOneNode() {
+    void serializableKeepsToOneNode() {
         String read = "SELECT count(*) FROM legs WHERE account = ";
         CLUSTER.run(
                 "BEGIN ISOLATION LEVEL SERIALIZABLE",
@@ -150,8 +150,8 @@ class CommitTest {
                 insert(ON_N2),
                 "COMMIT");
         assertThatThrownBy(() -> CLUSTER.run(
-                        "BEGIN", "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", read + ON_N2, read + ON_N3))
-                .hasMessageContaining("cannot read a second node");
+                        "BEGIN", "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE", read + ON_N2, read + ON_N3))
+                .hasMessageContaining("cannot use a second node");
         assertThat(legs()).containsExactly("1", "0");
     }
 
