@@ -88,17 +88,25 @@ LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET enable_seqscan = off 
 SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary = 'C'
 SET timezone = 'UTC' SET bytea_output = hex AS $$
 DECLARE
-  on_delete record;
+  t record;
+  quiet boolean := false;
   printed text;
 BEGIN
-  SELECT count(*) > 0 AS fires, min(tgname) FILTER (WHERE tgenabled IN ('A', 'R')) AS insistent INTO on_delete
-  FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
-  WHERE tgrelid = member AND tgtype & 8 <> 0 AND pronamespace <> 'cleave'::regnamespace;
-  IF on_delete.insistent IS NOT NULL THEN
-    CALL cleave.refuse_insistent(member, on_delete.insistent);
+  -- No join and no aggregate, as this is planned again after each quiet delete.
+  FOR t IN
+    SELECT tgname, tgenabled FROM pg_trigger
+    WHERE tgrelid = member AND tgtype & 8 <> 0 AND NOT starts_with(tgfoid::regproc::text, 'cleave.')
+  LOOP
+    IF t.tgenabled = 'A' OR t.tgenabled = 'R' THEN
+      CALL cleave.refuse_insistent(member, t.tgname);
+    END IF;
+    quiet := true;
+  END LOOP;
+  IF NOT quiet THEN
+    PERFORM FROM cleave.transit LIMIT 1;
+    quiet := FOUND;
   END IF;
-  printed := CASE WHEN on_delete.fires OR EXISTS (SELECT FROM cleave.transit)
-    THEN cleave.delete_row_quietly(member, place) ELSE cleave.delete_row(member, place) END;
+  printed := CASE WHEN quiet THEN cleave.delete_row_quietly(member, place) ELSE cleave.delete_row(member, place) END;
   -- A row that has been changed again departs in its last version.
   IF printed IS NOT NULL THEN
     INSERT INTO cleave.departure VALUES (pg_current_xact_id(),
