@@ -24,7 +24,7 @@ public final class Installer {
     /** For each format, the scripts that make it from the one before. Those of a released format never change. */
     private static final List<List<String>> FORMATS = List.of(
             List.of("map", "routers", "moves", "capture"), // 1
-            List.of("gate", "notifications", "returns") // 2
+            List.of("gate", "notifications", "returns", "waits") // 2
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */
@@ -74,6 +74,7 @@ public final class Installer {
             "admin/statements",
             "admin/views",
             "admin/inspect",
+            "admin/transactions",
             "transaction/gate",
             "transaction/decisions",
             "transaction/snapshots",

@@ -68,7 +68,7 @@ record Context(
             if (result != null) {
                 return result;
             }
-            presence.awaitEpochAfter(seen);
+            presence.awaitEpochAfter(seen, session.settings().timeout("lock_timeout"));
         }
     }
 

@@ -3,6 +3,7 @@ package dev.cleave.execute;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.execute.rows.Checked;
+import dev.cleave.execute.rows.Command;
 import dev.cleave.execute.rows.Rows;
 import dev.cleave.execute.rows.Tags;
 import dev.cleave.node.Loss;
@@ -118,8 +119,11 @@ final class Delivery {
         try {
             Rows rows = dispatch.open(portal, request);
             // A statement that waits for a lock on a table does so before it has columns.
-            rows.columns();
-            return rows;
+            if (rows.columns() != null || !first) {
+                return rows;
+            }
+            rows.drain();
+            return new Command(rows.tag());
         } catch (SqlError error) {
             if (!first || !mayPlanAgain(error)) {
                 throw error;

@@ -119,14 +119,19 @@ final class Presence {
     }
 
     /** After a refusal: waits until there is another epoch to plan under. */
-    void awaitEpochAfter(Cluster seen) {
+    void awaitEpochAfter(Cluster seen, @Nullable Duration lockTimeout) {
         Freeze freeze = seen.freeze();
         // A reshape freezes all nodes, for as long as its copy takes.
         boolean brief = freeze == null || freeze.node() != null || freeze.isForDdl();
-        long deadline = System.nanoTime() + LONGEST_HOLD.toNanos();
+        // DDL and a reshape stand for locks that one PostgreSQL would take. A move is none of the client's business.
+        boolean locks = freeze != null && freeze.reads() != Freeze.Reads.HELD;
+        long start = System.nanoTime();
         while (!catalog.awaitEpochAfter(seen, CANCEL_CHECK)) {
             connections.checkCancel();
-            if (brief && System.nanoTime() - deadline > 0) {
+            long waited = System.nanoTime() - start;
+            if (locks && lockTimeout != null && waited > lockTimeout.toNanos()) {
+                throw new SqlError(SqlState.LOCK_NOT_AVAILABLE, "canceling statement due to lock timeout");
+            } else if (brief && waited > LONGEST_HOLD.toNanos()) {
                 throw new SqlError(
                                 SqlState.LOCK_NOT_AVAILABLE,
                                 "cleave: the rows are frozen, and their move has not ended")

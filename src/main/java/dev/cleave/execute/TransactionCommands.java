@@ -4,10 +4,14 @@ import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Transaction;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** BEGIN, COMMIT and their kin, with PostgreSQL's tags, warnings and errors. */
 final class TransactionCommands {
+    /** The other form names a setting, whose value only a node can judge. */
+    private static final Pattern SET_TRANSACTION = Pattern.compile("(?i)SET\\s+((LOCAL|SESSION)\\s+)?TRANSACTION\\s");
+
     private final Context context;
     private final Transaction transaction;
     private final Consequences consequences;
@@ -32,7 +36,7 @@ final class TransactionCommands {
         if (statement instanceof Statement.Commit || statement instanceof Statement.Rollback) {
             return transaction.endsAtOnce() && !context.view().hasUncommittedDdl();
         }
-        return statement instanceof Statement.Begin
+        return (statement instanceof Statement.Begin begin && !changesModes(begin))
                 || (transaction.inBlock()
                         && (statement instanceof Statement.Savepoint || statement instanceof Statement.Release));
     }
@@ -43,6 +47,9 @@ final class TransactionCommands {
         if (statement instanceof Statement.Begin begin) {
             if (transaction.inBlock()) {
                 context.client().warning(SqlState.ACTIVE_SQL_TRANSACTION, "there is already a transaction in progress");
+            }
+            if (changesModes(begin)) {
+                settings.anyNode();
             }
             transaction.begin(begin.text(), begin.hasModes(), begin.isolation());
             return begin.tag();
@@ -64,9 +71,7 @@ final class TransactionCommands {
             transaction.rollBackTo(rollbackTo.text(), rollbackTo.name());
             return "ROLLBACK";
         } else if (statement instanceof Statement.SetTransaction set) {
-            runEverywhere("SET TRANSACTION", set.text(), request);
-            transaction.setMode(set.text(), set.isolation());
-            return "SET";
+            return setModes(set, request);
         } else if (statement instanceof Statement.SetConstraints set) {
             settings.anyNode();
             runEverywhere("SET CONSTRAINTS", set.text(), request);
@@ -74,6 +79,25 @@ final class TransactionCommands {
             return "SET CONSTRAINTS";
         }
         return null;
+    }
+
+    private boolean changesModes(Statement.Begin begin) {
+        return begin.hasModes() && !transaction.isUntouched();
+    }
+
+    private String setModes(Statement.SetTransaction set, Request request) {
+        boolean spelledOut = SET_TRANSACTION.matcher(set.text()).lookingAt();
+        if (!spelledOut || transaction.hasSavepoint()) {
+            settings.anyNode();
+        }
+        transaction.beforeMode(set.text(), set.isolation());
+        if (spelledOut) {
+            runEverywhere("SET TRANSACTION", set.text(), request);
+        } else {
+            transaction.runOnAll(set.text());
+        }
+        transaction.setMode(set.text(), set.isolation());
+        return set.text().regionMatches(true, 0, "RESET", 0, 5) ? "RESET" : "SET";
     }
 
     private String end(String command, boolean commit, boolean chain) {

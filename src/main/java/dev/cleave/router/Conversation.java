@@ -35,6 +35,7 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
     private final Executor executor;
     private final SimpleProtocol simple;
     private final ExtendedProtocol extended;
+    private final IdleTimeout idle;
     private Owed owed = Owed.NOTHING;
     private boolean busy;
     private boolean betweenTransactions = true;
@@ -52,11 +53,15 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
         executor = new Executor(shared.services(), session, transaction);
         simple = new SimpleProtocol(session, executor, this);
         extended = new ExtendedProtocol(client, executor, transaction, this);
+        idle = new IdleTimeout(session, this::dismiss);
+        idle.start(false);
+        shared.deadlocks().watch(loop, session.connections());
         session.subscription().onNews(() -> loop.execute(this::advanceUnlessGone));
     }
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
+        idle.stop();
         if (!leaving) {
             client.inbox().add((Frontend) message);
         }
@@ -85,6 +90,7 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
     public void channelInactive(ChannelHandlerContext context) {
         leaving = true;
         cancelStall();
+        idle.stop();
         client.inbox().close();
         executor.relay().resumeReading();
         stopWork();
@@ -188,6 +194,9 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
                 client.deliver(session.subscription());
             }
             client.out().ready(transaction.status());
+            if (client.inbox().peek() == null) {
+                idle.start(transaction.inBlock());
+            }
             client.flush();
             session.connections().clearCancel();
         } else if (hasNews() && client.inbox().peek() == null) {
@@ -230,8 +239,7 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
             leaving = true;
             client.channel().close();
         } else if (message instanceof Frontend.Malformed malformed) {
-            leaving = true;
-            client.dismiss(malformed.error());
+            dismiss(malformed.error());
         } else if (skippingToSync) {
             return;
         } else if (message instanceof Frontend.Query query) {
@@ -267,6 +275,13 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
         }
     }
 
+    private void dismiss(SqlError cause) {
+        leaving = true;
+        client.dismiss(cause);
+        // A client that does not read must not keep its locks.
+        loop.execute(this::advance);
+    }
+
     private SqlError explain(Throwable failure) {
         return transaction.explain(session.connections().explain(Failures.forClient(failure)));
     }
@@ -285,6 +300,7 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
             offloadOrLeave(() -> transaction.rollBack(false));
         } else {
             executor.close();
+            shared.deadlocks().forget(loop, session.connections());
             if (!session.subscription().channels().isEmpty()) {
                 shared.services().switchboard().forget(session.subscription());
             }

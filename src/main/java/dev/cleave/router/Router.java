@@ -20,6 +20,7 @@ import dev.cleave.session.Client;
 import dev.cleave.transaction.Exporters;
 import dev.cleave.transaction.Gate;
 import dev.cleave.transaction.Recovery;
+import dev.cleave.transaction.deadlock.Deadlocks;
 import dev.cleave.wire.FrontendDecoder;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
@@ -37,7 +38,7 @@ import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
-/** A running router: it listens for clients, and recovers transactions that others left behind. */
+/** A running router: it listens for clients, ends their deadlocks, and recovers transactions that others left behind. */
 public final class Router implements AutoCloseable {
     /** Each loop has its own share of every pool, so more loops would leave each too few connections. */
     private static final int MAX_LOOPS = 4;
@@ -46,6 +47,7 @@ public final class Router implements AutoCloseable {
     private final Workers workers;
     private final Channel listener;
     private final Recovery recovery;
+    private final Deadlocks deadlocks;
     private final Exporters exporters;
     private final Switchboard switchboard;
 
@@ -54,12 +56,14 @@ public final class Router implements AutoCloseable {
             Workers workers,
             Channel listener,
             Recovery recovery,
+            Deadlocks deadlocks,
             Switchboard switchboard,
             Exporters exporters) {
         this.loops = loops;
         this.workers = workers;
         this.listener = listener;
         this.recovery = recovery;
+        this.deadlocks = deadlocks;
         this.exporters = exporters;
         this.switchboard = switchboard;
     }
@@ -129,6 +133,7 @@ public final class Router implements AutoCloseable {
                 options,
                 services,
                 gate.apply(control),
+                new Deadlocks(catalog),
                 workers,
                 new Logins(catalog),
                 new Clients(options.maxClients()));
@@ -148,6 +153,7 @@ public final class Router implements AutoCloseable {
                 .bind(options.listen())
                 .awaitUninterruptibly();
         if (!bound.isSuccess()) {
+            shared.deadlocks().close();
             switchboard.close();
             stop(loops, workers);
             InetSocketAddress address = options.listen();
@@ -160,7 +166,8 @@ public final class Router implements AutoCloseable {
                                             bound.cause().getMessage()))
                     .withHint("Stop the program that uses the port, or choose another with --listen.");
         }
-        return new Router(loops, workers, bound.channel(), new Recovery(catalog), switchboard, exporters);
+        return new Router(
+                loops, workers, bound.channel(), new Recovery(catalog), shared.deadlocks(), switchboard, exporters);
     }
 
     public InetSocketAddress address() {
@@ -171,6 +178,7 @@ public final class Router implements AutoCloseable {
     @Override
     public void close() {
         recovery.close();
+        deadlocks.close();
         exporters.close();
         switchboard.close();
         stop(loops, workers);

@@ -2,6 +2,14 @@ package dev.cleave.router;
 
 import dev.cleave.execute.Services;
 import dev.cleave.transaction.Gate;
+import dev.cleave.transaction.deadlock.Deadlocks;
 
 /** What the clients of one router have in common. */
-record Shared(RouterOptions options, Services services, Gate gate, Workers workers, Logins logins, Clients clients) {}
+record Shared(
+        RouterOptions options,
+        Services services,
+        Gate gate,
+        Deadlocks deadlocks,
+        Workers workers,
+        Logins logins,
+        Clients clients) {}

@@ -120,7 +120,7 @@ final class Isolation {
         return next;
     }
 
-    private String level() {
+    String level() {
         return chosen != null
                 ? chosen
                 : session.committedSettings().values().getOrDefault("default_transaction_isolation", "read committed");

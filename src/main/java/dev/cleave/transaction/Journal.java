@@ -97,8 +97,25 @@ final class Journal {
         return channelChanges.stream().map(ChannelChange::statement).toList();
     }
 
+    /** Adds one that the other modes override. */
+    void addFirstMode(String sql) {
+        entries.add(0, new Entry(sql, null, true, start, start));
+    }
+
+    boolean has(String savepoint) {
+        return entries.stream().anyMatch(entry -> savepoint.equals(entry.savepoint()));
+    }
+
+    String latestSavepoint() {
+        return entries.stream()
+                .map(Entry::savepoint)
+                .filter(Journal::isClients)
+                .reduce((earlier, later) -> later)
+                .orElseThrow();
+    }
+
     boolean hasSavepoint() {
-        return entries.stream().anyMatch(entry -> entry.savepoint() != null);
+        return entries.stream().map(Entry::savepoint).anyMatch(Journal::isClients);
     }
 
     /** Forgets the savepoint and the later ones. What was done since stays, except that READ ONLY ends with them. */
@@ -114,6 +131,10 @@ final class Journal {
 
     private long depth() {
         return entries.stream().filter(entry -> entry.savepoint() != null).count();
+    }
+
+    private static boolean isClients(@Nullable String savepoint) {
+        return savepoint != null && !savepoint.equals(Modes.SAVEPOINT);
     }
 
     private int indexOf(String savepoint) {

@@ -2,6 +2,7 @@ package dev.cleave.transaction;
 
 import dev.cleave.node.NodeConnection;
 import dev.cleave.session.Connections;
+import dev.cleave.sql.Quote;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
@@ -69,6 +70,17 @@ final class Participants {
 
     void run(String sql) {
         Exchanges.run(members, member -> sql).orThrow();
+    }
+
+    /**
+     * After an error: lets go on every node of what was locked since the savepoint, as the node that failed has done. A
+     * node that cannot will say so to the client's own ROLLBACK TO.
+     */
+    void retreatTo(String savepoint) {
+        quiesce();
+        Exchanges.run(
+                where(member -> member.connection.inTransaction() && !member.connection.hasFailed()),
+                member -> "ROLLBACK TO " + Quote.identifier(savepoint));
     }
 
     /** Ends whatever is still running after an error. */

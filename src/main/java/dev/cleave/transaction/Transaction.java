@@ -40,6 +40,7 @@ public final class Transaction implements ClusterSql {
     private final Outbox outbox;
     private final Consumer<Backend> notices;
     private State state = State.IMPLICIT;
+    private Modes inherited = Modes.DEFAULT;
     private String opening = "BEGIN";
     private String latestNode = Cluster.HOME;
     private boolean autocommit;
@@ -126,6 +127,10 @@ public final class Transaction implements ClusterSql {
 
     public boolean isFailed() {
         return state == State.FAILED;
+    }
+
+    public boolean hasSavepoint() {
+        return journal.hasSavepoint();
     }
 
     /** Differs for each transaction, so that what belongs to an earlier one can be told apart. */
@@ -280,10 +285,20 @@ public final class Transaction implements ClusterSql {
             opening = sql;
             isolation.choose(level);
         } else if (hasModes) {
+            beforeMode(sql, level);
+            // Deferred, it gives no warning of its own.
             participants.defer(sql);
+            participants.run("");
             setMode(sql, level);
         }
         state = State.BLOCK;
+    }
+
+    /** Before the nodes run a SET TRANSACTION. One that names an isolation level cannot come under a savepoint. */
+    public void beforeMode(String sql, @Nullable String level) {
+        if (level == null) {
+            Modes.keepWayBack(sql, participants, journal);
+        }
     }
 
     /** Has nodes that join later run a SET TRANSACTION first. */
@@ -341,14 +356,15 @@ public final class Transaction implements ClusterSql {
             rollBack(false);
         } else if (journal.hasSavepoint()) {
             state = State.FAILED;
-            participants.quiesce();
+            journal.rollBackTo(journal.latestSavepoint());
+            participants.retreatTo(journal.latestSavepoint());
+            session.use(journal.inForce());
         } else if (state == State.BLOCK) {
             state = State.FAILED;
-            forgetModes();
             participants.release("ROLLBACK");
             isolation.dropCut();
             outbox.clear();
-            journal.restart(session.committedSettings());
+            restartModes();
             session.use(journal.inForce());
         }
     }
@@ -358,6 +374,7 @@ public final class Transaction implements ClusterSql {
         if (participants.anyActive()) {
             try {
                 participants.checkNoneLost();
+                Modes.takeWayBack(participants, journal);
                 outbox.settle();
                 commit.run(participants.where(each -> each.mayHaveWritten && each.connection.inTransaction()));
             } catch (RuntimeException failure) {
@@ -369,6 +386,9 @@ public final class Transaction implements ClusterSql {
             distrustConnections();
         }
         participants.release("COMMIT");
+        if (chain) {
+            keepModesFromNewDefaults();
+        }
         session.keep(journal.lasting());
         startNext(chain);
     }
@@ -398,18 +418,26 @@ public final class Transaction implements ClusterSql {
         participants.all().forEach(participant -> participant.connection.forgetSettings());
     }
 
-    private void forgetModes() {
-        opening = "BEGIN";
-        isolation.choose(null);
+    /** A chained transaction has the modes of the one before, even if that one has changed their defaults. */
+    private void keepModesFromNewDefaults() {
+        String before = Modes.beginWithDefaultsOf(session.committedSettings());
+        if (!before.equals(Modes.beginWithDefaultsOf(journal.lasting()))) {
+            isolation.choose(isolation.level());
+            journal.addFirstMode(opening);
+            opening = before;
+        }
+    }
+
+    private void restartModes() {
+        opening = inherited.opening();
+        isolation.choose(inherited.level());
+        journal.restart(session.committedSettings());
+        inherited.changes().forEach(sql -> journal.add(sql, true));
     }
 
     private void startNext(boolean chain) {
-        List<String> modes = chain ? journal.modes() : List.of();
-        journal.restart(session.committedSettings());
-        modes.forEach(sql -> journal.add(sql, true));
-        if (!chain) {
-            forgetModes();
-        }
+        inherited = chain ? new Modes(opening, journal.modes(), isolation.level()) : Modes.DEFAULT;
+        restartModes();
         state = chain ? State.BLOCK : State.IMPLICIT;
         latestNode = Cluster.HOME;
         autocommit = false;

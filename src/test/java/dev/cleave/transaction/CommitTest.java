@@ -18,6 +18,7 @@ class CommitTest {
     private static final TestCluster CLUSTER = new TestCluster(3);
     private static final long ON_N2 = CLUSTER.keyOn("n2");
     private static final long ON_N3 = CLUSTER.keyOn("n3");
+    private static final String IN_DOUBT = "SELECT node, decider, outcome FROM cleave.transactions";
 
     @BeforeAll
     static void createTable() {
@@ -93,9 +94,11 @@ class CommitTest {
             eventually(
                     "the later decision goes",
                     () -> decider.rows("TABLE cleave.decisions").size() == 1);
+            assertThat(CLUSTER.run(IN_DOUBT)).contains("n3|n2|committed");
             CLUSTER.node("n3").start();
         }
         CLUSTER.assertQuiet();
+        assertThat(CLUSTER.run(IN_DOUBT)).isEmpty();
         assertThat(legs()).containsExactly("2", "1");
     }
 
@@ -103,6 +106,7 @@ class CommitTest {
     void aLateDeciderIsFencedOut() {
         try (AdminConnection decider = CLUSTER.node("n2").connect()) {
             TransactionName name = prepareByHand(decider);
+            assertThat(CLUSTER.run(IN_DOUBT)).containsExactly("n3|n2|undecided");
             eventually(
                     "recovery gives up on it",
                     () -> CLUSTER.node("n3").rows("TABLE pg_prepared_xacts").isEmpty());
@@ -113,12 +117,57 @@ class CommitTest {
     }
 
     @Test
+    void aCommitThatRecoveryHasOvertakenMayBeRepeated() {
+        try (Wire client = CLUSTER.connect();
+                AdminConnection obstacle = CLUSTER.node("n2").connect()) {
+            holdAtTheDecision(client, obstacle);
+            String gid = CLUSTER.node("n3").value("SELECT gid FROM pg_prepared_xacts");
+            obstacle.run(
+                    "INSERT INTO cleave.decisions VALUES (split_part('" + gid + "', '@', 2), false, '{}'); COMMIT");
+            assertThat(client.answers()).endsWith("error 40001", "ready I");
+        }
+        assertThat(legs()).containsExactly("0", "0");
+    }
+
+    @Test
+    void aStatementIsRepeatedOnlyIfItsLostConnectionHadDoneNothing() {
+        String read = "SELECT count(*) FROM legs WHERE account = " + ON_N2;
+        assertThat(withConnectionEnded(read)).endsWith("row 0", "SELECT 1", "ready I");
+        assertThat(withConnectionEnded(insert(ON_N2))).containsExactly("error 08007", "ready I");
+        assertThat(withConnectionEnded("BEGIN; " + insert(ON_N3) + "; " + read)).endsWith("error 57P01", "ready E");
+        assertThat(legs()).containsExactly("0", "0");
+    }
+
+    @Test
+    void aFirstStatementThatANodeTurnsAwayIsRepeated() {
+        // As a guard does while the row changes hands. Every other attempt gets through.
+        CLUSTER.node("n2").run("""
+                CREATE SCHEMA moving; CREATE SEQUENCE moving.attempt;
+                CREATE FUNCTION moving.guard() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                  IF nextval('moving.attempt') % 2 = 1 THEN
+                    PERFORM cleave.fail('serialization_failure', 'this row is leaving', 'Run it again.');
+                  END IF;
+                  RETURN NULL;
+                END $$;
+                CREATE TRIGGER moving AFTER INSERT ON legs EXECUTE FUNCTION moving.guard()""");
+        try (Wire client = CLUSTER.connect()) {
+            assertThat(client.query(insert(ON_N2)).answers()).containsExactly("INSERT 0 1", "ready I");
+            assertThat(client.query(insert(ON_N3) + "; " + insert(ON_N2)).answers())
+                    .endsWith("error 40001", "ready I");
+        } finally {
+            CLUSTER.node("n2").run("DROP SCHEMA moving CASCADE");
+        }
+        assertThat(legs()).containsExactly("1", "0");
+    }
+
+    @Test
     void aDeciderThatCrashesLeavesTheOutcomeUnknownAndWhole() {
         try (Wire client = CLUSTER.connect();
                 AdminConnection obstacle = CLUSTER.node("n2").connect()) {
             holdAtTheDecision(client, obstacle);
             CLUSTER.node("n2").crash();
             assertThat(client.answers()).endsWith("error 08007", "ready I");
+            assertThat(CLUSTER.run(IN_DOUBT)).containsExactly("n3|n2|unknown");
             CLUSTER.node("n2").start();
         }
         CLUSTER.assertQuiet();
@@ -153,6 +202,19 @@ class CommitTest {
                         "BEGIN", "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE", read + ON_N2, read + ON_N3))
                 .hasMessageContaining("cannot use a second node");
         assertThat(legs()).containsExactly("1", "0");
+    }
+
+    /** A lock keeps the node from saying anything before the connection ends. */
+    private static List<String> withConnectionEnded(String sql) {
+        try (Wire client = CLUSTER.connect();
+                AdminConnection obstacle = CLUSTER.node("n2").connect()) {
+            obstacle.run("BEGIN; LOCK legs");
+            client.query(sql).send();
+            String end = "SELECT pg_terminate_backend(pid, 10000) FROM pg_locks WHERE NOT granted";
+            eventually("the statement waits", () -> !obstacle.rows(end).isEmpty());
+            obstacle.run("ROLLBACK");
+            return client.answers();
+        }
     }
 
     private static void holdAtTheDecision(Wire client, AdminConnection obstacle) {
