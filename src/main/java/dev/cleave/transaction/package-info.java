@@ -11,6 +11,7 @@
  *   <li>A "committed" row stays until a scan that began after it was written finds no participant still prepared.
  *   <li>A participant is inside its node's {@link dev.cleave.transaction.Gate} from before it prepares until its outcome is applied, and waits there for
  *       nothing but other gates, in their order, and its decider.
+ *   <li>A transaction that keeps its snapshots reads a second node only if the gate has passed them together.
  * </ul>
  */
 package dev.cleave.transaction;
