@@ -1,7 +1,9 @@
 package dev.cleave.transaction;
 
+import static dev.cleave.testing.TestCluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeUrl;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
@@ -160,6 +162,23 @@ class CharacteristicsTest {
                 assertThat(client.query(sql).answers()).endsWith("error 55P03", "ready E");
                 client.rows("ROLLBACK TO s");
             }
+        }
+    }
+
+    @Test
+    void lockTimeoutEndsAWaitInTheRouterForDdl() {
+        try (AdminConnection ddl = CLUSTER.node("home").connect();
+                Wire client = CLUSTER.connect()) {
+            client.rows("SET lock_timeout = 20");
+            CLUSTER.node("home").run("""
+                    INSERT INTO cleave.freeze (tables, reads, ddl) VALUES (ARRAY['legs'::regclass::oid], 'REPLANNED', '%s');
+                    SELECT cleave.raise_epoch()""".formatted(ddl.value("BEGIN; SELECT pg_current_xact_id()")));
+            eventually(
+                    "a read is held, and gives up",
+                    () -> client.showingMessages()
+                            .query("SELECT FROM legs")
+                            .answers()
+                            .contains("error 55P03 canceling statement due to lock timeout"));
         }
     }
 

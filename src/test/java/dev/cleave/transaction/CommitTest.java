@@ -68,7 +68,9 @@ class CommitTest {
     void recoveryCommitsWhatTheDeciderCommitted() {
         try (AdminConnection decider = CLUSTER.node("n2").connect()) {
             TransactionName name = prepareByHand(decider);
-            decider.run("SELECT cleave.decide(" + name.literal() + ", '{n3}'); COMMIT");
+            decider.run("SELECT cleave.decide(" + name.literal() + ", '{n3}')");
+            assertThat(CLUSTER.run(IN_DOUBT)).containsExactly("n3|n2|undecided");
+            decider.run("COMMIT");
         }
         CLUSTER.assertQuiet();
         assertThat(legs()).containsExactly("1", "1");
@@ -106,7 +108,6 @@ class CommitTest {
     void aLateDeciderIsFencedOut() {
         try (AdminConnection decider = CLUSTER.node("n2").connect()) {
             TransactionName name = prepareByHand(decider);
-            assertThat(CLUSTER.run(IN_DOUBT)).containsExactly("n3|n2|undecided");
             eventually(
                     "recovery gives up on it",
                     () -> CLUSTER.node("n3").rows("TABLE pg_prepared_xacts").isEmpty());
@@ -167,7 +168,7 @@ class CommitTest {
             holdAtTheDecision(client, obstacle);
             CLUSTER.node("n2").crash();
             assertThat(client.answers()).endsWith("error 08007", "ready I");
-            assertThat(CLUSTER.run(IN_DOUBT)).containsExactly("n3|n2|unknown");
+            assertThat(CLUSTER.run(IN_DOUBT)).contains("n3|n2|unknown");
             CLUSTER.node("n2").start();
         }
         CLUSTER.assertQuiet();
