@@ -48,6 +48,8 @@ class NotificationsTest {
                 CREATE TABLE late (LIKE jobs);
                 CREATE TABLE commands (LIKE jobs);
                 CREATE TABLE schemas (LIKE jobs);
+                CREATE TABLE kinds (what text PRIMARY KEY);
+                CREATE TABLE tagged (tenant bigint, what text REFERENCES kinds ON UPDATE CASCADE);
                 CREATE FUNCTION announce() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
                   BEGIN PERFORM pg_notify('a', 'undone'); PERFORM 1 / 0; EXCEPTION WHEN division_by_zero THEN END;
                   PERFORM pg_notify('a', NEW.what); RETURN NEW; END $$;
@@ -61,9 +63,11 @@ class NotificationsTest {
                 CREATE CONSTRAINT TRIGGER t AFTER INSERT ON late INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION announce();
                 CREATE TRIGGER t AFTER INSERT ON commands FOR EACH ROW EXECUTE FUNCTION command();
                 CREATE TRIGGER t AFTER INSERT ON schemas FOR EACH ROW EXECUTE FUNCTION tell_schema();
+                CREATE TRIGGER t AFTER UPDATE ON tagged FOR EACH ROW EXECUTE FUNCTION announce();
                 CREATE ROLE worker LOGIN PASSWORD 'secret';
                 GRANT ALL ON jobs TO worker""");
-        Stream.of("jobs", "late", "commands", "schemas")
+        CLUSTER.run("CALL cleave.replicate_table('kinds')");
+        Stream.of("jobs", "tagged", "late", "commands", "schemas")
                 .forEach(table -> CLUSTER.run("CALL cleave.shard_table('" + table + "', 'tenant', 'tenant')"));
         CLUSTER.run("CALL cleave.route_function('enqueue', 'tenant', 'tenant')");
     }
@@ -92,6 +96,12 @@ class NotificationsTest {
                 "INSERT INTO commands VALUES (#2) / INSERT INTO commands VALUES (#2), (#3) / INSERT INTO schemas VALUES (#2), (#3)",
                 "BEGIN / INSERT INTO commands VALUES (#2) / +(#3, 'x') / NOTIFY b / COMMIT",
                 "BEGIN / SELECT enqueue(#2) / SELECT enqueue(#3) / COMMIT / DO 'BEGIN NOTIFY a; END'",
+                "+(#2, 'm') / UPDATE jobs SET tenant = #3 WHERE what = 'm' / BEGIN / NOTIFY b / UPDATE jobs SET tenant = #2 WHERE what = 'm' / COMMIT",
+                "+(#2, 'g'), (#3, 'g') / SELECT pg_notify('b', tenant::text) FROM (SELECT * FROM jobs WHERE what = 'g' ORDER BY 1) j",
+                "WITH j AS (+(#2, 'w'), (#3, 'w') RETURNING what) SELECT pg_notify('b', what) FROM j",
+                "BEGIN ISOLATION LEVEL SERIALIZABLE; +(#2, 'r'); NOTIFY b; COMMIT",
+                "SET search_path = '' / INSERT INTO public.jobs VALUES (#2, 'e'), (#3, 'e') / SHOW search_path",
+                "INSERT INTO kinds VALUES ('k') / INSERT INTO tagged VALUES (#2, 'k'), (#3, 'k') / UPDATE kinds SET what = 'l'",
                 "CREATE TEMP TABLE t AS SELECT unnest(ARRAY[#2, #3]) k / INSERT INTO jobs SELECT k, 'x' FROM t",
             })
     void aClientHearsItselfAsOnOneServer(String script) {
