@@ -31,6 +31,9 @@ public final class SqlState {
     public static final String DEADLOCK_DETECTED = "40P01";
     public static final String INSUFFICIENT_PRIVILEGE = "42501";
     public static final String SYNTAX_ERROR = "42601";
+    public static final String DUPLICATE_COLUMN = "42701";
+    public static final String UNDEFINED_COLUMN = "42703";
+    public static final String INVALID_COLUMN_REFERENCE = "42P10";
     public static final String UNDEFINED_OBJECT = "42704";
     public static final String DUPLICATE_CURSOR = "42P03";
     public static final String DUPLICATE_PREPARED_STATEMENT = "42P05";

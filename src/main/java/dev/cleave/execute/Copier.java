@@ -1,11 +1,13 @@
 package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
 import dev.cleave.execute.copy.Nodes;
 import dev.cleave.execute.copy.OneNodeCopy;
 import dev.cleave.execute.copy.SpreadLoad;
 import dev.cleave.execute.copy.Unload;
 import dev.cleave.model.Cluster;
+import dev.cleave.model.Column;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
@@ -22,7 +24,9 @@ import dev.cleave.transaction.Use;
 import dev.cleave.wire.Formats;
 import dev.cleave.wire.Values;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -134,13 +138,30 @@ final class Copier {
         if (table == null || table.kind() != Relation.Kind.TABLE) {
             return null;
         }
-        // The COPY itself reports a column that does not exist.
-        String columns = planner.columns(table).stream()
-                .filter(column -> table.column(column) != null)
-                .map(Quote::identifier)
-                .collect(Collectors.joining(", "));
+        checkColumns(copy.columns(), table);
+        String columns = planner.columns(table).stream().map(Quote::identifier).collect(Collectors.joining(", "));
         String sql = "SELECT " + columns + " FROM ONLY " + Quote.qualified(table.schema(), table.name());
         return Statements.parse(sql, true).get(0);
+    }
+
+    /** A SELECT would take some lists that COPY refuses. */
+    private static void checkColumns(List<String> names, Relation table) {
+        Set<String> seen = new HashSet<>();
+        for (String name : names) {
+            Column column = table.column(name);
+            if (column == null) {
+                throw new SqlError(
+                        SqlState.UNDEFINED_COLUMN,
+                        "column \"%s\" of relation \"%s\" does not exist".formatted(name, table.name()));
+            } else if (column.generation() == Column.Generation.COMPUTED) {
+                throw new SqlError(
+                                SqlState.INVALID_COLUMN_REFERENCE,
+                                "column \"%s\" is a generated column".formatted(name))
+                        .with(SqlError.DETAIL, "Generated columns cannot be used in COPY.");
+            } else if (!seen.add(name)) {
+                throw new SqlError(SqlState.DUPLICATE_COLUMN, "column \"%s\" specified more than once".formatted(name));
+            }
+        }
     }
 
     /** Binary arrays and records name their types by OIDs, and clients know only home's. */

@@ -30,11 +30,11 @@ record Merges(Context context, Shape shape, Tasks tasks) {
     }
 
     /**
-     * The rows of a LIMIT over a merge, if the tasks that it visits first have them all. That spares the other nodes the
-     * binding. Otherwise null, and nothing has happened.
+     * The rows of a LIMIT over a merge, if the tasks that it visits first have them all: one, then two, four and so on.
+     * That spares the other nodes the binding. Otherwise null, and nothing has happened.
      */
     @Nullable
-    Rows tryFirstVisit(Plan.Limit limit, Shipments shipped, Output output) {
+    Rows tryFirstVisits(Plan.Limit limit, Shipments shipped, Output output) {
         if (!(limit.input() instanceof Plan.Merge merge)
                 || merge.visits() == null
                 || output.paged()
@@ -43,18 +43,31 @@ record Merges(Context context, Shape shape, Tasks tasks) {
             return null;
         }
         Output withKeys = withKeys(merge, shipped, output.underLimit());
-        List<Task> first = firstVisit(merge.tasks(), merge.visits());
-        if (first.size() == merge.tasks().size() || !tasks.needGate(Scan.of(merge.tasks(), shipped, withKeys))) {
+        List<Task> all = merge.tasks();
+        if (!tasks.needGate(Scan.of(all, shipped, withKeys))) {
             return null;
         }
+        for (int count = endOfVisit(merge.visits(), 1);
+                count < all.size();
+                count = endOfVisit(merge.visits(), 2 * count)) {
+            Rows rows = tryOn(all.subList(0, count), merge, limit, shipped, withKeys);
+            if (rows != null) {
+                return rows;
+            }
+        }
+        return null;
+    }
+
+    private @Nullable Rows tryOn(
+            List<Task> first, Plan.Merge merge, Plan.Limit limit, Shipments shipped, Output withKeys) {
         tasks.loadOids(first);
-        tasks.bindTogether(Scan.of(first, shipped, withKeys), true);
+        tasks.bindTogether(Scan.of(first, shipped, withKeys), false);
         AtomicBoolean fellShort = new AtomicBoolean();
         Rows merged = new Merged(merge, task -> {
             fellShort.compareAndSet(false, !first.contains(task));
             return fellShort.get() ? new Command("SELECT 0") : tasks.start(task, shipped, withKeys);
         });
-        Rows rows = new Limited(merged, limit.offset(), limit.count());
+        Rows rows = new Limited(new Forgoing(merged, () -> tasks.forgo(first)), limit.offset(), limit.count());
         List<byte[]> kept = new ArrayList<>();
         long bytes = 0;
         for (byte[] row = rows.next(); row != null; row = rows.next()) {
@@ -68,12 +81,13 @@ record Merges(Context context, Shape shape, Tasks tasks) {
         return fellShort.get() ? null : new Listed(rows.columns(), kept.iterator(), "SELECT " + kept.size());
     }
 
-    private static List<Task> firstVisit(List<Task> all, Visits visits) {
-        int count = 1;
-        while (count < all.size() && visits.startsWithPrevious(count)) {
+    /** The least number of tasks, from this one up, that parts none which start together. */
+    private static int endOfVisit(Visits visits, int least) {
+        int count = least;
+        while (count < visits.spans().size() && visits.startsWithPrevious(count)) {
             count++;
         }
-        return all.subList(0, count);
+        return count;
     }
 
     /** The sort keys come last, and in binary. */

@@ -81,7 +81,7 @@ final class PlanRun {
         } else if (plan instanceof Plan.Merge merge) {
             return merges.open(merge, shipped, output);
         } else if (plan instanceof Plan.Limit limit) {
-            Rows early = merges.tryFirstVisit(limit, shipped, output);
+            Rows early = merges.tryFirstVisits(limit, shipped, output);
             return early != null
                     ? early
                     : new Limited(open(limit.input(), shipped, output.underLimit()), limit.offset(), limit.count());

@@ -245,6 +245,7 @@ class CopyTest {
                 "plain",
                 "missing",
                 "stock (missing)",
+                "stock (k, k)",
                 "(SELECT k, note FROM stock WHERE k = 3)",
                 "(SELECT k, note FROM stock WHERE k + 0 < 0)",
                 "(SELECT k, note, moods FROM stock ORDER BY k DESC LIMIT 12)",
@@ -259,6 +260,10 @@ class CopyTest {
             String sql = "COPY " + source + " TO STDOUT " + options;
             assertThat(comparable(router, sql)).as(sql).isEqualTo(comparable(judge, sql));
         }
+        // In a transaction block the router writes the rows itself.
+        String inBlock = "BEGIN; COPY " + source + " TO STDOUT CSV HEADER";
+        assertThat(comparable(router, inBlock)).isEqualTo(comparable(judge, inBlock));
+        List.of(router, judge).forEach(wire -> wire.rows("ROLLBACK"));
     }
 
     /** Sorts the rows unless they have an order, and puts a name in place of the OID inside a binary array. */
