@@ -165,8 +165,7 @@ class RowLocksTest {
                 "UPDATE readings SET value = value WHERE value = 99",
                 "SELECT * FROM readings WHERE value = 99 FOR UPDATE",
                 "SELECT * FROM readings WHERE value = 99 LIMIT 1 FOR SHARE",
-                "SELECT * FROM readings ORDER BY value DESC LIMIT 1 FOR UPDATE",
-                "WITH r AS (SELECT ARRAY[value] a FROM readings WHERE value = 99 LIMIT 1 FOR UPDATE) SELECT max(a) FROM r"
+                "SELECT * FROM readings ORDER BY value DESC LIMIT 1 FOR UPDATE"
             })
     void aRowThatIsCarriedAwayIsNotMissedInSilence(String sql) {
         try (Wire carrier = cluster.connect();

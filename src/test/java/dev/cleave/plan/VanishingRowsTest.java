@@ -73,6 +73,13 @@ class VanishingRowsTest {
     }
 
     @Test
+    void aLockingSubqueryStartsAgainIfItsRowIsCarriedAway() {
+        String waiting =
+                "WITH j AS (SELECT ARRAY[id] a FROM jobs WHERE id = 3 LIMIT 1 FOR UPDATE) SELECT max(a) FROM j";
+        new Contest(cluster, carry(there), waiting).assertSame("COMMIT", ALL);
+    }
+
+    @Test
     void rowsThatOnlyPassEachOtherStopNobody() {
         cluster.setUp("UPDATE jobs SET k = %d WHERE id = 4".formatted(there));
         String waiting = "BEGIN; SELECT FROM jobs WHERE k = %1$d; DELETE FROM jobs WHERE k = %1$d AND id = 3";
