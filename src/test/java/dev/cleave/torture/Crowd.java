@@ -1,5 +1,8 @@
 package dev.cleave.torture;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.summingLong;
+
 import dev.cleave.node.NodeUrl;
 import dev.cleave.testing.Servers;
 import dev.cleave.torture.Anomaly.Kind;
@@ -14,7 +17,6 @@ final class Crowd implements AutoCloseable {
     static final String ROLE = "app";
 
     private static final int LONGEST_REST_MILLIS = 20;
-    private static final int SECONDS_FOR_A_SUCCESS = 5;
 
     record Member(String name, Workload workload, Client client) {
         void step() throws InterruptedException {
@@ -45,8 +47,19 @@ final class Crowd implements AutoCloseable {
         return members;
     }
 
-    /** Once all is mended: every client must have got something done, and must be served again. */
-    void requireService(int seconds) throws InterruptedException {
+    /** Each workload must have had a success for every second. */
+    void requireProgress(int seconds) {
+        members.stream()
+                .collect(groupingBy(Member::workload, summingLong(member -> member.client().successes())))
+                .forEach((workload, successes) -> {
+                    if (successes < seconds) {
+                        history.report(Kind.STUCK, "%s succeeded %d times".formatted(nameOf(workload), successes));
+                    }
+                });
+    }
+
+    /** Once all is mended, every client must be served again. */
+    void requireService() throws InterruptedException {
         long deadline = history.now() + Client.PATIENCE.toNanos();
         for (Member member : members) {
             long before = member.client().successes();
@@ -55,8 +68,6 @@ final class Crowd implements AutoCloseable {
             } while (member.client().successes() == before && history.now() < deadline);
             if (member.client().successes() == before) {
                 history.report(Kind.STUCK, member.name() + " is no longer served");
-            } else if (before < seconds / SECONDS_FOR_A_SUCCESS) {
-                history.report(Kind.STUCK, "%s succeeded %d times".formatted(member.name(), before));
             }
         }
     }
@@ -67,7 +78,11 @@ final class Crowd implements AutoCloseable {
     }
 
     private void add(Workload workload, String place, Supplier<NodeUrl> url) {
-        String name = "the client of %s on %s".formatted(workload.getClass().getSimpleName(), place);
+        String name = "the client of %s on %s".formatted(nameOf(workload), place);
         members.add(new Member(name, workload, new Client(url, workload.refusals(), history, seeds.nextLong())));
+    }
+
+    private static String nameOf(Workload workload) {
+        return workload.getClass().getSimpleName();
     }
 }

@@ -143,7 +143,8 @@ public final class Torture implements Callable<Integer> {
             for (Future<Void> loop : threads.invokeAll(loops)) {
                 loop.get();
             }
-            crowd.requireService(seconds);
+            crowd.requireProgress(seconds);
+            crowd.requireService();
         } finally {
             threads.shutdown();
         }
