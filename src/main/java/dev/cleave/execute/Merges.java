@@ -61,7 +61,7 @@ record Merges(Context context, Shape shape, Tasks tasks) {
     private @Nullable Rows tryOn(
             List<Task> first, Plan.Merge merge, Plan.Limit limit, Shipments shipped, Output withKeys) {
         tasks.loadOids(first);
-        tasks.bindTogether(Scan.of(first, shipped, withKeys), false);
+        tasks.bindOnTrial(Scan.of(first, shipped, withKeys), false);
         AtomicBoolean fellShort = new AtomicBoolean();
         Rows merged = new Merged(merge, task -> {
             fellShort.compareAndSet(false, !first.contains(task));

@@ -60,6 +60,7 @@ final class Presence {
     private final HiddenRows hiddenRows = new HiddenRows();
 
     private volatile @Nullable Claim running;
+    private volatile boolean awaitsSnapshots;
     private volatile long snapshotEpoch = NONE;
     private volatile boolean rowsReturned;
     private long claimedIn;
@@ -88,6 +89,7 @@ final class Presence {
                 && !isInTheWayOf(freeze)) {
             return false;
         }
+        awaitsSnapshots = node == null;
         running = claim;
         if (catalog.current() != seen) {
             running = null;
@@ -138,6 +140,14 @@ final class Presence {
                         .withHint("Try again. If it lasts, see whether home is up, and look at cleave.moves.");
             }
         }
+    }
+
+    /**
+     * The running read may now outlast a handover. Had it taken its snapshots after one, it would see later commits on
+     * other nodes, and miss their parts in the strays that it reads.
+     */
+    void hasSnapshots() {
+        awaitsSnapshots = false;
     }
 
     /** No statement is running. */
@@ -204,8 +214,11 @@ final class Presence {
         if (freeze.isForDdl()) {
             return claim != null && claim.touches(freeze);
         }
-        boolean mustEnd =
-                claim != null && (claim.writes() || claim.snapshot() || freeze.reads() == Freeze.Reads.DRAINED);
+        boolean mustEnd = claim != null
+                && (claim.writes()
+                        || claim.snapshot()
+                        || freeze.reads() == Freeze.Reads.DRAINED
+                        || (freeze.reads() == Freeze.Reads.HELD && awaitsSnapshots));
         return (claim != null && mustEnd && claim.touches(freeze))
                 || lasting.stream().anyMatch(each -> each.touches(freeze));
     }

@@ -75,6 +75,13 @@ final class StatementCut {
         }
     }
 
+    /** Once a step has its snapshots. If one that reads tables is known and no cut was taken, it is the only one. */
+    void stepIsBound() {
+        if (readings != null && !readings.isEmpty()) {
+            context.presence().hasSnapshots();
+        }
+    }
+
     /** Once every task has started. */
     void end() {
         if (kept != null) {
@@ -108,6 +115,7 @@ final class StatementCut {
         try {
             context.transaction().cutForStatement(context.services().exporters(), nodes, locking());
             nodes.forEach(node -> context.transaction().join(node, use).run("SELECT"));
+            context.presence().hasSnapshots();
             return true;
         } catch (SqlError error) {
             if (!Replan.isAskedBy(error)) {
@@ -163,6 +171,7 @@ final class StatementCut {
             kept = new KeptSnapshots(context, shape.epoch(), check);
             kept.keep(nodes, locking());
         }
+        context.presence().hasSnapshots();
     }
 
     private String locking() {

@@ -80,6 +80,12 @@ final class Tasks {
      * @param allStartNow whether the first on each node is about to be started
      */
     void bindTogether(List<Scan> scans, boolean allStartNow) {
+        bindOnTrial(scans, allStartNow);
+        cut.stepIsBound();
+    }
+
+    /** Likewise, for scans that may be given up for a new attempt at their step. */
+    void bindOnTrial(List<Scan> scans, boolean allStartNow) {
         if (!needGate(scans)) {
             return;
         }

@@ -104,6 +104,31 @@ class EpochChangeTest {
     }
 
     @Test
+    void aFreezeWaitsForAReadOfSeveralNodesToHaveItsSnapshots() {
+        try (AdminConnection mover = HOME.connect();
+                AdminConnection obstacle = HOME.connect();
+                Wire reader = SECOND.connect()) {
+            String read = "SELECT count(*) FROM notes";
+            String count = reader.value(read);
+            obstacle.run("BEGIN; LOCK notes");
+            reader.query(read).send();
+            awaitWaiters(1);
+            long epoch = Long.parseLong(mover.value("""
+                    INSERT INTO cleave.freeze (tables, node, reads, pinned) VALUES (ARRAY['notes'::regclass], 'n2', 'HELD', true);
+                    SELECT cleave.raise_epoch()"""));
+            try {
+                assertThat(Acknowledgements.await(mover, epoch, DRAINED, SHORT.multipliedBy(3)))
+                        .isNull();
+                obstacle.run("COMMIT");
+                assertThat(Acknowledgements.await(mover, epoch, DRAINED, LONG)).isNotNull();
+            } finally {
+                mover.run("DELETE FROM cleave.freeze; SELECT cleave.raise_epoch()");
+            }
+            assertThat(reader.answers()).contains("row " + count);
+        }
+    }
+
+    @Test
     void aStatementOnPlainTablesKeepsNoEpochInUse() {
         try (AdminConnection mover = HOME.connect();
                 Wire client = SECOND.connect()) {
