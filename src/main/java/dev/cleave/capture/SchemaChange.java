@@ -14,9 +14,11 @@ public final class SchemaChange {
     private static final Set<String> EXCLUSIVE_ROUTINES = Set.of("add_node");
 
     private final Sequences sequences;
+    private final Indexes indexes;
 
     public SchemaChange(Catalog catalog) {
         this.sequences = new Sequences(catalog);
+        this.indexes = new Indexes(catalog);
     }
 
     /** Before the first such statement. Keeps {@code add_node} and the planning of moves out, and returns the epoch. */
@@ -32,14 +34,19 @@ public final class SchemaChange {
         return Long.parseLong(requireNonNull(sql.on(HOME).value("SELECT cleave.begin_change()")));
     }
 
-    /** After each. Refuses what the nodes could not keep, and repairs their triggers and sequences. */
+    /** After each. Refuses what the nodes could not keep, and repairs their indexes, triggers and sequences. */
     public void reconcile(ClusterSql sql) {
-        sql.on(HOME).run("CALL cleave.reconcile()");
+        List<String> unfilled = List.of();
+        if ("t".equals(sql.on(HOME).value("CALL cleave.reconcile(); " + Indexes.OUTDATED))) {
+            unfilled = indexes.follow(sql);
+            sql.on(HOME).run("CALL cleave.reconcile()");
+        }
         List<String> others = OtherNodes.of(sql);
         others.forEach(node -> sql.on(node).run("CALL cleave.reconcile()"));
         if (!others.isEmpty()) {
             sequences.leaseChanged(sql, others);
         }
+        indexes.fill(sql, unfilled);
     }
 
     /** Just before the commit. Raises the epoch, after refusing what a later declaration could still have cured. */

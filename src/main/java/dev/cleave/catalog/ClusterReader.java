@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.type.TypeReference;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Distribution;
 import dev.cleave.model.Freeze;
+import dev.cleave.model.GlobalIndex;
 import dev.cleave.model.Keyspace;
 import dev.cleave.model.Locality;
 import dev.cleave.model.Schema;
@@ -16,9 +17,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the {@link Cluster} that a connection to home sees. That takes an administrator, but for {@link #readAsClient}. */
 public final class ClusterReader {
-    private record StoredTable(int oid, @Nullable String keyspace, List<String> key) {
+    private record StoredTable(int oid, @Nullable String keyspace, List<String> key, List<GlobalIndex> indexes) {
         Distribution toDistribution() {
-            return keyspace == null ? new Distribution.Replicated() : new Distribution.Sharded(keyspace, key);
+            return keyspace == null ? new Distribution.Replicated() : new Distribution.Sharded(keyspace, key, indexes);
         }
     }
 
@@ -48,11 +49,21 @@ public final class ClusterReader {
 
     /** On a connection of any role, inside its transaction too. */
     public static Cluster readAsClient(NodeSql home, Secret secret) {
+        return withSchema(sealedMap(home, secret), home);
+    }
+
+    /** Likewise. */
+    public static List<Keyspace> keyspacesAsClient(NodeSql home, Secret secret) {
+        return sealedMap(home, secret).keyspaces().stream()
+                .map(StoredKeyspace::toKeyspace)
+                .toList();
+    }
+
+    private static StoredMap sealedMap(NodeSql home, Secret secret) {
         List<byte[]> sealed = home.rows("SELECT map, nonce FROM cleave.sealed_map()").get(0).stream()
                 .map(Packed::bytes)
                 .toList();
-        StoredMap map = Packed.read(secret.cipher(sealed.get(0), sealed.get(1)), new TypeReference<>() {});
-        return withSchema(map, home);
+        return Packed.read(secret.cipher(sealed.get(0), sealed.get(1)), new TypeReference<>() {});
     }
 
     /** The latest epoch if it has the schema of an earlier one, which takes one quick query. */

@@ -24,7 +24,7 @@ public final class Installer {
     /** For each format, the scripts that make it from the one before. Those of a released format never change. */
     private static final List<List<String>> FORMATS = List.of(
             List.of("map", "routers", "moves", "capture"), // 1
-            List.of("gate", "notifications", "returns", "waits") // 2
+            List.of("gate", "indexes", "notifications", "returns", "waits") // 2
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */
@@ -41,6 +41,7 @@ public final class Installer {
             "capture/router-call",
             "capture/seal",
             "move/armed-guard",
+            "index/wanted",
             "capture/guard",
             "move/steps",
             "move/rows",
@@ -62,6 +63,9 @@ public final class Installer {
             "reshape/transfer",
             "admin/declare-tables",
             "admin/router-steps",
+            "index/entries",
+            "index/define",
+            "index/follow",
             "admin/zones",
             "admin/move-procedures",
             "admin/key-procedures",

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /** Sees to a statement's {@link Effects}: before it runs, after it has run, and when its transaction commits. */
 final class Consequences {
     private static final Pattern ADDITION =
-            Pattern.compile("(?i)CREATE (TABLE|INDEX|UNIQUE|TYPE)\\b|GRANT|COMMENT|CALL cleave");
+            Pattern.compile("(?i)CREATE (TABLE|INDEX|TYPE)\\b|GRANT|COMMENT|CALL cleave");
 
     private final Context context;
     private final Services services;
@@ -48,6 +48,7 @@ final class Consequences {
     /** Whether more must happen in the statement's transaction, so that it cannot commit by itself. */
     static boolean needTransaction(Effects effects) {
         return effects.has(Effect.WRITES_REPLICATED)
+                || effects.has(Effect.WRITES_INDEXED)
                 || effects.has(Effect.CHANGES_SCHEMA)
                 || (effects.has(Effect.NOTIFIES) && !effects.has(Effect.COMMITS))
                 || !effects.settings().isEmpty()
@@ -115,6 +116,8 @@ final class Consequences {
         if (effects.has(Effect.WRITES_REPLICATED)) {
             services.replication().propagate(transaction, cluster);
         }
+        // A change of a replicated table cascades on every node.
+        applyEntries(effects, cluster, effects.has(Effect.WRITES_REPLICATED) ? transaction.nodes() : nodes);
         if (effects.has(Effect.NOTIFIES)) {
             transaction.outbox().close();
         }
@@ -134,6 +137,13 @@ final class Consequences {
         if (effects.has(Effect.CHANGES_SCHEMA)) {
             context.view().changedShared();
             services.schemaChange().reconcile(transaction);
+        }
+    }
+
+    /** Brings the global indexes in line with what the statement has done on these nodes. */
+    void applyEntries(Effects effects, Cluster cluster, List<String> nodes) {
+        if (effects.has(Effect.WRITES_INDEXED)) {
+            services.indexes().apply(transaction, cluster, new LinkedHashSet<>(nodes));
         }
     }
 

@@ -31,6 +31,7 @@ final class PlanRun {
     private final Merges merges;
     private final Inputs inputs;
     private final Shipments nothingShipped;
+    private boolean carried;
 
     PlanRun(Context context, Shape shape, Portal portal, Use use) {
         this.context = context;
@@ -47,6 +48,11 @@ final class PlanRun {
     /** The nodes that it has used so far, in order. */
     List<String> visited() {
         return tasks.visited();
+    }
+
+    /** Whether rows may have gone on to nodes that it has not visited. */
+    boolean hasCarried() {
+        return carried;
     }
 
     Rows open(Plan plan) {
@@ -90,6 +96,7 @@ final class PlanRun {
         } else if (plan instanceof Plan.Finish finish) {
             return open(finish.last(), inputs.ship(finish.inputs(), shipped), output);
         } else if (plan instanceof Plan.Carry carry) {
+            carried |= carry.moves();
             return Carriage.open(context, shape.epoch().cluster(), carry, () -> open(carry.write(), shipped, output));
         } else if (plan instanceof Plan.Evaluate evaluate) {
             return open(follow(evaluate, shipped), shipped, output);

@@ -84,6 +84,9 @@ final class RoutedStatements {
             }
             portal.nodes = Set.copyOf(run.visited()).size();
             consequences.after(effects, cluster, arguments(shape, portal), run.visited());
+            if (run.hasCarried()) {
+                consequences.applyEntries(effects, cluster, transaction.nodes());
+            }
         });
     }
 
@@ -106,7 +109,9 @@ final class RoutedStatements {
         return context.admitted(seen -> {
             Shape planned = context.resolve(prepared);
             Effects effects = planned.routing().effects();
-            String node = effects.has(Effect.WRITES_REPLICATED) || effects.has(Effect.CHANGES_SCHEMA)
+            String node = effects.has(Effect.WRITES_REPLICATED)
+                            || effects.has(Effect.WRITES_INDEXED)
+                            || effects.has(Effect.CHANGES_SCHEMA)
                     ? null
                     : oneNode(planned, portal);
             return context.presence().admit(seen, effects.tables(), node, useOf(planned) != Use.READ) ? planned : null;

@@ -1,6 +1,7 @@
 package dev.cleave.execute;
 
 import dev.cleave.capture.Departures;
+import dev.cleave.capture.Indexes;
 import dev.cleave.capture.Replication;
 import dev.cleave.capture.SchemaChange;
 import dev.cleave.capture.Sequences;
@@ -17,6 +18,7 @@ public record Services(
         Traffic traffic,
         SchemaChange schemaChange,
         Replication replication,
+        Indexes indexes,
         Sequences sequences,
         Routines routines,
         StatementCounts counts,

@@ -43,6 +43,11 @@ public record Cluster(
         return distributions.get(table);
     }
 
+    /** Those of the table itself, and not of its native partitions. */
+    public List<GlobalIndex> indexesOf(int table) {
+        return distributions.get(table) instanceof Distribution.Sharded sharded ? sharded.indexes() : List.of();
+    }
+
     public Keyspace keyspaceOf(Distribution.Sharded table) {
         Keyspace keyspace = keyspaces.get(table.keyspace());
         if (keyspace == null) {

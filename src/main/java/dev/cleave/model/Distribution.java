@@ -4,10 +4,19 @@ import java.util.List;
 
 /** Where a table's rows lie. A table that has no distribution is plain: all its rows are on home. */
 public sealed interface Distribution {
-    /** Each row lies on the node that owns its key. An integer column may be narrower than its keyspace's type. */
-    record Sharded(String keyspace, List<String> keyColumns) implements Distribution {
+    /**
+     * Each row lies on the node that owns its key. An integer column may be narrower than its keyspace's type.
+     *
+     * @param indexes empty for a partitioned table, whose partitions have their own
+     */
+    record Sharded(String keyspace, List<String> keyColumns, List<GlobalIndex> indexes) implements Distribution {
         public Sharded {
             keyColumns = List.copyOf(keyColumns);
+            indexes = List.copyOf(indexes);
+        }
+
+        public Sharded(String keyspace, List<String> keyColumns) {
+            this(keyspace, keyColumns, List.of());
         }
 
         public Sharded(String keyspace, String... keyColumns) {

@@ -22,8 +22,12 @@ public final class Redefinition {
             }
             if (old.oid() != now.oid()
                     || !Objects.equals(old.view(), now.view())
-                    || !Objects.equals(keyOf(old, before), keyOf(now, after))) {
+                    || !Objects.equals(keyOf(old, before), keyOf(now, after))
+                    || !indexesOf(old, before).equals(indexesOf(now, after))) {
                 replaced.add(old.oid());
+                if (old.root() != 0) {
+                    replaced.add(old.root());
+                }
             } else if (!columnsOf(old).equals(columnsOf(now))) {
                 altered.add(old.oid());
             }
@@ -41,6 +45,10 @@ public final class Redefinition {
         return cluster.distributionOf(table.oid()) instanceof Distribution.Sharded sharded
                 ? sharded.keyColumns()
                 : List.of();
+    }
+
+    private static List<Integer> indexesOf(Relation table, Cluster cluster) {
+        return cluster.indexesOf(table.oid()).stream().map(GlobalIndex::id).toList();
     }
 
     private static List<String> columnsOf(Relation relation) {

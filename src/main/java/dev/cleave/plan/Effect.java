@@ -6,6 +6,8 @@ public enum Effect {
     WRITES,
     /** Changes a replicated table on home, so the captured changes must reach the other nodes. */
     WRITES_REPLICATED,
+    /** Changes what a synchronous global index holds, so the captured entries must reach their nodes. */
+    WRITES_INDEXED,
     /** Changes what all clients share (tables, functions, roles, the catalog), and so makes a new epoch. */
     CHANGES_SCHEMA,
     /** Changes the client's temporary objects. */

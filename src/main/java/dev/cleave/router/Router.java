@@ -2,6 +2,7 @@ package dev.cleave.router;
 
 import dev.cleave.admin.Administration;
 import dev.cleave.capture.Departures;
+import dev.cleave.capture.Indexes;
 import dev.cleave.capture.Replication;
 import dev.cleave.capture.SchemaChange;
 import dev.cleave.capture.Sequences;
@@ -101,6 +102,7 @@ public final class Router implements AutoCloseable {
                 traffic,
                 new SchemaChange(catalog),
                 new Replication(catalog),
+                new Indexes(catalog),
                 new Sequences(catalog),
                 administration,
                 administration.statementCounts(),

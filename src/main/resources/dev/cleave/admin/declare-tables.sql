@@ -10,6 +10,7 @@ BEGIN
   IF EXISTS (
     SELECT FROM cleave.family(relation) member
     WHERE member NOT IN (SELECT r.relation FROM cleave.user_relation r WHERE relkind <> 'S' AND NOT in_extension))
+    OR (SELECT relnamespace FROM pg_class WHERE oid = relation) = to_regnamespace('cleave_index')
   THEN
     PERFORM cleave.refuse(format('%s is not an ordinary table', relation),
       'Views, sequences, and temporary, foreign, system and extensions'' tables cannot be sharded or replicated.');

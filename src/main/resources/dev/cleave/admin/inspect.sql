@@ -14,7 +14,7 @@ BEGIN
     SELECT relation, relkind, CASE WHEN positions ? d.keyspace THEN 'WHERE NOT ' || cleave.within_source(
       cleave.position_source('r', d.keyspace, d.key_names), (positions ->> d.keyspace)::cleave.intervals) END AS filter
     FROM cleave.user_relation LEFT JOIN cleave.distribution d USING (relation)
-    WHERE relkind <> 'S' AND NOT relispartition AND NOT in_extension
+    WHERE relkind <> 'S' AND NOT relispartition AND NOT in_extension AND d.keyspace IS DISTINCT FROM 'cleave:index'
       AND (d.relation IS NOT NULL OR cleave.this_node() = 'home')
   LOOP
     EXECUTE format('SELECT count(*) FROM %s %s r %s', CASE WHEN t.relkind = 'r' THEN 'ONLY' END, t.relation, t.filter) INTO counted;

@@ -14,7 +14,7 @@ SELECT relation::text AS table_name,
   CASE WHEN cardinality(key) = 1 THEN key[1]::text ELSE nullif(cleave.quote_names(key), '') END COLLATE "C" AS key
 FROM cleave.user_relation r LEFT JOIN cleave.distribution d USING (relation),
   cleave.column_names(relation, d.key_numbers) key
-WHERE r.relkind <> 'S' AND NOT r.relispartition AND NOT r.in_extension
+WHERE r.relkind <> 'S' AND NOT r.relispartition AND NOT r.in_extension AND d.keyspace IS DISTINCT FROM 'cleave:index'
 ORDER BY table_name;
 
 CREATE OR REPLACE VIEW cleave.keyspaces AS

@@ -52,14 +52,11 @@ key_column AS (
   SELECT relation, key, key_name,
     format(CASE cardinality(key_names) WHEN 1 THEN 'the shard key %I' ELSE 'column %I of the shard key' END, key_name) AS called
   FROM placed, unnest(key_numbers, key_names) part (key, key_name) WHERE spread)
-SELECT format('%s %I on table %s does not hold %s',
-    CASE WHEN i.indisprimary THEN 'primary key' ELSE 'unique index' END, x.relname, relation, called) AS problem,
-  format('Add %I to it, or drop it.', key_name) AS remedy
-FROM key_column JOIN pg_index i ON i.indrelid = relation JOIN pg_class x ON x.oid = i.indexrelid
-WHERE i.indisunique AND NOT x.relispartition AND NOT EXISTS (
-  SELECT FROM generate_series(0, i.indnkeyatts - 1) n
-  WHERE i.indkey[n] = key
-    AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = i.indcollation[n] AND NOT collisdeterministic))
+SELECT format('unique index %I on table %s does not hold the shard key, and cannot be kept across nodes because %s',
+    name, relation, why) AS problem,
+  format('Add %s to it, or drop it.', cleave.quote_names(key_names)) AS remedy
+FROM cleave.keyless_index JOIN placed USING (relation), cleave.index_obstacle(local_index) why
+WHERE spread AND why IS NOT NULL
 UNION ALL
 SELECT format('exclusion constraint %I on table %s does not hold %s', conname, relation, called),
   format('Add "%I WITH =" to it, or drop it.', key_name)
@@ -122,6 +119,7 @@ DECLARE
   problems text;
   remedies text;
 BEGIN
+  CALL cleave.require_keyed_constraints(keyspaces);
   WITH moving AS (SELECT relation FROM cleave.distribution WHERE keyspace = ANY (keyspaces)),
   unchecked (kind, owner, conname) AS (
     SELECT 'table', relation::text, conname FROM moving JOIN pg_constraint ON conrelid = relation

@@ -88,10 +88,18 @@ BEGIN
   RETURN NULL;
 END $$;
 
+-- The mover's writes make no entries in global indexes, but the delete of a departure does, as the row's arrival will.
+CREATE OR REPLACE FUNCTION cleave.makes_entries() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+  RETURN cleave.is_client() OR (pg_catalog.current_setting('cleave.departing', true) OPERATOR(pg_catalog.=) 'on') IS TRUE;
+END $$;
+
 CREATE OR REPLACE VIEW cleave.own_trigger AS
 SELECT t.tgrelid::regclass AS relation, t.tgname, t.tgtype, p.proname, CASE WHEN p.prosecdef THEN p.prosrc ELSE '' END AS prosrc,
   t.tgenabled = 'A' AND cardinality(t.tgattr::int2[]) = 0 AND CASE WHEN p.proname ~ '^guard_[0-9]'
     THEN starts_with(t.tgqual::text, format('{FUNCEXPR :funcid %s ', 'cleave.is_client'::regproc::oid)) IS TRUE
+    WHEN p.proname ~ '^index_[0-9]'
+    THEN starts_with(t.tgqual::text, format('{FUNCEXPR :funcid %s ', 'cleave.makes_entries'::regproc::oid)) IS TRUE
     ELSE t.tgqual IS NULL END AS intact
 FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid JOIN pg_class c ON c.oid = t.tgrelid
 WHERE p.pronamespace = 'cleave'::regnamespace AND c.relnamespace <> p.pronamespace;
@@ -139,7 +147,14 @@ CROSS JOIN LATERAL (VALUES
   (d.relation IS NULL AND r.relkind = 'r' AND NOT is_home AND NOT r.in_extension,
     'Cleave_guard', 'guard_plain', 'BEFORE INSERT', 'FOR EACH ROW', 7)
 ) w (applies, tgname, proname, events, level, tgtype)
-WHERE w.applies;
+WHERE w.applies
+UNION ALL
+SELECT DISTINCT i.relation, w.tgname::name, w.proname::name, w.events, w.level, w.tgtype, NULL, NULL
+FROM cleave.global_index i, LATERAL (VALUES
+  ('Cleave_index_' || id, 'index_' || id, 'AFTER INSERT OR UPDATE OR DELETE', 'FOR EACH ROW WHEN (cleave.makes_entries())', 29),
+  ('Cleave_truncate', 'truncate_entries', 'AFTER TRUNCATE', 'FOR EACH STATEMENT', 32)
+) w (tgname, proname, events, level, tgtype)
+WHERE i.ready;
 
 CREATE OR REPLACE PROCEDURE cleave.attach_trigger(relation regclass, name name, events text, level text, function name)
 LANGUAGE plpgsql AS $$
@@ -175,7 +190,8 @@ BEGIN
 
   FOR t IN
     SELECT proname FROM pg_proc
-    WHERE proname ~ '^guard_[0-9]' AND pronamespace = 'cleave'::regnamespace
+    WHERE (proname ~ '^guard_[0-9]' OR proname ~ '^index_[0-9]+$' AND proname NOT IN (SELECT 'index_' || id FROM cleave.global_index))
+      AND pronamespace = 'cleave'::regnamespace
       AND oid NOT IN (SELECT tgfoid FROM pg_trigger)
   LOOP
     EXECUTE format('DROP FUNCTION IF EXISTS cleave.%I', t.proname);

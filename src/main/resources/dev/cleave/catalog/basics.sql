@@ -125,9 +125,15 @@ RETURN (
       FROM cleave.keyspace k),
     'tables', ARRAY(
       SELECT json_build_object('oid', d.relation::int, 'keyspace', d.keyspace,
-        'key', cleave.column_names(d.relation, d.key_numbers))
+        'key', cleave.column_names(d.relation, d.key_numbers), 'indexes', coalesce(i.indexes, '[]'))
       FROM cleave.distribution d
-      JOIN pg_class c ON c.oid = d.relation),
+      JOIN pg_class c ON c.oid = d.relation
+      LEFT JOIN (
+        SELECT relation, jsonb_agg(description || jsonb_build_object(
+          'id', i.id, 'entries', e.oid::int, 'synchronous', synchronous, 'ready', ready) ORDER BY i.id) AS indexes
+        FROM cleave.global_index i
+        JOIN pg_class e ON e.relname = ('entries_' || i.id)::name AND e.relnamespace = to_regnamespace('cleave_index')
+        GROUP BY relation) i USING (relation)),
     'routines', ARRAY(
       SELECT json_build_object('oid', routine::oid::int, 'keyspace', keyspace, 'arguments', arguments) FROM cleave.locality),
     'leasedSequences', ARRAY(SELECT relation::int FROM cleave.sequence WHERE leased),

@@ -88,3 +88,9 @@ GRANT EXECUTE ON ROUTINE
   cleave.key_text(text, bytea), cleave.key_text(cleave.keyspace, bytea), cleave.interval(bytea, bytea),
   cleave.json_interval, cleave.column_names, cleave.quote_names, cleave.partitions_outside_zones
 TO cleave_admin;
+
+-- Global indexes. All but the first two work only for a router.
+GRANT EXECUTE ON ROUTINE
+  cleave.makes_entries, cleave.indexes_outdated,
+  cleave.follow_indexes, cleave.adopt_indexes, cleave.capture_entries, cleave.take_entries
+TO PUBLIC;

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.core.type.TypeReference;
+import dev.cleave.capture.Indexes;
 import dev.cleave.catalog.Packed;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
@@ -31,15 +32,17 @@ final class Attempt {
     private final Job job;
     private final Term term;
     private final Nodes nodes;
+    private final Indexes indexes;
     private final Consumer<Step> reached;
     private long rows;
     private long bytes;
     private long reportedAt;
 
-    Attempt(Job job, Term term, Nodes nodes, Consumer<Step> reached) {
+    Attempt(Job job, Term term, Nodes nodes, Indexes indexes, Consumer<Step> reached) {
         this.job = job;
         this.term = term;
         this.nodes = nodes;
+        this.indexes = indexes;
         this.reached = reached;
     }
 
@@ -130,7 +133,9 @@ final class Attempt {
         home.run("CALL cleave.record_shapes(%d)".formatted(job.id()));
         String facts = job.text(home, "cleave.facts(cleave.reshaped_tables(id)::oid[])");
         nodes.others().forEach(node -> nodes.on(node).run("CALL cleave.adopt_facts(%s)".formatted(literal(facts))));
+        List<String> unfilled = "t".equals(home.value(Indexes.OUTDATED)) ? indexes.follow(nodes) : List.of();
         onAll("CALL cleave.close_tables()");
+        indexes.fill(nodes, unfilled);
     }
 
     private void commit(NodeSql home, JointTransaction transaction) {

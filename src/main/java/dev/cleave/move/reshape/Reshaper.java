@@ -3,6 +3,7 @@ package dev.cleave.move.reshape;
 import static dev.cleave.model.Cluster.HOME;
 import static dev.cleave.sql.Quote.literal;
 
+import dev.cleave.capture.Indexes;
 import dev.cleave.capture.Sequences;
 import dev.cleave.catalog.Catalog;
 import dev.cleave.error.SqlError;
@@ -82,7 +83,7 @@ public final class Reshaper {
         job.start(term.on(HOME));
         leaseSequences(term);
         try (Nodes nodes = new Nodes(term)) {
-            new Attempt(job, term, nodes, reached)
+            new Attempt(job, term, nodes, new Indexes(catalog), reached)
                     .run(freezer, catalog.current().id());
         }
     }

@@ -116,10 +116,13 @@ final class WriteBinder {
         }
         Frame frame = outer.with(bound.sources());
         Write.OnConflict conflict = insert.onConflict();
+        if (conflict != null) {
+            target.requireLocalArbiters(conflict);
+        }
         if (conflict == null) {
             target.arriveByTrigger(Event.INSERT);
         } else if (conflict.set().isPresent()) {
-            // Every unique index of a spread table has the key, so the two rows have the same one.
+            // The arbiter has the key, so the two rows have the same one.
             List<Field> proposed = bound.rows().fields().stream()
                     .map(field -> field.exposedAs(field.name()))
                     .toList();

@@ -3,6 +3,7 @@ package dev.cleave.plan.bind;
 import static java.util.Objects.requireNonNull;
 
 import dev.cleave.model.Column;
+import dev.cleave.model.GlobalIndex;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Relation.Event;
 import dev.cleave.plan.keys.Comparison;
@@ -130,6 +131,39 @@ public final class WriteTarget {
             table.columns().stream()
                     .filter(column -> fields().stream().noneMatch(field -> column.equals(field.origin())))
                     .forEach(column -> analysis.reach.writes.fill(table, column, binder.site));
+        }
+    }
+
+    /** Refuses an ON CONFLICT for which the conflicting row could lie on another node. */
+    void requireLocalArbiters(Write.OnConflict conflict) {
+        Scan scan = scan();
+        if (scan == null) {
+            return;
+        }
+        long keyColumns = conflict.keys().stream()
+                .map(key -> key instanceof Expr.Column column
+                        ? keyIndexOf(field(column.names().get(column.names().size() - 1)))
+                        : -1)
+                .filter(index -> index >= 0)
+                .distinct()
+                .count();
+        List<Relation> family = new ArrayList<>(List.of(scan.table));
+        for (int i = 0; i < family.size() && keyColumns < scan.sharding.width(); i++) {
+            Relation member = family.get(i);
+            member.children()
+                    .forEach(child ->
+                            family.add(requireNonNull(analysis.context.schema().relation(child))));
+            for (GlobalIndex index : analysis.context.cluster().indexesOf(member.oid())) {
+                if (index.unique()
+                        && (conflict.constraint() == null
+                                || i > 0
+                                || index.name().equals(conflict.constraint()))) {
+                    analysis.footprint.refuse(
+                            "ON CONFLICT cannot use " + Footprint.the("unique index", index.name())
+                                    + ", which lacks the shard key",
+                            "Name the columns of a constraint that holds the shard key.");
+                }
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 package dev.cleave.plan.reach;
 
 import dev.cleave.error.SqlError;
+import dev.cleave.model.GlobalIndex;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Routine;
 import dev.cleave.plan.Effect;
@@ -72,6 +73,14 @@ public final class Footprint {
         tables.add(relation.oid());
         if (relation.root() != 0) {
             tables.add(relation.root());
+        }
+    }
+
+    /** It may change the index's entries. */
+    void keep(GlobalIndex index) {
+        if (index.synchronous()) {
+            flags.add(Effect.WRITES_INDEXED);
+            tables.add(index.entries());
         }
     }
 

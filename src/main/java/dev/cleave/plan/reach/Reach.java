@@ -287,6 +287,10 @@ public final class Reach {
         notifications.ruleOutStandIn();
         footprint.tables.add(Effects.ANY_TABLE);
         footprint.add(Effect.WRITES);
+        context.cluster()
+                .distributions()
+                .keySet()
+                .forEach(table -> context.cluster().indexesOf(table).forEach(footprint::keep));
         if (site.promise() instanceof Locality.Local
                 || (site.promise() instanceof Locality.Routed routed && RoutedCall.spread(routed, context) != null)) {
             footprint.looksBesideRow = site.name();

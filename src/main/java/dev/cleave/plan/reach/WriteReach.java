@@ -1,6 +1,7 @@
 package dev.cleave.plan.reach;
 
 import dev.cleave.model.Column;
+import dev.cleave.model.GlobalIndex;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Relation.Event;
 import dev.cleave.model.Routine;
@@ -88,6 +89,11 @@ public final class WriteReach {
                 fire(table, trigger, site);
             }
         }
+        for (GlobalIndex index : site.context().cluster().indexesOf(table.oid())) {
+            if (event != Event.UPDATE || mayChange(index, table, columns) || mayMove) {
+                footprint.keep(index);
+            }
+        }
         if (event != Event.INSERT || site.context().isReplicated(table)) {
             footprint.tables.addAll(table.referrers());
         }
@@ -113,6 +119,16 @@ public final class WriteReach {
                 changeRows(child, event, columns, site, partitioned && event == Event.UPDATE);
             }
         }
+    }
+
+    private static boolean mayChange(GlobalIndex index, Relation table, List<String> assigned) {
+        return !Collections.disjoint(index.inputs(), assigned)
+                || table.triggers().stream()
+                        .anyMatch(
+                                trigger -> trigger.before() && trigger.events().contains(Event.UPDATE))
+                || table.columns().stream()
+                        .anyMatch(column -> column.generation() == Column.Generation.COMPUTED
+                                && index.inputs().contains(column.name()));
     }
 
     private void fire(Relation table, Relation.Trigger trigger, Site site) {

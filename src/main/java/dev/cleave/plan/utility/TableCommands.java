@@ -42,7 +42,9 @@ final class TableCommands {
         if (reached.stream().anyMatch(residences::isReplicated)) {
             command.with(Effect.CHANGES_SCHEMA);
         }
-        boolean everywhere = reached.stream().anyMatch(residences::hasRowsOffHome);
+        boolean everywhere = reached.stream()
+                .anyMatch(table -> residences.hasRowsOffHome(table)
+                        || !command.cluster.indexesOf(table.oid()).isEmpty());
         reached.forEach(table -> checkTriggers(table, everywhere));
         return everywhere ? command.onSubjects(subjects, command.cluster.otherNodes(), offHome) : command.onHome();
     }
