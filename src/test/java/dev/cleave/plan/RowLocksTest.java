@@ -178,7 +178,8 @@ class RowLocksTest {
             carrier.rows("COMMIT");
             List<String> answers = waiter.answers();
             carrier.rows("DELETE FROM readings WHERE value = 99");
-            assertThat(answers).contains("error 40001");
+            // The router repeats a first statement of whose answer the client has had nothing.
+            assertThat(answers).contains(sql.startsWith("UPDATE") ? "UPDATE 1" : "error 40001");
         }
     }
 
