@@ -1,5 +1,5 @@
 /**
- * Keeps each node in line with the map: guards, the copies of replicated tables, rows whose keys change, and the blocks
+ * Keeps each node in line with the map: guards, the copies of replicated tables, rows whose keys change, global indexes, and the blocks
  * of sequences. The work is done by the SQL resources of this package; the classes carry its results from home to the other nodes.
  *
  * <ul>
@@ -9,6 +9,8 @@
  *       only inside a {@link dev.cleave.capture.RouterCall}. None runs a user's code as a superuser.
  *   <li>A transaction that changed a replicated table cannot commit until a router has taken all its changes.
  *   <li>Nor can one in which a row has departed, until a router has taken the row.
+ *   <li>Nor one that has changed an indexed value, until a router has taken its entries. That takes a {@link
+ *       dev.cleave.capture.StandingPass}, beneath which no user's code runs at all.
  *   <li>No two nodes can draw the same value from a sequence, unless {@code setval} or RESTART has moved it back.
  * </ul>
  */

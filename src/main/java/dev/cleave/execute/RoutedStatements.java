@@ -227,11 +227,30 @@ final class RoutedStatements {
         transaction.commit(false);
         Effects effects = shape.routing().effects();
         if (effects.has(Effect.CHANGES_SCHEMA)) {
-            consequences.beginSchemaChange(effects);
-            consequences.after(effects, shape.epoch().cluster(), arguments(shape, portal), List.of());
-            consequences.commit(false);
+            announce(shape, portal);
         }
         return new Command(tag);
+    }
+
+    /** Brings the cluster in line with DDL that has committed on its nodes, or else undoes that. */
+    private void announce(Shape shape, Portal portal) {
+        Effects effects = shape.routing().effects();
+        List<Plan.Task> undoing = shape.routing().undoing();
+        try {
+            consequences.beginSchemaChange(effects);
+            if (!undoing.isEmpty()) {
+                consequences.ranDdl(shape.statement().text());
+            }
+            consequences.after(effects, shape.epoch().cluster(), arguments(shape, portal), List.of());
+            consequences.commit(false);
+        } catch (SqlError failure) {
+            if (!failure.state().equals(SqlState.TRANSACTION_RESOLUTION_UNKNOWN)) {
+                transaction.rollBack(false);
+                transaction.autocommit();
+                undoing.forEach(task -> transaction.on(task.node()).run(task.sql()));
+            }
+            throw failure;
+        }
     }
 
     Bindings.Clock clock(Cluster cluster) {

@@ -2,6 +2,7 @@ package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
+import dev.cleave.plan.utility.ConstraintModes;
 import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Transaction;
 import java.util.regex.Pattern;
@@ -74,8 +75,12 @@ final class TransactionCommands {
             return setModes(set, request);
         } else if (statement instanceof Statement.SetConstraints set) {
             settings.anyNode();
-            runEverywhere("SET CONSTRAINTS", set.text(), request);
-            transaction.remember(set.text());
+            String sql = ConstraintModes.withIndexChecks(
+                    set.text(),
+                    context.view().get().cluster(),
+                    context.session().scope());
+            runEverywhere("SET CONSTRAINTS", sql, request);
+            transaction.remember(sql);
             return "SET CONSTRAINTS";
         }
         return null;

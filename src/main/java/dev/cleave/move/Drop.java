@@ -57,8 +57,10 @@ final class Drop {
     }
 
     private void deleteRows() {
-        // Now foreign keys pass over the rows too, which is the last thing that the caller waits for.
+        // Now foreign keys and global indexes pass over the rows too, which is the last thing that the caller waits
+        // for.
         owners.forEach(chore::updateGuards);
+        chore.persist(() -> DroppedEntries.delete(crew.term(), leg));
         chore.persist(() -> crew.ledger().hidden(leg));
         chore.awaitOlderEpochs(owners);
         for (String node : owners) {

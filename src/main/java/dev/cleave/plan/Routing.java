@@ -1,5 +1,6 @@
 package dev.cleave.plan;
 
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What the planner knows of a statement before its parameters are bound. Immutable, and shared between clients. */
@@ -20,4 +21,9 @@ public interface Routing {
      * so it is valid SQL.
      */
     Plan plan(Bindings bindings);
+
+    /** For DDL outside a transaction: what takes it back, if the cluster cannot be brought in line with it. */
+    default List<Plan.Task> undoing() {
+        return List.of();
+    }
 }

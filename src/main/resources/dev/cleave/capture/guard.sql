@@ -150,7 +150,7 @@ CROSS JOIN LATERAL (VALUES
 WHERE w.applies
 UNION ALL
 SELECT DISTINCT i.relation, w.tgname::name, w.proname::name, w.events, w.level, w.tgtype, NULL, NULL
-FROM cleave.global_index i, LATERAL (VALUES
+FROM cleave.global_index i JOIN cleave.distribution USING (relation), LATERAL (VALUES
   ('Cleave_index_' || id, 'index_' || id, 'AFTER INSERT OR UPDATE OR DELETE', 'FOR EACH ROW WHEN (cleave.makes_entries())', 29),
   ('Cleave_truncate', 'truncate_entries', 'AFTER TRUNCATE', 'FOR EACH STATEMENT', 32)
 ) w (tgname, proname, events, level, tgtype)

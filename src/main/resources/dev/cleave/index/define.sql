@@ -130,7 +130,10 @@ DECLARE
   removal CONSTANT text := format($sql$DELETE FROM %1$s WHERE ctid = ANY (ARRAY(
         SELECT ctid FROM %1$s e WHERE %2$s LIMIT missing FOR UPDATE$sql$, entries, same);
   handler CONSTANT text := format($sql$EXCEPTION WHEN unique_violation THEN
-  GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+  GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, place = SCHEMA_NAME;
+  IF place <> 'cleave_index' THEN
+    RAISE;
+  END IF;
   CALL cleave.raise_duplicate(%L, %L, %L, %L, detail, creating);$sql$, i.relation, i.name, cleave.shown_values(i),
     ARRAY(SELECT part ->> 'column' FROM jsonb_array_elements(i.description -> 'parts') part));
 BEGIN
@@ -144,6 +147,7 @@ DECLARE
   item text;
   removed int;
   detail text;
+  place text;
 BEGIN
   IF NOT cleave.is_pass(pass) THEN
     CALL cleave.refuse_pass();
@@ -170,7 +174,8 @@ BEGIN
   END LOOP;
 %3$s
 END$body$, entries, removal, CASE WHEN (i.description -> 'unique')::boolean THEN handler END,
-      CASE WHEN deferrable_check THEN ' r.pending := NOT creating;' END))
+      CASE WHEN deferrable_check THEN $sql$
+    r.pending := NOT creating AND current_setting('session_replication_role') <> 'replica';$sql$ END))
   || CASE WHEN deferrable_check THEN format($sql$
     CREATE OR REPLACE FUNCTION cleave_private.index_%s_check() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS %L;$sql$,
@@ -178,6 +183,7 @@ END$body$, entries, removal, CASE WHEN (i.description -> 'unique')::boolean THEN
 DECLARE
   creating CONSTANT boolean := false;
   detail text;
+  place text;
 BEGIN
   UPDATE %s SET pending = false WHERE ctid = NEW.ctid;
   RETURN NULL;

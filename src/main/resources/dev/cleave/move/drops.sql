@@ -41,3 +41,14 @@ BEGIN
   UPDATE cleave.move SET state = 'reopening' WHERE leg = swept AND state = 'dropping';
   PERFORM cleave.raise_epoch();
 END $$;
+
+-- On home: for each node, the statements that delete its share of the index entries of a drop's rows.
+CREATE OR REPLACE FUNCTION cleave.dropped_entries(closed int) RETURNS TABLE (node text, command text) STABLE
+BEGIN ATOMIC
+  SELECT owned.node, format('DELETE FROM %s r WHERE %s AND %s', cleave.entry_table(i.id),
+    cleave.within_source('r.position', gone.positions),
+    cleave.within_source(cleave.position_source('r', 'cleave:index', '{token}'), owned.positions))
+  FROM (SELECT keyspace, range_agg(positions) AS positions FROM cleave.open_move WHERE leg = closed GROUP BY keyspace) gone
+  JOIN cleave.distribution USING (keyspace) JOIN cleave.global_index i USING (relation),
+  (SELECT p.node, range_agg(positions) AS positions FROM cleave.partition p WHERE keyspace = 'cleave:index' GROUP BY p.node) owned;
+END;

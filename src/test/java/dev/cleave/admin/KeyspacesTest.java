@@ -146,8 +146,8 @@ class KeyspacesTest {
 
     @Test
     void aConstraintMustHoldEveryColumnOfTheKey() {
-        assertThat(ddlFailure("CREATE UNIQUE INDEX ON people (region)"))
-                .contains("does not hold column id of the shard key");
+        assertThat(ddlFailure("CREATE UNIQUE INDEX ON people (region, (people))"))
+                .contains("does not hold the shard key");
         assertThat(ddlFailure("ALTER TABLE people ADD EXCLUDE (id WITH =)")).contains("column region of the shard key");
         cluster.ddl("CREATE TABLE pets (region text, id int, owner int)");
         cluster.call("CALL cleave.shard_table('pets', 'region, id', 'geo')");

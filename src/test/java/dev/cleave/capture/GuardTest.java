@@ -120,7 +120,7 @@ class GuardTest {
                 "CALL cleave.shard_table('b', 'id', 'k')",
                 "CALL cleave.shard_table('c', 'id', 'other')",
                 "CALL cleave.replicate_table('r')");
-        assertRefused("CREATE UNIQUE INDEX ON a (x) INCLUDE (id)", "does not hold the shard key id");
+        assertRefused("ALTER TABLE b SET UNLOGGED, ADD UNIQUE (x) INCLUDE (id)", "the table is unlogged");
         assertRefused("ALTER TABLE a ADD EXCLUDE USING gist (during WITH &&)", "exclusion constraint");
         assertRefused("ALTER TABLE b ADD FOREIGN KEY (x, id) REFERENCES a (id, x)", "does not pair");
         assertRefused("ALTER TABLE c ADD FOREIGN KEY (id) REFERENCES a", "two keyspaces");

@@ -4,12 +4,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.node.NodeUrl;
+import dev.cleave.sql.Quote;
+import dev.cleave.testing.Server;
+import dev.cleave.testing.Servers;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
 import dev.cleave.wire.Backend;
+import dev.cleave.wire.DataRow;
 import dev.cleave.wire.Encoding;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
@@ -79,7 +84,169 @@ class UniqueIndexTest {
                 INSERT INTO seats VALUES ($3, 1.00)
                 INSERT INTO seats VALUES ($H, NULL)
                 BEGIN; UPDATE seats SET seat = 2 WHERE k = $H; UPDATE seats SET seat = 1 WHERE k = $2; COMMIT
+                BEGIN; SET CONSTRAINTS one_each IMMEDIATE; UPDATE seats SET seat = 2 WHERE k = $2; SELECT 'too late'
+                ROLLBACK
+                ALTER TABLE seats DROP CONSTRAINT one_each, ADD CONSTRAINT one_each UNIQUE (seat) DEFERRABLE
+                UPDATE seats SET seat = 3 - seat
+                BEGIN; SET CONSTRAINTS public.one_each DEFERRED; UPDATE seats SET seat = 2 WHERE k = $H; SELECT 'in time'
+                SET CONSTRAINTS ALL IMMEDIATE
+                ROLLBACK
                 SELECT * FROM seats ORDER BY k""");
+    }
+
+    @Test
+    void aConcurrentIndexThatTwoNodesViolateIsTakenBack() {
+        assertSame("""
+                CREATE TABLE codes (k bigint, code text)
+                CALL cleave.shard_table('codes', 'k', 'tenant')
+                INSERT INTO codes VALUES ($H, 'a'), ($2, 'a')
+                CREATE UNIQUE INDEX CONCURRENTLY by_code ON codes (code)
+                DELETE FROM codes WHERE k = $H
+                CREATE UNIQUE INDEX CONCURRENTLY again ON codes (code)
+                DROP INDEX IF EXISTS by_code
+                INSERT INTO codes VALUES ($3, 'a')
+                DROP INDEX CONCURRENTLY again
+                INSERT INTO codes VALUES ($3, 'a')""");
+    }
+
+    @Test
+    void anIndexFollowsItsColumnsAndTypes() {
+        assertSame("""
+                CREATE TYPE mood AS ENUM ('glad', 'sad'); CREATE TABLE days (k bigint, m mood, at timestamptz, n int UNIQUE, UNIQUE (m, at))
+                CALL cleave.shard_table('days', 'k', 'tenant')
+                SET datestyle = 'SQL, DMY'; SET timezone = 'Asia/Kolkata'
+                INSERT INTO days VALUES ($H, 'glad', '2026-02-03 04:05Z', 1), ($2, 'sad', '2026-02-03 04:05Z', 2)
+                ALTER TYPE mood RENAME VALUE 'glad' TO 'merry'
+                INSERT INTO days VALUES ($3, 'merry', '2026-02-03 05:05+01', 3)
+                ALTER TABLE days ALTER n TYPE int USING 0
+                ALTER TABLE days ALTER n TYPE int USING n + 1
+                INSERT INTO days (k, n) VALUES ($3, 1)
+                INSERT INTO days (k, n) VALUES ($H, 3)
+                DROP TYPE mood CASCADE
+                INSERT INTO days VALUES ($3, '2026-02-03 04:05Z', 9)
+                SELECT k, count(*) FROM days GROUP BY k ORDER BY k""");
+    }
+
+    @Test
+    void eachNativePartitionHasItsOwnIndex() {
+        assertSame("""
+                CREATE TABLE events (k bigint, id int, day int, PRIMARY KEY (id, day)) PARTITION BY LIST (day)
+                CALL cleave.shard_table('events', 'k', 'tenant')
+                CREATE TABLE monday PARTITION OF events FOR VALUES IN (1); CREATE TABLE tuesday PARTITION OF events FOR VALUES IN (2)
+                INSERT INTO events VALUES ($H, 1, 1), ($2, 1, 2), ($3, 2, 1)
+                UPDATE events SET day = 2 WHERE k = $H
+                UPDATE events SET day = 2 WHERE k = $3
+                INSERT INTO monday VALUES ($H, 2, 1)
+                INSERT INTO events VALUES ($H, 2, 2)
+                DROP TABLE tuesday; CREATE TABLE tuesday PARTITION OF events FOR VALUES IN (2)
+                INSERT INTO events VALUES ($H, 2, 2)
+                SELECT id, day, k FROM events GROUP BY id, day ORDER BY 1, 2""");
+    }
+
+    @Test
+    void triggersCascadesAndFunctionsCount() {
+        assertSame("""
+                CREATE TABLE kinds (id int PRIMARY KEY); CREATE TABLE tags (k bigint, kind int REFERENCES kinds ON DELETE CASCADE, raw text, tag text UNIQUE)
+                CREATE FUNCTION tidy() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.tag := lower(NEW.raw); RETURN NEW; END'; CREATE TRIGGER tidy BEFORE INSERT OR UPDATE ON tags FOR EACH ROW EXECUTE FUNCTION tidy(); CREATE FUNCTION tag(k bigint, raw text) RETURNS void LANGUAGE sql AS 'INSERT INTO tags VALUES (k, 2, raw)'
+                CALL cleave.replicate_table('kinds'); CALL cleave.shard_table('tags', 'k', 'tenant'); CALL cleave.route_function('tag', 'k', 'tenant')
+                INSERT INTO kinds VALUES (1), (2); INSERT INTO tags VALUES ($2, 1, 'A'), ($3, 2, 'B')
+                UPDATE tags SET raw = 'a' WHERE k = $3
+                SELECT tag($H, 'b')
+                UPDATE tags SET k = $H WHERE k = $3
+                INSERT INTO tags VALUES ($2, 2, 'b')
+                MERGE INTO tags USING (VALUES ($3)) v (k) ON tags.k = v.k WHEN NOT MATCHED THEN INSERT VALUES (v.k, 2, 'a')
+                DELETE FROM kinds WHERE id = 1
+                SELECT tag($3, 'a')
+                UPDATE tags SET raw = 'c' WHERE k = $H
+                SELECT tag($2, 'b')
+                SELECT * FROM tags ORDER BY tag""");
+    }
+
+    @Test
+    void anIndexFollowsItsTablesShape() {
+        assertSame("""
+                CREATE TABLE shapes (k bigint, other bigint, id int PRIMARY KEY); INSERT INTO shapes VALUES ($2, $3, 1), ($3, $H, 2)
+                CALL cleave.shard_table('shapes', 'k', 'tenant')
+                INSERT INTO shapes VALUES ($H, $2, 1)
+                CALL cleave.reshard_table('shapes', 'other', 'tenant')
+                INSERT INTO shapes VALUES ($H, $2, 2)
+                DELETE FROM shapes WHERE id = 2; INSERT INTO shapes VALUES ($H, $2, 2)
+                CALL cleave.unshard_table('shapes')
+                INSERT INTO shapes VALUES ($H, $2, 3)
+                SELECT * FROM shapes ORDER BY id""");
+        assertThat(cluster.node("n2")
+                        .value("SELECT count(*) FROM cleave.global_index WHERE relation = 'shapes'::regclass"))
+                .isEqualTo("0");
+    }
+
+    @Test
+    void anOrdinaryRoleLearnsNoValueAndRunsNoCodeAsASuperuser() {
+        assertSame("""
+                CREATE ROLE author; CREATE ROLE guest; CREATE SCHEMA own AUTHORIZATION author; GRANT USAGE ON SCHEMA own TO guest
+                SET ROLE author; CREATE TABLE own.secrets (k bigint, word text); GRANT INSERT ON own.secrets TO guest; CREATE FUNCTION own.humble(word text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN ASSERT current_user IN (''author'', ''guest''); RETURN word; END'; RESET ROLE
+                CALL cleave.shard_table('own.secrets', 'k', 'tenant')
+                SET ROLE author; INSERT INTO own.secrets VALUES ($2, 'a'); ALTER TABLE own.secrets ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY; CREATE POLICY blind ON own.secrets FOR INSERT WITH CHECK (true); CREATE UNIQUE INDEX ON own.secrets (own.humble(word))
+                SET ROLE guest
+                INSERT INTO own.secrets VALUES ($3, 'a')""");
+        String id = cluster.node("n2").value("SELECT max(id) FROM cleave.global_index");
+        try (Wire wire = Wire.connect(cluster.node("n2").url())) {
+            wire.rows("SET ROLE guest");
+            for (String sql : List.of(
+                    "TABLE cleave_index.entries_" + id,
+                    "SELECT cleave.take_entries('guess')",
+                    "SELECT cleave.index_" + id + "_apply(NULL, '', '{}', false)",
+                    "CALL cleave.capture_entries(" + id + ")",
+                    "SELECT cleave.follow_indexes()")) {
+                assertThat(wire.query(sql).answers()).as(sql).contains("error 42501");
+            }
+            assertThat(wire.query("INSERT INTO own.secrets VALUES (" + keys.get(1) + ", 'b')")
+                            .answers())
+                    .contains("error 0A000");
+        }
+    }
+
+    @Test
+    void ofTwoRacingInsertsOneWins() {
+        cluster.run("CREATE TABLE races (k bigint, id int UNIQUE)", "CALL cleave.shard_table('races', 'k', 'tenant')");
+        Random random = new Random(7);
+        try (Wire one = cluster.connect();
+                Wire other = cluster.connect()) {
+            for (int id = 0; id < Integer.getInteger("races", 20); id++) {
+                for (Wire wire : List.of(one, other)) {
+                    wire.query("INSERT INTO races VALUES (%d, %d)".formatted(random.nextInt(100), id))
+                            .send();
+                }
+                assertThat(Stream.of(one, other).map(wire -> wire.answers().get(0)))
+                        .containsExactlyInAnyOrder("INSERT 0 1", "error 23505");
+            }
+        }
+    }
+
+    @Test
+    void entriesTravelInBatchesAndMoveToANewNode() {
+        assertSame("""
+                CREATE TABLE many (k bigint, word text UNIQUE DEFERRABLE)
+                CALL cleave.shard_table('many', 'k', 'tenant')
+                INSERT INTO many SELECT (ARRAY[$H, $2])[n % 2 + 1], lpad(n::text, 1500, '0') FROM generate_series(1, 1600) n
+                UPDATE many SET word = lpad((word::int + 1)::text, 1500, '0')""");
+        try (Server fourth = Servers.start()) {
+            cluster.run(
+                    "CALL cleave.add_node('n4', %s)"
+                            .formatted(Quote.literal(fourth.url().textWithPassword())),
+                    "CALL cleave.move_partition('cleave:index', 1, 'n4')");
+            try {
+                assertSame("""
+                    DELETE FROM many WHERE word::int > 30
+                    INSERT INTO many SELECT $3, lpad(n::text, 1500, '0') FROM generate_series(31, 60) n
+                    INSERT INTO many VALUES ($3, lpad('2', 1500, '0'))""");
+                assertThat(cluster.run("SELECT * FROM cleave.verify()")).isEmpty();
+            } finally {
+                cluster.run("CALL cleave.drain_node('n4')", "CALL cleave.remove_node('n4')");
+            }
+        }
+        String id = cluster.node("home").value("SELECT max(id) FROM cleave.global_index");
+        assertThat(cluster.run("SELECT count(*) FROM cleave_index.entries_" + id))
+                .containsExactly("59");
     }
 
     private void assertSame(String script) {
@@ -96,14 +263,16 @@ class UniqueIndexTest {
                                 .toList()));
     }
 
-    /** The rows and errors, each after the number of its line. */
+    /** Each line's rows, or else its error, after the line's number. */
     private static List<String> outcomes(NodeUrl url, List<String> lines) {
         List<String> outcomes = new ArrayList<>();
         try (Wire wire = Wire.connect(url)) {
             for (int line = 0; line < lines.size(); line++) {
+                int before = outcomes.size();
                 wire.query(lines.get(line)).send();
                 for (Backend answer = wire.receive(); answer.type() != Backend.READY; answer = wire.receive()) {
                     if (answer.type() == Backend.ERROR) {
+                        outcomes.subList(before, outcomes.size()).clear();
                         SqlError error = answer.error(Encoding.UTF8);
                         outcomes.add(line + " "
                                 + "CMDstn"
@@ -111,7 +280,7 @@ class UniqueIndexTest {
                                         .mapToObj(field -> error.field((char) field))
                                         .toList());
                     } else if (answer.type() == Backend.DATA_ROW) {
-                        outcomes.add(line + " " + dev.cleave.wire.DataRow.texts(answer.body(), Encoding.UTF8));
+                        outcomes.add(line + " " + DataRow.texts(answer.body(), Encoding.UTF8));
                     }
                 }
             }

@@ -1,6 +1,5 @@
 package dev.cleave.plan.utility;
 
-import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Relation;
 import dev.cleave.plan.Effect;
@@ -51,9 +50,6 @@ final class ConcurrentIndexes {
             in.label();
         }
         List<Expr> elements = new ArrayList<>(in.parenthesizedList(ConcurrentIndexes::element));
-        if (unique) {
-            requireKey(table, elements);
-        }
         if (in.accept("include")) {
             elements.addAll(in.parenthesizedList(ConcurrentIndexes::element));
         }
@@ -61,7 +57,16 @@ final class ConcurrentIndexes {
         String create = new Splice(command.text)
                 .insert(namePosition, given != null ? "" : Quote.identifier(name) + ' ')
                 .apply();
-        return homeLast(List.of(dropIfExists(Quote.qualified(table.schema(), name)), create), create);
+        String drop = dropIfExists(Quote.qualified(table.schema(), name));
+        Routing routing = homeLast(List.of(drop, create), create);
+        // Two nodes may have the same value, which shows only when the global index is filled.
+        return unique && !command.residences.spreadKey(table).isEmpty()
+                ? new Undoable(
+                        routing,
+                        command.cluster.nodes().stream()
+                                .map(node -> new Plan.Task(node, drop))
+                                .toList())
+                : routing;
     }
 
     Routing drop() {
@@ -93,20 +98,6 @@ final class ConcurrentIndexes {
             in.skip();
         }
         return element;
-    }
-
-    /** Checked beforehand, because no rollback could undo the index. */
-    private void requireKey(Relation table, List<Expr> elements) {
-        List<String> columns = command.residences.spreadKey(table);
-        if (!columns.stream()
-                .allMatch(name -> elements.stream()
-                        .anyMatch(element -> element instanceof Expr.Column column
-                                && column.names().equals(List.of(name))))) {
-            String key = String.join(", ", columns);
-            throw SqlError.refusal(
-                    "a unique index on " + table.name() + " must contain its key, " + key,
-                    "Add " + key + " to the index's columns: each node can check only its own rows.");
-        }
     }
 
     private boolean exists(Relation table, String name) {
