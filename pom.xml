@@ -384,6 +384,18 @@
       </properties>
     </profile>
 
+    <profile>
+      <id>inserts</id>
+      <activation>
+        <property>
+          <name>inserts</name>
+        </property>
+      </activation>
+      <properties>
+        <benchmark.command>dev.cleave.benchmark.IndexedInserts ${inserts}</benchmark.command>
+      </properties>
+    </profile>
+
     <!-- mvn -q -Dquick -Dtorture="OPTIONS" runs the torture test. Other builds only compile it. -->
     <profile>
       <id>torture</id>

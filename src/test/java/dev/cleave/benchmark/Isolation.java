@@ -5,14 +5,9 @@ import dev.cleave.node.NodeUrl;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
 import java.util.concurrent.atomic.LongAdder;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -21,7 +16,6 @@ import picocli.CommandLine.Option;
 /** Measures what the gate and a commit across nodes cost. The two sides of each ratio run in turn, in short spells. */
 @Command(name = "isolation", mixinStandardHelpOptions = true, showDefaultValues = true)
 public final class Isolation implements Callable<Integer> {
-    private static final Duration SPELL = Duration.ofMillis(250);
 
     enum Part {
         BANK,
@@ -34,8 +28,6 @@ public final class Isolation implements Callable<Integer> {
 
     @Option(names = "--rounds", description = "Timed spells of each side, after half as many that warm up.")
     int rounds = 24;
-
-    private final ExecutorService threads = Executors.newCachedThreadPool();
 
     public static void main(String[] arguments) {
         System.exit(new CommandLine(new Isolation()).execute(arguments));
@@ -62,7 +54,6 @@ public final class Isolation implements Callable<Integer> {
             }
             return 0;
         } finally {
-            threads.shutdown();
             Folders.delete(folder);
         }
     }
@@ -76,8 +67,8 @@ public final class Isolation implements Callable<Integer> {
             throws InterruptedException, ExecutionException {
         try (Load with = new Load(gated, 1, step);
                 Load without = new Load(ungated, 1, step)) {
-            alternate(List.of(with), List.of(without));
-            print(what, with, without);
+            Load.alternate(List.of(with), List.of(without), rounds);
+            with.print(what, without);
         }
     }
 
@@ -88,9 +79,9 @@ public final class Isolation implements Callable<Integer> {
                 Load readers = new Load(gated, 2, (db, client) -> with.see(Bank.total(db)));
                 Load freeWriters = new Load(ungated, 6, (db, client) -> Bank.transfer(db));
                 Load freeReaders = new Load(ungated, 2, (db, client) -> without.see(Bank.total(db)))) {
-            alternate(List.of(writers, readers), List.of(freeWriters, freeReaders));
-            print("bank's readers, against no gate", readers, freeReaders);
-            print("bank's writers, against no gate", writers, freeWriters);
+            Load.alternate(List.of(writers, readers), List.of(freeWriters, freeReaders), rounds);
+            readers.print("bank's readers, against no gate", freeReaders);
+            writers.print("bank's writers, against no gate", freeWriters);
             System.out.printf("  torn reads: %s, against %s%n", with, without);
         }
     }
@@ -106,30 +97,10 @@ public final class Isolation implements Callable<Integer> {
                             List.of(router),
                             clients,
                             (db, i) -> Bank.transfer(db, here.get(i), here.get(clients + i)))) {
-                alternate(List.of(two), List.of(one));
-                print("two nodes, against one; clients: " + clients, two, one);
+                Load.alternate(List.of(two), List.of(one), rounds);
+                two.print("two nodes, against one; clients: " + clients, one);
             }
         }
-    }
-
-    private void alternate(List<Load> one, List<Load> other) throws InterruptedException, ExecutionException {
-        for (int round = -rounds / 2; round < rounds; round++) {
-            for (List<Load> side : round % 2 == 0 ? List.of(one, other) : List.of(other, one)) {
-                List<Callable<Boolean>> clients = new ArrayList<>();
-                for (Load load : side) {
-                    clients.addAll(load.spell(SPELL, round >= 0));
-                }
-                for (Future<Boolean> client : threads.invokeAll(clients)) {
-                    client.get();
-                }
-            }
-        }
-    }
-
-    private static void print(String what, Load measured, Load against) {
-        System.out.printf(
-                "%-44s %9.0f %9.0f %6.2f%n",
-                what, measured.perSecond(), against.perSecond(), measured.perSecond() / against.perSecond());
     }
 
     private static final class Audit {
