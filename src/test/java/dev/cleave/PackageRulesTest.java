@@ -23,10 +23,10 @@ class PackageRulesTest {
             Set.of("model", "balance"),
             Set.of("plan", "node", "heat"),
             Set.of("catalog", "session"),
-            Set.of("transaction"),
+            Set.of("transaction", "relay"),
             Set.of("capture"),
             Set.of("execute", "move"),
-            Set.of("admin"),
+            Set.of("admin", "outbox"),
             Set.of("router", "console", "embedded"),
             Set.of("cli"));
     private static final JavaClasses CLASSES = new ClassFileImporter()

@@ -55,6 +55,8 @@ public final class Administration implements Routines, AutoCloseable {
                             "replicate_table",
                             "route_function",
                             "unroute_function",
+                            "retry_message",
+                            "drop_message",
                             "mark_local",
                             "unmark_local"))
             .collect(Collectors.toUnmodifiableSet());
@@ -95,6 +97,9 @@ public final class Administration implements Routines, AutoCloseable {
     public void before(Set<String> cleaveRoutines, ClusterSql sql, Cluster cluster, boolean inTransactionBlock) {
         if (!Collections.disjoint(cleaveRoutines, OVER_COUNTS)) {
             statements.flush();
+        }
+        if (cleaveRoutines.contains("outbox")) {
+            set(sql, "gathered_outbox", Packed.write(Messages.gather(catalog, sql)));
         }
         if (Collections.disjoint(cleaveRoutines, PROCEDURES)
                 && Collections.disjoint(cleaveRoutines, GATHERING_FUNCTIONS)) {
@@ -155,6 +160,8 @@ public final class Administration implements Routines, AutoCloseable {
                 sequels.add(sequel(caller -> Merging.run(catalog, caller, merge)));
             } else if (request instanceof Request.Drop drop) {
                 sequels.add(sequel(caller -> new Dropping(catalog, caller, drop).run()));
+            } else if (request instanceof Request.Message message) {
+                Messages.settle(sql, message);
             } else if (request instanceof Request.Cancel cancel) {
                 sequels.add(sequel(caller -> new Watch(catalog, caller).awaitCancelled(cancel.moves())));
             }

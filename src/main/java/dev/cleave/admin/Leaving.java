@@ -40,8 +40,10 @@ final class Leaving {
                             "(state = 'cleaning' OR cancel_requested) AND %s IN (source, target)"
                                     .formatted(literal(node)),
                             "waiting for the node's strays to be deleted");
+            Messages.awaitNone(catalog, caller, node);
         } else {
-            caller.tell("node \"%s\" does not answer, and is removed as it is".formatted(node));
+            caller.tell("node \"%s\" does not answer, and is removed as it is, with any messages that it holds"
+                    .formatted(node));
         }
         try (Steps steps = new Steps(catalog, caller)) {
             List<String> witnesses = steps.read(this::witnesses);
@@ -75,6 +77,7 @@ final class Leaving {
         home.run("CALL cleave.hold_replicated_writes()");
         if (leaving != null) {
             requireNonePrepared(leaving, "true", "node \"%s\" has a prepared transaction".formatted(node));
+            leaving.run("CALL cleave.close_outbox()");
         }
         for (String other : witnesses) {
             requireNonePrepared(

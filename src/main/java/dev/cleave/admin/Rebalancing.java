@@ -8,6 +8,7 @@ import static java.util.stream.Collectors.joining;
 import dev.cleave.admin.Survey.Change;
 import dev.cleave.capture.OtherNodes;
 import dev.cleave.capture.SchemaChange;
+import dev.cleave.capture.SendOrder;
 import dev.cleave.capture.Sequences;
 import dev.cleave.catalog.Catalog;
 import dev.cleave.catalog.Packed;
@@ -62,6 +63,9 @@ final class Rebalancing {
             }
         }
         new Rebalancing(catalog, caller, goal, request.pace()).run();
+        if (drained != null && request.pace().waits()) {
+            Messages.awaitNone(catalog, caller, drained);
+        }
     }
 
     void run() {
@@ -159,7 +163,11 @@ final class Rebalancing {
 
         if (!placed.isEmpty()) {
             String facts = "CALL cleave.adopt_facts(" + literal(home.value("SELECT cleave.facts('{}')")) + ")";
-            OtherNodes.of(sql).forEach(node -> sql.on(node).run(facts));
+            List<NodeSql> nodes =
+                    new ArrayList<>(OtherNodes.of(sql).stream().map(sql::on).toList());
+            nodes.forEach(node -> node.run(facts));
+            nodes.add(home);
+            SendOrder.handOver(nodes, nodes);
         }
         if (!placed.isEmpty() || !spreadKeyspaces(home).equals(spreadBefore)) {
             SchemaChange schemaChange = new SchemaChange(catalog);

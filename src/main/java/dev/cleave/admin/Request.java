@@ -4,6 +4,7 @@ import com.fasterxml.jackson.annotation.JsonSubTypes;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import dev.cleave.partition.Position;
 import java.math.BigDecimal;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** What a procedure has left for the router to do. */
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(value = Request.Split.class, name = "split_partition"),
     @JsonSubTypes.Type(value = Request.Merge.class, name = "merge_partitions"),
     @JsonSubTypes.Type(value = Request.Drop.class, name = "drop_partitions_before"),
+    @JsonSubTypes.Type(value = Request.Message.class, name = "message"),
     @JsonSubTypes.Type(value = Request.Cancel.class, name = "cancel")
 })
 sealed interface Request {
@@ -82,6 +84,9 @@ sealed interface Request {
 
     /** Drop the partitions that end at or before the position. */
     record Drop(String keyspace, Position position) implements Request {}
+
+    /** Retry or drop a message of the outbox. */
+    record Message(String node, UUID id, boolean again) implements Request {}
 
     /** Wait until these moves, given as the text of an array, have been given up. */
     record Cancel(String moves) implements Request {}

@@ -24,7 +24,7 @@ public final class Installer {
     /** For each format, the scripts that make it from the one before. Those of a released format never change. */
     private static final List<List<String>> FORMATS = List.of(
             List.of("map", "routers", "moves", "capture"), // 1
-            List.of("gate", "indexes", "notifications", "returns", "waits") // 2
+            List.of("gate", "indexes", "notifications", "returns", "waits", "outbox") // 2
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */
@@ -83,7 +83,12 @@ public final class Installer {
             "transaction/decisions",
             "transaction/snapshots",
             "transaction/notifications",
+            "outbox/delivery",
+            "outbox/order",
+            "outbox/send",
+            "outbox/inspect",
             "catalog/closing",
+            "outbox/grants",
             "catalog/routine-grants",
             "catalog/table-grants");
 

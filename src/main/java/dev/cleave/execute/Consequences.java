@@ -59,7 +59,7 @@ final class Consequences {
     /** Whether the statement has nothing for this class to do. */
     static boolean areNone(Effects effects) {
         for (Effect effect : effects.flags()) {
-            if (effect != Effect.WRITES && effect != Effect.READS_CLOCK) {
+            if (effect != Effect.WRITES && effect != Effect.READS_CLOCK && effect != Effect.SENDS) {
                 return false;
             }
         }
@@ -71,7 +71,15 @@ final class Consequences {
         return services.schemaChange().begin(transaction, effects.cleaveRoutines());
     }
 
+    /** The hot path does this much too. */
+    static void expectMessages(Effects effects, Context context) {
+        if (effects.has(Effect.SENDS)) {
+            context.transaction().afterCommit(context.services().outbox()::wake);
+        }
+    }
+
     void before(Effects effects, Cluster cluster) {
+        expectMessages(effects, context);
         if (effects.has(Effect.PINS_HOME) || effects.has(Effect.CHANGES_TEMPORARY_SCHEMA)) {
             Channel client = context.client().channel();
             context.session().connections().pin(transaction.join(Cluster.HOME, Use.CONTROL), client::close);

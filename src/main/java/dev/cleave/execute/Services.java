@@ -9,6 +9,7 @@ import dev.cleave.catalog.Catalog;
 import dev.cleave.execute.listen.Switchboard;
 import dev.cleave.execute.ship.Depot;
 import dev.cleave.heat.StatementCounts;
+import dev.cleave.relay.Relays;
 import dev.cleave.transaction.Exporters;
 
 /** What all clients of one router share. */
@@ -24,5 +25,6 @@ public record Services(
         StatementCounts counts,
         Departures departures,
         Switchboard switchboard,
+        Relays outbox,
         Depot depot,
         Exporters exporters) {}

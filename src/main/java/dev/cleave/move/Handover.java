@@ -2,8 +2,10 @@ package dev.cleave.move;
 
 import static dev.cleave.model.Cluster.HOME;
 
+import dev.cleave.capture.SendOrder;
 import dev.cleave.move.Freezer.Frozen;
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -138,6 +140,7 @@ final class Handover {
                     source.run(
                             "SET LOCAL synchronous_commit = off; CALL cleave.release_leg(%d)".formatted(leg.number()));
                 }
+                SendOrder.handOver(List.of(source), List.of(target));
                 accepted = true;
                 target.commit();
             }

@@ -18,6 +18,8 @@ public enum Effect {
     TAKES_ADVISORY_LOCK,
     /** Makes PREPARE TRANSACTION fail on its node, as temporary tables do. */
     CANNOT_PREPARE,
+    /** Calls {@code cleave.send}, so the relay has work once the transaction commits. */
+    SENDS,
     /** Sends a notification. */
     NOTIFIES,
     /** Notifies in a way that the router cannot pass to another node, so that its own node cannot prepare. */

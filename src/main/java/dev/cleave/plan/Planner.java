@@ -9,6 +9,7 @@ import dev.cleave.plan.bind.Context;
 import dev.cleave.plan.bind.Site;
 import dev.cleave.plan.reach.DoBlocks;
 import dev.cleave.plan.reach.Footprint;
+import dev.cleave.plan.reach.MessageCall;
 import dev.cleave.plan.reach.Reach;
 import dev.cleave.plan.utility.CreateAs;
 import dev.cleave.plan.utility.Declarations;
@@ -43,7 +44,8 @@ public final class Planner {
     public static Routing route(Statement statement, Cluster cluster, Scope scope) {
         Context context = new Context(cluster, scope);
         if (statement instanceof Statement.Dml dml) {
-            return Strategies.of(Analysis.of(dml.text(), dml.tree(), context), dml.tree());
+            Routing message = MessageCall.of(dml, context);
+            return message != null ? message : Strategies.of(Analysis.of(dml.text(), dml.tree(), context), dml.tree());
         } else if (statement instanceof Statement.Declare declare) {
             return Declarations.route(declare, context);
         } else if (statement instanceof Statement.CreateAs create) {

@@ -120,6 +120,7 @@ public final class Routed implements Routing {
         if (node != null) {
             return node;
         }
-        return analysis.footprint.prefersHome ? Cluster.HOME : preferred;
+        // A message is recorded on the node that its transaction already uses.
+        return analysis.footprint.prefersHome && !effects.has(Effect.SENDS) ? Cluster.HOME : preferred;
     }
 }

@@ -17,6 +17,8 @@ import dev.cleave.execute.ship.Depot;
 import dev.cleave.node.Dialer;
 import dev.cleave.node.Pools;
 import dev.cleave.node.Transport;
+import dev.cleave.outbox.Deliveries;
+import dev.cleave.relay.Relays;
 import dev.cleave.session.Client;
 import dev.cleave.transaction.Exporters;
 import dev.cleave.transaction.Gate;
@@ -51,6 +53,8 @@ public final class Router implements AutoCloseable {
     private final Deadlocks deadlocks;
     private final Exporters exporters;
     private final Switchboard switchboard;
+    private final Relays outbox;
+    private final Deliveries deliveries;
 
     private Router(
             EventLoopGroup loops,
@@ -59,7 +63,11 @@ public final class Router implements AutoCloseable {
             Recovery recovery,
             Deadlocks deadlocks,
             Switchboard switchboard,
-            Exporters exporters) {
+            Exporters exporters,
+            Relays outbox,
+            Deliveries deliveries) {
+        this.outbox = outbox;
+        this.deliveries = deliveries;
         this.loops = loops;
         this.workers = workers;
         this.listener = listener;
@@ -96,6 +104,7 @@ public final class Router implements AutoCloseable {
                 () -> traffic.usageOf(catalog.current()).oldestEpoch());
         Switchboard switchboard = new Switchboard(catalog, node -> dialer.connectAsAdministrator(loops.next(), node));
         Exporters exporters = new Exporters(catalog);
+        Relays outbox = new Relays(catalog, "outbox");
         Services services = new Services(
                 catalog,
                 new Epochs(catalog),
@@ -108,6 +117,7 @@ public final class Router implements AutoCloseable {
                 administration.statementCounts(),
                 new Departures(catalog),
                 switchboard,
+                outbox,
                 new Depot(options.shipping()),
                 exporters);
         Workers workers = new Workers();
@@ -168,8 +178,24 @@ public final class Router implements AutoCloseable {
                                             bound.cause().getMessage()))
                     .withHint("Stop the program that uses the port, or choose another with --listen.");
         }
+        Pools relayPools = new Pools(
+                loops.next(),
+                dialer,
+                options.poolSize(),
+                options.poolTimeout(),
+                () -> catalog.current().loginsVersion());
+        Deliveries deliveries = new Deliveries(catalog, new InnerSessions(shared, relayPools, transport));
+        outbox.start(deliveries::from);
         return new Router(
-                loops, workers, bound.channel(), new Recovery(catalog), shared.deadlocks(), switchboard, exporters);
+                loops,
+                workers,
+                bound.channel(),
+                new Recovery(catalog),
+                shared.deadlocks(),
+                switchboard,
+                exporters,
+                outbox,
+                deliveries);
     }
 
     public InetSocketAddress address() {
@@ -179,6 +205,8 @@ public final class Router implements AutoCloseable {
     /** Drops all clients. Nodes roll back what was open, and any router's recovery finishes what was prepared. */
     @Override
     public void close() {
+        outbox.close();
+        deliveries.close();
         recovery.close();
         deadlocks.close();
         exporters.close();

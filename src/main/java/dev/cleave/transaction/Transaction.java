@@ -46,6 +46,7 @@ public final class Transaction implements ClusterSql {
     private boolean autocommit;
     private boolean leavesState;
     private boolean namesTables;
+    private @Nullable Consumer<String> afterCommit;
     private long number;
     private long epoch;
 
@@ -252,6 +253,11 @@ public final class Transaction implements ClusterSql {
         }
     }
 
+    /** If the transaction commits, the action is given each of its nodes. It must not wait, and replaces any other. */
+    public void afterCommit(Consumer<String> action) {
+        afterCommit = action;
+    }
+
     /** Notes a LISTEN or UNLISTEN, for whoever commits. */
     public void changeChannels(Statement.Listen statement) {
         journal.addChannelChange(statement);
@@ -385,6 +391,9 @@ public final class Transaction implements ClusterSql {
         if (!journal.lasting().equals(session.committedSettings())) {
             distrustConnections();
         }
+        if (afterCommit != null) {
+            nodes().forEach(afterCommit);
+        }
         participants.release("COMMIT");
         if (chain) {
             keepModesFromNewDefaults();
@@ -444,6 +453,7 @@ public final class Transaction implements ClusterSql {
         leavesState = false;
         outbox.clear();
         isolation.dropCut();
+        afterCommit = null;
         epoch = 0;
         number++;
     }

@@ -50,6 +50,19 @@ public final class Scram {
                     ScramFunctions.clientKey(SCRAM_SHA_256, salted),
                     ScramFunctions.serverKey(SCRAM_SHA_256, salted));
         }
+
+        /** As {@code pg_authid} stores it. */
+        public String verifier() {
+            return MECHANISM
+                    + '$'
+                    + salt.iterations()
+                    + ':'
+                    + salt.salt()
+                    + '$'
+                    + encode(ScramFunctions.storedKey(SCRAM_SHA_256, client))
+                    + ':'
+                    + encode(server);
+        }
     }
 
     /** What PostgreSQL stores of a password. */

@@ -23,6 +23,9 @@ final class Aftermath {
         Server home = arena.node("home");
         awaitNone("home", "SELECT 'a move', id, state, remark FROM cleave.open_move");
         for (String node : Arena.NODES) {
+            awaitNone(node, "SELECT 'a message', id, error FROM cleave.message");
+        }
+        for (String node : Arena.NODES) {
             awaitNone(node, """
                     SELECT 'an open transaction', state, query FROM pg_stat_activity
                     WHERE backend_type = 'client backend' AND xact_start < now() - interval '1 s'""");

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.core.type.TypeReference;
 import dev.cleave.capture.Indexes;
+import dev.cleave.capture.SendOrder;
 import dev.cleave.catalog.Packed;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
@@ -134,6 +135,7 @@ final class Attempt {
         String facts = job.text(home, "cleave.facts(cleave.reshaped_tables(id)::oid[])");
         nodes.others().forEach(node -> nodes.on(node).run("CALL cleave.adopt_facts(%s)".formatted(literal(facts))));
         List<String> unfilled = "t".equals(home.value(Indexes.OUTDATED)) ? indexes.follow(nodes) : List.of();
+        SendOrder.handOver(nodes.all(), nodes.all());
         onAll("CALL cleave.close_tables()");
         indexes.fill(nodes, unfilled);
     }

@@ -144,6 +144,11 @@ public final class Reach {
         if (Cargo.isConversion(routine)) {
             return;
         }
+        if (routine.schema().equals(Context.CLEAVE) && routine.name().equals("send")) {
+            footprint.add(Effect.WRITES);
+            footprint.add(Effect.SENDS);
+            return;
+        }
         footprint.prefersHome = true;
         if (routine.schema().equals(Context.CLEAVE)) {
             footprint.cleaveRoutines.add(routine.name());

@@ -1,7 +1,5 @@
 package dev.cleave.plan.utility;
 
-import com.ongres.scram.common.ScramFunctions;
-import com.ongres.scram.common.ScramMechanism;
 import dev.cleave.error.SqlError;
 import dev.cleave.plan.Routing;
 import dev.cleave.sql.Quote;
@@ -60,9 +58,6 @@ final class RoleCommands {
     private static String verifier(String password) {
         Base64.Encoder base64 = Base64.getEncoder();
         Scram.Salt salt = new Scram.Salt(base64.encodeToString(Scram.random(SALT_BYTES)), ITERATIONS);
-        Scram.Keys keys = Scram.Keys.of(password, salt);
-        byte[] storedKey = ScramFunctions.storedKey(ScramMechanism.SCRAM_SHA_256, keys.client());
-        return "SCRAM-SHA-256$" + ITERATIONS + ':' + salt.salt() + '$' + base64.encodeToString(storedKey) + ':'
-                + base64.encodeToString(keys.server());
+        return Scram.Keys.of(password, salt).verifier();
     }
 }

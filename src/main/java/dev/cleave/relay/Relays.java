@@ -1,0 +1,82 @@
+package dev.cleave.relay;
+
+import dev.cleave.catalog.Catalog;
+import dev.cleave.error.SqlError;
+import dev.cleave.node.NodeSql;
+import dev.cleave.node.NodeUrl;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** This router's share in one duty: a {@link Post} for each node of the cluster. */
+public final class Relays implements AutoCloseable {
+    private static final Logger LOG = LoggerFactory.getLogger(Relays.class);
+    private static final long FOLLOW_MILLIS = 200;
+
+    private final Catalog catalog;
+    private final String name;
+    private final Map<String, Post> posts = new ConcurrentHashMap<>();
+    private final ScheduledExecutorService follower =
+            Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("cleave-relays", true));
+    private boolean closed;
+
+    /** The name tells this duty's leases from those of others. */
+    public Relays(Catalog catalog, String name) {
+        this.catalog = catalog;
+        this.name = name;
+    }
+
+    /**
+     * Starts to watch the nodes.
+     *
+     * @param duties is given a node's name, and an administrator's connection that threads may share. What runs there
+     *     must be safe to run twice.
+     */
+    public void start(BiFunction<String, NodeSql, Duty> duties) {
+        follower.scheduleWithFixedDelay(() -> follow(duties), 0, FOLLOW_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    /** A commit may have left work on the node. From any thread, and without waiting. */
+    public void wake(String node) {
+        Post post = posts.get(node);
+        if (post != null) {
+            post.wake();
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        closed = true;
+        follower.shutdownNow();
+        posts.values().forEach(Post::close);
+    }
+
+    private synchronized void follow(BiFunction<String, NodeSql, Duty> duties) {
+        if (closed) {
+            return;
+        }
+        List<String> nodes = catalog.current().nodes();
+        try {
+            for (Map.Entry<String, Post> known : posts.entrySet()) {
+                if (!nodes.contains(known.getKey()) || !known.getValue().leadsTo(catalog.url(known.getKey()))) {
+                    posts.remove(known.getKey());
+                    known.getValue().close();
+                }
+            }
+            for (String node : nodes) {
+                NodeUrl url = catalog.url(node);
+                posts.computeIfAbsent(
+                        node, absent -> new Post(name, node, url, catalog.routerId(), sql -> duties.apply(node, sql)));
+            }
+        } catch (SqlError gone) {
+            LOG.debug("The nodes have changed meanwhile: {}", gone.toString());
+        }
+    }
+}
