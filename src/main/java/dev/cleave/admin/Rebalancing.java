@@ -135,6 +135,8 @@ final class Rebalancing {
                         .toList());
         Groundwork groundwork = new Groundwork(steps, Steps::lockSchema);
         groundwork.addTriggers(premise);
+        // The triggers now see every change, so this needs no lock, and spares record() the scan.
+        steps.run(sql -> sql.on(HOME).run("CALL cleave.check_links()"));
         groundwork.leaseSequences(premise, new Sequences(catalog));
     }
 

@@ -24,7 +24,7 @@ public final class Installer {
     /** For each format, the scripts that make it from the one before. Those of a released format never change. */
     private static final List<List<String>> FORMATS = List.of(
             List.of("map", "routers", "moves", "capture"), // 1
-            List.of("gate", "indexes", "notifications", "returns", "waits", "outbox") // 2
+            List.of("gate", "indexes", "links", "notifications", "returns", "waits", "outbox") // 2
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */
@@ -42,9 +42,11 @@ public final class Installer {
             "capture/seal",
             "move/armed-guard",
             "index/wanted",
+            "move/rows",
+            "capture/links",
+            "capture/rivals",
             "capture/guard",
             "move/steps",
-            "move/rows",
             "move/drops",
             "capture/constraints",
             "capture/reconcile",

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,8 +18,16 @@ final class BulkCopy {
 
     private static final long CHUNK_NANOS = Duration.ofSeconds(2).toNanos();
     private static final Duration AFTER_CONFLICT = Duration.ofMillis(200);
+
+    /** For a contested table, whose rows each lock their values against the target's clients until they commit. */
+    private static final int BATCH_ROWS = 200;
+
+    private static final int BATCH_BYTES = 1 << 20;
     private static final int PACE_BYTES = 16 << 10;
     private static final long ROWS_WORTH_ANALYSING = 1000;
+
+    /** A crash ends the attempt anyway, and the first round's commit flushes all before it. */
+    private static final String SETTINGS = "SET LOCAL synchronous_commit = off; " + Inlet.USUAL_SEARCH_PATH;
 
     private final Pass pass;
     private final Table table;
@@ -82,7 +92,7 @@ final class BulkCopy {
     }
 
     private void commit() {
-        if (deliveries.values().stream().anyMatch(delivery -> delivery.open)) {
+        if (deliveries.values().stream().anyMatch(delivery -> delivery.open || !delivery.batch.isEmpty())) {
             pass.reach(PausePoint.COPYING);
         }
         deliveries.values().forEach(Delivery::commit);
@@ -95,6 +105,8 @@ final class BulkCopy {
         private final Leg leg;
         private final MoverConnection target;
         private final Inlet inlet;
+        private final List<byte[]> batch = new ArrayList<>();
+        private int batchBytes;
         private boolean open;
         private long rows;
 
@@ -105,16 +117,26 @@ final class BulkCopy {
         }
 
         void write(byte[] bytes, int start) {
+            rows++;
+            if (table.contested()) {
+                batch.add(Arrays.copyOfRange(bytes, start, bytes.length));
+                batchBytes += bytes.length;
+                if (batch.size() == BATCH_ROWS || batchBytes >= BATCH_BYTES) {
+                    commit();
+                }
+                return;
+            }
             if (!open) {
-                // A crash ends the attempt anyway, and the first round's commit flushes all before it.
-                target.begin("SET LOCAL synchronous_commit = off; " + Inlet.USUAL_SEARCH_PATH);
+                target.begin(SETTINGS);
                 open = true;
             }
             inlet.write(bytes, start);
-            rows++;
         }
 
         void commit() {
+            while (!batch.isEmpty()) {
+                tryBatch();
+            }
             if (open) {
                 inlet.flush();
                 while (!"t".equals(target.value("SELECT cleave.try_to_admit_strays(%d)".formatted(leg.number())))) {
@@ -124,6 +146,27 @@ final class BulkCopy {
                 pass.setRemark(null);
                 target.commit();
                 open = false;
+            }
+        }
+
+        /** Meeting a client's lock costs only the batch. */
+        private void tryBatch() {
+            try {
+                target.begin("%s; CALL cleave.admit_strays(%d)".formatted(SETTINGS, leg.number()));
+                try (Inlet attempt = new Inlet(target, table)) {
+                    batch.forEach(row -> attempt.write(row, 0));
+                }
+                target.commit();
+                batch.clear();
+                batchBytes = 0;
+                pass.setRemark(null);
+            } catch (RuntimeException e) {
+                if (!Errors.isConflict(e)) {
+                    throw e;
+                }
+                target.rollback();
+                pass.setRemark(Errors.waitOf(e));
+                pass.sleep(AFTER_CONFLICT);
             }
         }
 

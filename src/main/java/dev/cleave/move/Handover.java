@@ -33,6 +33,7 @@ final class Handover {
     /** Once the target may have committed, the try cannot be repeated. */
     private boolean accepted;
 
+    private boolean contested;
     private Duration pause = Duration.ZERO;
 
     Handover(Crew crew, Pass pass, Leg leg, Round round, long mostEntries) {
@@ -60,7 +61,9 @@ final class Handover {
         try {
             obstacle = crew.term().borrow(HOME, home -> handOver(home, prepare(home, catchUp), budget))
                     ? null
-                    : "waits for a moment without a long or large write to its tables";
+                    : contested
+                            ? "waits for a row on the target to give up a unique value that a moving row has too"
+                            : "waits for a moment without a long or large write to its tables";
         } catch (RuntimeException e) {
             boolean homeIsDown = Errors.isOutage(e) && !source.raised(e) && !target.raised(e);
             if (accepted || !(Errors.isConflict(e) || homeIsDown)) {
@@ -111,7 +114,7 @@ final class Handover {
             }
             pass.reach(PausePoint.ACCEPTED);
             commit(home, Duration.ofNanos(System.nanoTime() - started));
-            if (scope.hasReplicatedParents()) {
+            if (scope.judgesStrays()) {
                 crew.tryNow(source::commit);
             }
             return true;
@@ -135,8 +138,10 @@ final class Handover {
             pass.reach(PausePoint.CLOSED);
             pass.shape().requireSameStamp(leg.source(), source);
             pass.shape().requireSameStamp(leg.target(), target);
-            if (pass.courtesy().during(() -> round.apply(mostEntries)) <= mostEntries) {
-                if (scope.hasReplicatedParents()) {
+            boolean applied = pass.courtesy().during(() -> round.apply(mostEntries)) <= mostEntries;
+            contested = applied && round.hasPutOffRows();
+            if (applied && !contested) {
+                if (scope.judgesStrays()) {
                     source.run(
                             "SET LOCAL synchronous_commit = off; CALL cleave.release_leg(%d)".formatted(leg.number()));
                 }

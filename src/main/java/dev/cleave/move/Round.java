@@ -64,13 +64,19 @@ final class Round {
         return entries;
     }
 
+    /** Whether the target still lacks rows, because rows that it owns hold their unique values. */
+    boolean hasPutOffRows() {
+        return tables.stream().anyMatch(Table::contested)
+                && target.value("SELECT 1 FROM cleave.move_log WHERE leg = %d LIMIT 1".formatted(leg.number())) != null;
+    }
+
     /** Ends both transactions, if they are open. */
     void rollBack() {
         source.rollback();
         target.rollback();
     }
 
-    /** The target logs the strays that a cascade from a replicated table has changed there. */
+    /** The target logs the strays that it has changed, evicted or put off. */
     private void forwardTargetsLog() {
         String take = """
                 DELETE FROM cleave.move_log

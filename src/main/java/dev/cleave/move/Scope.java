@@ -12,8 +12,9 @@ import java.util.Set;
  * What a leg's handover holds still.
  *
  * @param hasReplicatedParents whether a foreign key leads from the keyspace to a replicated table
+ * @param judgesStrays whether any constraint can meet the keyspace's strays, so that the source must know them at once
  */
-record Scope(Freeze freeze, boolean hasReplicatedParents) {
+record Scope(Freeze freeze, boolean hasReplicatedParents, boolean judgesStrays) {
     /** Whether any such key cascades; NULL if there is none. */
     private static final String CASCADES = """
             SELECT bool_or(confupdtype IN ('c', 'n', 'd') OR confdeltype IN ('c', 'n', 'd')) FROM pg_constraint
@@ -24,6 +25,8 @@ record Scope(Freeze freeze, boolean hasReplicatedParents) {
     private static final String TABLES =
             "SELECT relation::int FROM cleave.distribution WHERE keyspace = %s OR keyspace IS NULL AND %s";
 
+    private static final String KEYLESS = "SELECT 1 FROM cleave.keyless_index WHERE keyspace = %s LIMIT 1";
+
     static Scope of(NodeSql home, Leg leg) {
         String cascades = home.value(CASCADES.formatted(literal(leg.keyspace())));
         boolean hasReplicatedParents = cascades != null;
@@ -32,6 +35,7 @@ record Scope(Freeze freeze, boolean hasReplicatedParents) {
                 .collect(toSet());
         return new Scope(
                 new Freeze(tables, "t".equals(cascades) ? null : leg.source(), Freeze.Reads.HELD),
-                hasReplicatedParents);
+                hasReplicatedParents,
+                hasReplicatedParents || home.value(KEYLESS.formatted(literal(leg.keyspace()))) != null);
     }
 }

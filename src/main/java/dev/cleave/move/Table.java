@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param columns those that are not generated
  * @param indexed the columns by which an index finds rows: see {@code cleave.row_key}
  * @param hasKey whether they tell each row from all others
+ * @param contested whether a unique index lacks the shard key, so that its strays can collide with other rows
  * @param version changes with that index, and with the enums and composite types of the columns
  * @param obstacle why its rows cannot move
  */
@@ -31,6 +32,7 @@ record Table(
         List<String> columns,
         List<Indexed> indexed,
         boolean hasKey,
+        boolean contested,
         String version,
         @Nullable String obstacle) {
     /** Without a key, an identity starts with the row's position and digest. */

@@ -13,6 +13,7 @@ link AS (
   SELECT k.conname, k.conrelid::regclass AS child, k.confrelid::regclass AS parent,
     coalesce(c.kind, 'plain') AS child_kind, coalesce(p.kind, 'plain') AS parent_kind,
     c.spread IS TRUE OR p.spread IS TRUE AS spread, c.keyspace = p.keyspace AS together,
+    k.confkey @> p.key_numbers AS to_key,
     NOT EXISTS (SELECT * FROM unnest(c.key_numbers, p.key_numbers) EXCEPT SELECT * FROM unnest(k.conkey, k.confkey)) AS on_key,
     cleave.quote_names(c.key_names) AS child_key, cleave.quote_names(p.key_names) AS parent_key,
     cardinality(c.key_names) = 1 AS one_column,
@@ -35,7 +36,8 @@ FROM link, LATERAL (VALUES
   (spread AND child_kind = 'sharded' AND parent_kind = 'sharded' AND NOT together,
     'joins two keyspaces',
     'Put both tables in one keyspace, or drop the constraint.'),
-  (spread AND together AND NOT on_key,
+  -- Unlike a cleave.link, it is there to name other keys than the child's own.
+  (spread AND together AND to_key AND NOT on_key,
     'does not pair the shard keys',
     format('Make its %s refer to %s, or drop the constraint.',
       CASE WHEN one_column THEN 'column ' ELSE 'columns ' END || child_key, parent_key)),
@@ -125,6 +127,8 @@ BEGIN
     SELECT 'table', relation::text, conname FROM moving JOIN pg_constraint ON conrelid = relation
     WHERE NOT convalidated AND contype IN ('c', 'n') AND coninhcount = 0
     UNION ALL
+    SELECT 'table', child::text, name FROM cleave.link WHERE keyspace = ANY (keyspaces) AND NOT validated
+    UNION ALL
     SELECT 'domain', contypid::regtype::text, conname FROM pg_constraint
     WHERE NOT convalidated AND contypid <> 0 AND contypid IN (SELECT cleave.types_in(relation) FROM moving))
   SELECT
@@ -136,4 +140,5 @@ BEGIN
   IF problems IS NOT NULL THEN
     PERFORM cleave.refuse(problems, remedies);
   END IF;
+  CALL cleave.require_visible_rivals(keyspaces);
 END $$;

@@ -10,7 +10,7 @@ RETURN cleave.refuse(
 -- of them. Under a list that is so from the start, as a value may be in no group.
 CREATE OR REPLACE VIEW cleave.accepted AS
 SELECT keyspace, spread OR k.scheme = 'list' AS guarded, t.any_leg, s.positions + coalesce(t.accepted, '{}') AS positions,
-  t.accepted AS changing_hands
+  t.accepted AS changing_hands, spread
 FROM cleave.share s JOIN cleave.keyspace k ON k.name = s.keyspace LEFT JOIN (
   SELECT keyspace, true AS any_leg, range_agg(positions) FILTER (WHERE role IN ('leaving', 'arrived')) AS accepted
   FROM cleave.transit GROUP BY keyspace) t USING (keyspace);
@@ -96,7 +96,7 @@ END $$;
 
 CREATE OR REPLACE VIEW cleave.own_trigger AS
 SELECT t.tgrelid::regclass AS relation, t.tgname, t.tgtype, p.proname, CASE WHEN p.prosecdef THEN p.prosrc ELSE '' END AS prosrc,
-  t.tgenabled = 'A' AND cardinality(t.tgattr::int2[]) = 0 AND CASE WHEN p.proname ~ '^guard_[0-9]'
+  t.tgenabled = 'A' AND cardinality(t.tgattr::int2[]) = 0 AND CASE WHEN p.proname ~ '^(guard|links)_[0-9]|^drop_stray_children$'
     THEN starts_with(t.tgqual::text, format('{FUNCEXPR :funcid %s ', 'cleave.is_client'::regproc::oid)) IS TRUE
     WHEN p.proname ~ '^index_[0-9]'
     THEN starts_with(t.tgqual::text, format('{FUNCEXPR :funcid %s ', 'cleave.makes_entries'::regproc::oid)) IS TRUE
@@ -142,12 +142,27 @@ CROSS JOIN LATERAL (VALUES
       SELECT confrelid FROM pg_constraint JOIN cleave.distribution child ON child.relation = conrelid
       WHERE child.keyspace IS NOT NULL
         AND (has_copies OR NOT is_home OR child.keyspace IN (SELECT keyspace FROM cleave.open_move))),
-    'Cleave_strays', 'drop_stray_children', 'AFTER UPDATE OR DELETE', 'FOR EACH ROW', 25),
+    'Cleave_strays', 'drop_stray_children', 'AFTER UPDATE OR DELETE', 'FOR EACH ROW WHEN (cleave.is_client())', 25),
   -- An extension's scripts fill its tables on every node.
   (d.relation IS NULL AND r.relkind = 'r' AND NOT is_home AND NOT r.in_extension,
     'Cleave_guard', 'guard_plain', 'BEFORE INSERT', 'FOR EACH ROW', 7)
 ) w (applies, tgname, proname, events, level, tgtype)
 WHERE w.applies
+UNION ALL
+SELECT relation, w.tgname::name, w.proname::name, w.events, w.level, w.tgtype,
+  CASE w.tgtype WHEN 29 THEN cleave.links_source(relation) WHEN 23 THEN cleave.preparing_source(relation, d.key_names, s.any_leg) END,
+  NULL
+FROM (
+  SELECT relation, bool_or(is_parent IS NOT NULL) AS linked, bool_or(is_parent) AS is_parent, bool_or(is_parent IS NULL) AS keyless
+  FROM (SELECT relation, is_parent FROM cleave.link_end UNION ALL SELECT relation, NULL FROM cleave.keyless_index) need
+  GROUP BY relation) t
+JOIN cleave.distribution d USING (relation) JOIN share s USING (keyspace), here, LATERAL (VALUES
+  (linked, 'cleave_links', 'links_' || relation::oid, 'AFTER INSERT OR UPDATE OR DELETE', 'FOR EACH ROW WHEN (cleave.is_client())', 29),
+  (is_parent, 'Cleave_strays', 'drop_stray_children', 'AFTER UPDATE OR DELETE', 'FOR EACH ROW WHEN (cleave.is_client())', 25),
+  -- It must see the row as the users' triggers leave it.
+  (is_parent OR keyless, '~cleave_prepare', 'prepare_' || relation::oid, 'BEFORE INSERT OR UPDATE', 'FOR EACH ROW', 23)
+) w (applies, tgname, proname, events, level, tgtype)
+WHERE w.applies AND (s.spread OR NOT is_home)
 UNION ALL
 SELECT DISTINCT i.relation, w.tgname::name, w.proname::name, w.events, w.level, w.tgtype, NULL, NULL
 FROM cleave.global_index i JOIN cleave.distribution USING (relation), LATERAL (VALUES
@@ -190,7 +205,7 @@ BEGIN
 
   FOR t IN
     SELECT proname FROM pg_proc
-    WHERE (proname ~ '^guard_[0-9]' OR proname ~ '^index_[0-9]+$' AND proname NOT IN (SELECT 'index_' || id FROM cleave.global_index))
+    WHERE (proname ~ '^(guard|links|prepare)_[0-9]' OR proname ~ '^index_[0-9]+$' AND proname NOT IN (SELECT 'index_' || id FROM cleave.global_index))
       AND pronamespace = 'cleave'::regnamespace
       AND oid NOT IN (SELECT tgfoid FROM pg_trigger)
   LOOP

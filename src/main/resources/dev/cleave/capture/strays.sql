@@ -34,24 +34,50 @@ CREATE OR REPLACE VIEW cleave.undecided_leg AS
 SELECT leg, keyspace, positions FROM cleave.transit
 WHERE CASE WHEN role = 'leaving' AND NOT gone THEN pg_sequence_last_value(cleave.closed_sequence(keyspace)) >= leg END;
 
--- Deletes with no triggers but the guard. The lock keeps the rows from changing hands until this transaction has ended.
-CREATE OR REPLACE PROCEDURE cleave.delete_strays(member regclass, condition text, parent anyelement)
-LANGUAGE plpgsql SET session_replication_role = replica SET cleave.mover = off AS $$
-DECLARE
-  t cleave.stored_table;
+-- Routers thaw with home's commit, a moment before the mover tells this node and gives up the barrier.
+CREATE OR REPLACE PROCEDURE cleave.await_decision(space text)
+BEGIN ATOMIC
+  SELECT pg_advisory_xact_lock_shared(cleave.barrier(), leg) FROM cleave.undecided_leg WHERE keyspace = space;
+END;
+
+-- Keeps strays from changing hands until this transaction has ended. It fails if an older snapshot shows other strays.
+CREATE OR REPLACE PROCEDURE cleave.hold_strays() LANGUAGE plpgsql AS $$
 BEGIN
   LOCK cleave.transit IN SHARE MODE;
-  SELECT * INTO t FROM cleave.stored_table WHERE relation = member;
-  EXECUTE format('DELETE FROM ONLY %s r WHERE %s AND %s <@ $2', member, condition, t.position)
-  USING parent, cleave.strays_here(t.keyspace);
+  PERFORM FROM cleave.transit FOR SHARE;
 END $$;
 
--- Fires on a replicated table ahead of its foreign keys, so that they judge and change owned rows alone. A target's guard
--- logs the strays that go, and the mover brings back those that their owner still has. Children in an undecided leg
--- may be stale or not, so they can be neither dropped nor judged.
+-- The statement that logs those of some rows that are arriving, so that the mover reads them from their owner afresh.
+CREATE OR REPLACE FUNCTION cleave.logging_source(member regclass, rows text) RETURNS text STABLE
+RETURN (
+  SELECT format($sql$
+    INSERT INTO cleave.move_log SELECT cleave_leg.leg, %s, %s FROM %s cleave_row, cleave.transit cleave_leg
+    WHERE cleave_leg.keyspace = %L AND cleave_leg.role IN ('arriving', 'arrived') AND %s <@ cleave_leg.positions$sql$,
+    member::oid, cleave.identity_source(member, 'cleave_row', place), rows, keyspace, place)
+  FROM cleave.distribution, cleave.position_source('cleave_row', keyspace, key_names) place WHERE relation = member);
+
+-- Deletes strays as the mover would, and has it bring back those that their owner still has. The condition calls the
+-- table "r" and the argument $1.
+CREATE OR REPLACE PROCEDURE cleave.evict_strays(member regclass, condition text, argument anyelement)
+LANGUAGE plpgsql SET session_replication_role = replica SET cleave.mover = on AS $$
+DECLARE
+  t CONSTANT cleave.stored_table := (SELECT s FROM cleave.stored_table s WHERE relation = member);
+  evicted bigint;
+BEGIN
+  CALL cleave.hold_strays();
+  EXECUTE format('WITH gone AS (DELETE FROM ONLY %s r WHERE %s AND %s <@ $2 RETURNING r.*), logged AS (%s) SELECT count(*) FROM gone',
+    member, condition, t.position, cleave.logging_source(member, 'gone'))
+  INTO evicted USING argument, cleave.strays_here(t.keyspace);
+  -- Or cleave.close_arrivals would take these for the writes of a user's code.
+  UPDATE cleave.arrival SET most_written = most_written + evicted WHERE transaction = pg_current_xact_id();
+END $$;
+
+-- Fires on a replicated table, or on the parent of a cleave.link, ahead of its foreign keys, so that they judge and change
+-- owned rows alone. Children in an undecided leg may be stale or not, so they can be neither dropped nor judged.
 CREATE OR REPLACE FUNCTION cleave.drop_stray_children() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
+  space text;
   link record;
   same_key boolean;
   has_children text;
@@ -60,25 +86,22 @@ BEGIN
   IF NOT EXISTS (SELECT FROM cleave.transit) THEN
     RETURN NULL;
   END IF;
-  -- Routers thaw with home's commit, a moment before the mover tells this node and gives up the barrier.
-  PERFORM pg_advisory_xact_lock_shared(cleave.barrier(), leg) FROM cleave.undecided_leg
-  WHERE keyspace IN (
-    SELECT d.keyspace FROM pg_constraint k JOIN cleave.distribution d ON d.relation = k.conrelid WHERE k.confrelid = TG_RELID);
+  FOR space IN
+    SELECT DISTINCT keyspace FROM cleave.undecided_leg JOIN cleave.distribution USING (keyspace)
+    WHERE relation IN (SELECT conrelid FROM pg_constraint WHERE confrelid = TG_RELID)
+  LOOP
+    CALL cleave.await_decision(space);
+  END LOOP;
   FOR link IN
     SELECT s.relation, s.position, s.keyspace, here.*, pairs.*
     FROM pg_constraint k JOIN cleave.stored_table s ON s.relation = k.conrelid, LATERAL (
       SELECT cleave.strays_here(s.keyspace) AS strays, range_agg(u.positions) AS undecided
       FROM cleave.undecided_leg u WHERE u.keyspace = s.keyspace) here, LATERAL (
-      SELECT string_agg(format('($1).%I', p.attname), ', ') AS old_key,
-        string_agg(format('($2).%I', p.attname), ', ') AS new_key,
-        string_agg(format('($1).%I OPERATOR(%s.%s) r.%I%s', p.attname, o.oprnamespace::regnamespace, o.oprname, c.attname,
-          ' COLLATE ' || nullif(CASE WHEN collisdeterministic THEN c.attcollation ELSE p.attcollation END, 0)::regcollation),
-          ' AND ') AS refers
-      FROM unnest(k.confkey, k.conkey, k.conpfeqop) pair (parent, child, equals)
-      JOIN pg_attribute p ON p.attrelid = k.confrelid AND p.attnum = pair.parent
-      JOIN pg_attribute c ON c.attrelid = k.conrelid AND c.attnum = pair.child
-      JOIN pg_operator o ON o.oid = pair.equals
-      LEFT JOIN pg_collation l ON l.oid = p.attcollation) pairs
+      SELECT array_to_string(cleave.fields_source('($1)', referenced), ', ') AS old_key,
+        array_to_string(cleave.fields_source('($2)', referenced), ', ') AS new_key,
+        cleave.refers_source(k.oid, cleave.fields_source('($1)', referenced),
+          cleave.fields_source('r', cleave.column_names(k.conrelid, k.conkey))) AS refers
+      FROM cleave.column_names(k.confrelid, k.confkey) referenced) pairs
     WHERE k.confrelid = TG_RELID AND k.contype = 'f' AND coalesce(here.strays, here.undecided) IS NOT NULL
   LOOP
     IF TG_OP = 'UPDATE' THEN
@@ -105,11 +128,20 @@ BEGIN
       END IF;
       EXECUTE has_children INTO in_the_way USING OLD, link.strays;
       IF in_the_way THEN
-        CALL cleave.delete_strays(link.relation, link.refers, OLD);
+        CALL cleave.evict_strays(link.relation, link.refers, OLD);
       END IF;
     END LOOP;
   END LOOP;
   RETURN NULL;
+END $$;
+
+CREATE OR REPLACE PROCEDURE cleave.delete_strays(member regclass)
+LANGUAGE plpgsql SET session_replication_role = replica SET cleave.mover = on AS $$
+DECLARE
+  t CONSTANT cleave.stored_table := (SELECT s FROM cleave.stored_table s WHERE relation = member);
+BEGIN
+  CALL cleave.hold_strays();
+  EXECUTE format('DELETE FROM ONLY %s r WHERE %s <@ $1', member, t.position) USING cleave.strays_here(t.keyspace);
 END $$;
 
 -- For DDL that a table's strays may have made fail. Switching the guard off makes a move of them start again.
@@ -128,7 +160,7 @@ BEGIN
       AND proname ~ '^guard_[0-9]' AND cleave.strays_here(keyspace) IS NOT NULL
   LOOP
     EXECUTE format('ALTER TABLE ONLY %s DISABLE TRIGGER %I', t.relation, t.tgname);
-    CALL cleave.delete_strays(t.relation, 'true', NULL::int);
+    CALL cleave.delete_strays(t.relation);
     EXECUTE format('ALTER TABLE ONLY %s ENABLE ALWAYS TRIGGER %I', t.relation, t.tgname);
   END LOOP;
 END $$;

@@ -117,7 +117,8 @@ WITH namespace AS (
             'perStatement', tgtype & 1 = 0 OR tgoldtable IS NOT NULL OR tgnewtable IS NOT NULL,
             'before', tgtype & 2 <> 0,
             'insteadOf', tgtype & 64 <> 0)
-          FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled <> 'D') AS triggers,
+          FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled <> 'D'
+            AND (SELECT pronamespace FROM pg_proc WHERE oid = tgfoid) <> 'cleave'::regnamespace) AS triggers,
     ARRAY(SELECT json_build_object(
             'name', rulename,
             'event', CASE ev_type WHEN '2' THEN 'UPDATE' WHEN '3' THEN 'INSERT' ELSE 'DELETE' END,

@@ -268,6 +268,7 @@ BEGIN
   i.creation := cleave.entry_table_source(i);
   i.routines := concat(
     cleave.capturing_source(i, CASE WHEN sensitive THEN cleave.printing_settings() END),
+    CASE WHEN cleave.is_computed(i.local_index) THEN cleave.rivals_source(i) END,
     cleave.applying_source(i, CASE WHEN sensitive THEN $sql$SET array_nulls = on SET lc_monetary = 'C'$sql$ END),
     -- A change of a column's type must replace the routines, whose plans would not survive it.
     ' -- ', i.digest);

@@ -115,12 +115,12 @@ BEGIN
     WHERE old.id IS NULL OR new.relation IS NULL OR new.ready AND NOT old.ready OR to_regclass(cleave.entry_table(old.id)) IS NULL);
 END $$;
 
--- Refuses keyspaces whose rows could not move or be dropped without leaving a unique constraint in doubt.
+-- Refuses keyspaces whose global indexes would have to be filled while writers wait.
 CREATE OR REPLACE PROCEDURE cleave.require_keyed_constraints(keyspaces text[]) LANGUAGE plpgsql AS $$
 DECLARE
   problems text := (
     SELECT string_agg(format('unique index %I on table %s does not hold the shard key', name, relation), '; ' ORDER BY name)
-    FROM cleave.keyless_index WHERE keyspace = ANY (keyspaces));
+    FROM cleave.keyless_index WHERE keyspace = ANY (keyspaces) AND keyspace NOT IN (SELECT keyspace FROM cleave.share WHERE spread));
 BEGIN
   IF problems IS NOT NULL THEN
     PERFORM cleave.refuse(problems, 'Add the key to it, or drop it and make it again afterwards.');

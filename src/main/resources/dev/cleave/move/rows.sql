@@ -40,7 +40,8 @@ RETURN cleave.pack(to_json(ARRAY(
     'columns', ARRAY(
       SELECT quote_ident(attname) FROM pg_attribute
       WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum),
-    'indexed', key.parts, 'hasKey', key.is_key, 'version', concat(key.index, types.version),
+    'indexed', key.parts, 'hasKey', key.is_key, 'contested', relation IN (SELECT relation FROM cleave.keyless_index),
+    'version', concat(key.index, types.version),
     'obstacle', (
       SELECT min(format('%s %I on table %s is set to ENABLE %s', kind, name, relation, mode))
       FROM cleave.insistent i WHERE i.relation = s.relation AND (on_insert OR on_delete)))

@@ -51,6 +51,7 @@ BEGIN
     CALL cleave.silence_copies();
   END IF;
   CALL cleave.repair_triggers(may_drop => false);
+  CALL cleave.check_links(orphans => true);
 END $$;
 
 CREATE OR REPLACE PROCEDURE cleave.analyze_tables(labels text[]) LANGUAGE plpgsql AS $$
