@@ -384,6 +384,19 @@
       </properties>
     </profile>
 
+    <!-- With -Dtransfers="OPTIONS", it measures the outbox against commits across nodes. -->
+    <profile>
+      <id>transfers</id>
+      <activation>
+        <property>
+          <name>transfers</name>
+        </property>
+      </activation>
+      <properties>
+        <benchmark.command>dev.cleave.benchmark.Transfers ${transfers}</benchmark.command>
+      </properties>
+    </profile>
+
     <profile>
       <id>inserts</id>
       <activation>

@@ -40,6 +40,10 @@ final class Messages {
 
     /** Messages stay on the node that recorded them, so it is not drained until they have been delivered. */
     static void awaitNone(Catalog catalog, Caller caller, String node) {
+        if (node.equals(HOME)) {
+            // It never leaves, and its plain tables may go on sending.
+            return;
+        }
         try (Steps steps = new Steps(catalog, caller)) {
             steps.run(sql -> sql.on(node).run("CALL cleave.require_empty_outbox()"));
         }

@@ -98,7 +98,9 @@ public final class Deliveries implements AutoCloseable {
             try {
                 lane.sweep();
             } catch (SqlError outage) {
-                LOG.debug("Messages wait for their node: {}", outage.toString());
+                if (!threads.isShutdown()) {
+                    LOG.warn("Messages have to wait: {}", outage.toString());
+                }
                 LockSupport.parkNanos(PAUSE.toNanos());
             } catch (RuntimeException failure) {
                 if (!threads.isShutdown()) {

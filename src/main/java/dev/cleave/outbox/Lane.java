@@ -31,7 +31,7 @@ final class Lane {
     private static final int SINGLES_AFTER_A_FAILURE = 8;
     private static final int LONGEST_ERROR = 2_000;
 
-    /** A batch holds the locks of all its functions, so it grows only while it is quicker than this. */
+    /** A batch holds the locks of all its functions, so it grows only while it takes less than this beyond two lone messages. */
     private static final Duration BATCH_TIME = Duration.ofMillis(50);
 
     private static final Duration OUTAGE = Duration.ofSeconds(1);
@@ -53,6 +53,7 @@ final class Lane {
 
     private int batchSize = 1;
     private int singlesOwed;
+    private long loneNanos;
 
     Lane(Catalog catalog, NodeSql sql, long role, Seniority seniority, Deliverer deliverer, BooleanSupplier onDuty) {
         this.catalog = catalog;
@@ -146,9 +147,12 @@ final class Lane {
     }
 
     private void resize(int delivered, long nanos) {
+        if (delivered == 1) {
+            loneNanos = nanos;
+        }
         if (singlesOwed > 0) {
             singlesOwed--;
-        } else if (nanos > BATCH_TIME.toNanos()) {
+        } else if (nanos > BATCH_TIME.toNanos() + 2 * loneNanos) {
             batchSize = Math.max(1, delivered * 3 / 4);
         } else {
             batchSize = Math.min(LARGEST_BATCH, Math.max(batchSize, 2 * delivered));

@@ -99,12 +99,12 @@ LANGUAGE plpgsql AS 'BEGIN END';
 
 -- After a failure, which counts if it was the function's own. Out of attempts, a message fails or turns into its
 -- compensation, which joins the end of its own key's queue.
-CREATE OR REPLACE PROCEDURE cleave.postpone_message(message uuid, known_setbacks int, problem text, counts boolean)
+CREATE OR REPLACE PROCEDURE cleave.postpone_message(chosen uuid, known_setbacks int, problem text, counts boolean)
 LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
   m cleave.message;
 BEGIN
-  SELECT * INTO m FROM cleave.message WHERE id = message AND setbacks = known_setbacks FOR UPDATE SKIP LOCKED;
+  SELECT * INTO m FROM cleave.message WHERE id = chosen AND setbacks = known_setbacks FOR UPDATE SKIP LOCKED;
   IF NOT FOUND THEN
     RETURN;
   ELSIF NOT counts OR m.attempts + 1 < m.max_attempts OR (m.on_failure).function IS NULL THEN
@@ -113,12 +113,12 @@ BEGIN
         WHEN NOT counts THEN clock_timestamp() + interval '20 ms' * least(2 ^ least(setbacks, 10), 100)
         WHEN attempts + 1 < max_attempts THEN clock_timestamp() + interval '100 ms' * least(2 ^ least(attempts, 10), 600)
         ELSE 'infinity' END
-    WHERE id = message;
+    WHERE id = chosen;
   ELSE
     UPDATE cleave.message SET errand = on_failure, on_failure = NULL, queue = cleave.queue_of(role, on_failure),
       generation = cleave.generation(), number = pg_current_wal_insert_lsn(),
       attempts = 0, max_attempts = greatest(max_attempts, 8), setbacks = setbacks + 1, due_at = '-infinity', error = NULL,
       compensates = format('%I.%I: %s', (errand).schema, (errand).function, problem)
-    WHERE id = message;
+    WHERE id = chosen;
   END IF;
 END $$;

@@ -51,17 +51,17 @@ CREATE OR REPLACE FUNCTION cleave.drop_message(id text) RETURNS void SECURITY DE
 RETURN cleave.request_for_message('drop_message', id);
 
 -- On the message's node.
-CREATE OR REPLACE PROCEDURE cleave.settle_message(message uuid, again boolean)
+CREATE OR REPLACE PROCEDURE cleave.settle_message(chosen uuid, again boolean)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   IF again THEN
     UPDATE cleave.message SET attempts = 0, setbacks = setbacks + 1, due_at = '-infinity', error = NULL
-    WHERE id = message AND error IS NOT NULL;
+    WHERE id = chosen AND error IS NOT NULL;
   ELSE
-    DELETE FROM cleave.message WHERE id = message AND error IS NOT NULL;
+    DELETE FROM cleave.message WHERE id = chosen AND error IS NOT NULL;
   END IF;
   IF NOT FOUND THEN
-    PERFORM cleave.fail('undefined_object', format('message %s:%s has not failed, or is gone', cleave.this_node(), message),
+    PERFORM cleave.fail('undefined_object', format('message %s:%s has not failed, or is gone', cleave.this_node(), chosen),
       'See cleave.outbox.');
   END IF;
 END $$;

@@ -35,6 +35,7 @@ public final class Torture implements Callable<Integer> {
         BANK(Bank::new),
         LISTS(Lists::new),
         CLAIMS(Claims::onTheKey),
+        OUTBOX(Remittances::new),
         BYPASS(Bypass::new);
 
         @SuppressWarnings("ImmutableEnumChecker") // A constructor.
