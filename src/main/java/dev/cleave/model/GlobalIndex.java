@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  * @param name that of the constraint or the unique index that it enforces, if it does
  * @param holdsNulls whether a row with a NULL among its values has an entry, as under NULLS NOT DISTINCT
  * @param predicate the condition of a partial index
- * @param inputs the columns that a row's entry is made from, its shard key among them
+ * @param inputs the columns that a row's entry is made from, its shard key among them, and those that
+ *     choose its native partition
  * @param synchronous whether entries change in their rows' own transactions
  * @param ready false while it is being built
  */

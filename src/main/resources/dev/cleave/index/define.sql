@@ -239,7 +239,7 @@ BEGIN
   RETURN (
     SELECT jsonb_build_object('name', i.name, 'unique', x.indisunique IS TRUE, 'deferrable', x.indimmediate IS FALSE,
       'holdsNulls', x.indnullsnotdistinct IS TRUE, 'predicate', pg_get_expr(x.indpred, i.relation),
-      'inputs', ARRAY(SELECT attname FROM cleave.index_inputs(i)),
+      'inputs', ARRAY(SELECT attname FROM cleave.index_inputs(i)) || cleave.partition_columns(i.relation),
       'parts', jsonb_agg(jsonb_build_object(
         'sql', coalesce(quote_ident(attname), pg_get_indexdef(i.local_index, n, false)), 'column', attname, 'type', type::oid::int,
         'keyToken', cleave.token_format(type, collation_id, class) = 'cleave.token(%s, %s)') ORDER BY n))

@@ -133,7 +133,7 @@ CREATE OR REPLACE PROCEDURE cleave.raise_duplicate(
   relation regclass, name name, shown text, columns text[], detail text, creating boolean) LANGUAGE plpgsql AS $$
 DECLARE
   client CONSTANT name := coalesce(nullif(current_setting('role'), 'none'), session_user);
-  key CONSTANT text := format('Key (%s)=(%s)', shown, substring(detail FROM '\)=\(-?[0-9]+, (.*)\)'));
+  key CONSTANT text := format('Key (%s)=(%s)', shown, substring(detail FROM '[)]=[(]-?[0-9]+, (.*)[)]'));
   problem CONSTANT text := format(
     CASE WHEN creating THEN 'could not create unique index "%s"' ELSE 'duplicate key value violates unique constraint "%s"' END, name);
   t record;

@@ -148,7 +148,8 @@ BEGIN
   unfilled := '{}';
   FOREACH new IN ARRAY wanted LOOP
     SELECT * INTO old FROM cleave.global_index i
-    WHERE relation = new.relation AND layout = new.layout AND (file = new.file OR stamp = new.stamp) AND (ready OR NOT new.ready)
+    WHERE relation = new.relation AND layout = new.layout AND (ready OR NOT new.ready)
+      AND (file = new.file OR stamp = new.stamp OR local_index = new.local_index)
       AND (local_index = new.local_index OR column_numbers = new.column_numbers
         OR name = new.name AND NOT EXISTS (SELECT FROM unnest(wanted) w WHERE w.local_index = i.local_index))
       AND id NOT IN (SELECT id FROM unnest(kept)) AND to_regclass(cleave.entry_table(id)) IS NOT NULL;

@@ -1,6 +1,7 @@
 -- On home: which global indexes the schema calls for.
 
 -- The unique indexes whose equal values may lie under different keys, so that no node can keep them alone.
+-- OFFSET keeps a caller's costly conditions from being tried on every index of the database.
 CREATE OR REPLACE VIEW cleave.keyless_index AS
 SELECT d.relation, d.keyspace, i.indexrelid::regclass AS local_index, x.relname AS name
 FROM cleave.distribution d JOIN pg_index i ON i.indrelid = d.relation JOIN pg_class x ON x.oid = i.indexrelid
@@ -9,25 +10,31 @@ WHERE i.indisunique AND NOT i.indisexclusion AND i.indisvalid AND x.relkind = 'i
   WHERE NOT EXISTS (
     SELECT FROM generate_series(0, i.indnkeyatts - 1) n
     WHERE i.indkey[n] = key
-      AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = i.indcollation[n] AND NOT collisdeterministic)));
+      AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = i.indcollation[n] AND NOT collisdeterministic)))
+OFFSET 0;
 
 -- Why a table's own index cannot be made global, or NULL. Reading an entry would run the checks of a domain inside it,
 -- which are users' code, as a superuser.
-CREATE OR REPLACE FUNCTION cleave.index_obstacle(local_index regclass) RETURNS text LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION cleave.index_obstacle(local_index regclass) RETURNS text
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+  why text;
 BEGIN
+  SELECT CASE
+    WHEN NOT EXISTS (SELECT FROM cleave.node WHERE name <> 'home') THEN 'the cluster has one node'
+    WHEN c.relpersistence = 'u' THEN 'the table is unlogged'
+    WHEN concat(i.indexprs, i.indpred) ~ ':varattno 0 ' THEN 'it refers to the whole row' END
+  INTO why FROM pg_index i JOIN pg_class c ON c.oid = i.indrelid WHERE i.indexrelid = local_index;
+  IF why IS NOT NULL OR NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = local_index AND atttypid >= 16384) THEN
+    RETURN why;
+  END IF;
   RETURN (
-    SELECT CASE
-      WHEN cleave.other_nodes() = '{}' THEN 'the cluster has one node'
-      WHEN c.relpersistence = 'u' THEN 'the table is unlogged'
-      WHEN concat(i.indexprs, i.indpred) ~ ':varattno 0 ' THEN 'it refers to the whole row'
-      WHEN EXISTS (
-        SELECT FROM cleave.types_in(local_index) type JOIN pg_type t ON t.oid = type, LATERAL (
-          VALUES (typelem)
-          UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid
-          UNION ALL SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)) inside (part)
-        WHERE (SELECT typtype FROM pg_type WHERE oid = part) = 'd')
-      THEN 'it has a domain inside an array, a range or a composite' END
-    FROM pg_index i JOIN pg_class c ON c.oid = i.indrelid WHERE i.indexrelid = local_index);
+    SELECT 'it has a domain inside an array, a range or a composite'
+    FROM cleave.types_in(local_index) type JOIN pg_type t ON t.oid = type, LATERAL (
+      VALUES (typelem)
+      UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid
+      UNION ALL SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)) inside (part)
+    WHERE (SELECT typtype FROM pg_type WHERE oid = part OFFSET 0) = 'd' LIMIT 1);
 END $$;
 
 -- One that is wanted "ready" is filled in the transaction that makes it.
@@ -69,6 +76,13 @@ BEGIN
   ORDER BY attnum;
 END $$;
 
+-- The columns by which a row finds its native partition.
+CREATE OR REPLACE FUNCTION cleave.partition_columns(member regclass) RETURNS name[] STABLE
+RETURN ARRAY(
+  SELECT DISTINCT attname FROM pg_partition_ancestors(member) parent
+  JOIN pg_depend ON classid = 'pg_class'::regclass AND objid = parent AND refclassid = classid AND refobjid = objid AND deptype = 'i'
+  JOIN pg_attribute ON attrelid = objid AND attnum = objsubid ORDER BY 1);
+
 -- The wanted indexes, as yet without ids and SQL. A layout has numbers for names, so that renaming changes only the digest.
 CREATE OR REPLACE FUNCTION cleave.wanted_indexes() RETURNS SETOF cleave.global_index
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan
@@ -80,22 +94,21 @@ BEGIN
   FOR i.relation, i.local_index, i.column_numbers, i.name, i.synchronous, i.ready IN
     SELECT relation, local_index, column_numbers, name, synchronous, ready FROM cleave.wanted_index ORDER BY relation, name
   LOOP
-    SELECT c.relfilenode, coalesce(i.local_index::text, inputs.stamp),
+    SELECT c.relfilenode, inputs.stamp,
       md5(concat(parts.layout, (d.keyspace, d.key_numbers, i.synchronous, x.indisunique, x.indnullsnotdistinct, k.condeferrable,
-        k.condeferred), regexp_replace(concat(x.indexprs, x.indpred), ':(location|list_start|list_end) -?\d+', '', 'g'))),
-      concat(parts.names, inputs.names, i.relation, i.name, pg_get_userbyid(c.relowner), pg_get_indexdef(i.local_index))
+        k.condeferred), regexp_replace(concat(x.indexprs, x.indpred), ':(location|list_start|list_end|vartypmod) -?\d+', '', 'g'))),
+      concat(parts.names, inputs.names, i.relation, i.name, pg_get_userbyid(c.relowner), pg_get_indexdef(i.local_index),
+        CASE WHEN c.relispartition THEN cleave.partition_columns(i.relation) END)
     INTO i.file, i.stamp, i.layout, i.digest
     FROM pg_class c JOIN cleave.distribution d ON d.relation = c.oid
     LEFT JOIN pg_index x ON x.indexrelid = i.local_index
     LEFT JOIN pg_constraint k ON k.conrelid = c.oid AND k.conindid = i.local_index AND k.contype IN ('p', 'u'),
     (SELECT array_agg((number, type::oid, collation_id, class)) AS layout, array_agg(type) AS names FROM cleave.index_parts(i)) parts,
-    (SELECT array_agg((attname, atttypid, atttypmod, attcollation, attgenerated)) AS names FROM cleave.index_inputs(i)) names,
-    LATERAL (
-      SELECT names.names, ARRAY(
-        SELECT (xmin, cmin) FROM pg_attribute WHERE attrelid = i.relation AND attnum = ANY (i.column_numbers) ORDER BY attnum)::text
-      AS stamp) inputs
+    (SELECT array_agg((attname, atttypid, atttypmod, attcollation, attgenerated)) AS names,
+       array_agg((SELECT (xmin, cmin) FROM pg_attribute WHERE attrelid = a.attrelid AND attnum = a.attnum))::text AS stamp
+     FROM cleave.index_inputs(i) a) inputs
     WHERE c.oid = i.relation;
-    i.digest := md5(concat(i.digest, i.layout, (i.file, i.stamp)));
+    i.digest := md5(concat(i.digest, i.layout, (i.file, i.stamp, i.local_index)));
     RETURN NEXT i;
   END LOOP;
 END $$;

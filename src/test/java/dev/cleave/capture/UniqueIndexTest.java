@@ -128,6 +128,46 @@ class UniqueIndexTest {
     }
 
     @Test
+    void valuesAreEqualAsTheirIndexSays() {
+        assertSame("""
+                CREATE EXTENSION citext; CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false); CREATE DOMAIN code AS char(4) CHECK (VALUE <> '')
+                CREATE TABLE typed (k bigint, a citext UNIQUE, b text COLLATE caseless UNIQUE, c code UNIQUE, d float8[] UNIQUE, e jsonb UNIQUE, f interval UNIQUE, g int, h int GENERATED ALWAYS AS (g / 2) STORED UNIQUE, i text); CREATE UNIQUE INDEX ON typed (i text_pattern_ops DESC) INCLUDE (k)
+                CALL cleave.shard_table('typed', 'k', 'tenant')
+                SET extra_float_digits = -9; SET array_nulls = off; SET intervalstyle = sql_standard; SET standard_conforming_strings = off; SET client_encoding = 'SQL_ASCII'
+                INSERT INTO typed (k, a, b, c, d, e, f, g, i) VALUES ($2, 'Ann', 'Bö', 'c', ARRAY[1 / 3.0, NULL], '{"n": 1.0}', '-1 day', 2, '')
+                INSERT INTO typed (k, a) VALUES ($3, 'ANN')
+                INSERT INTO typed (k, b) VALUES ($3, 'bÖ')
+                INSERT INTO typed (k, c) VALUES ($3, 'c  ')
+                INSERT INTO typed (k, d) VALUES ($3, ARRAY[1 / 3.0, NULL])
+                INSERT INTO typed (k, d, g) VALUES ($3, ARRAY[0.333333, NULL], 4)
+                INSERT INTO typed (k, e) VALUES ($3, '{"n": 1}')
+                INSERT INTO typed (k, f) VALUES ($3, '-24 hours')
+                UPDATE typed SET g = 3 WHERE k = $3
+                INSERT INTO typed (k, i) VALUES ($3, '')
+                WITH gone AS (DELETE FROM typed WHERE k = $2 RETURNING *) INSERT INTO typed (k, a, b, c, d, e, f, g, i) SELECT $H, a, b, c, d, e, f, g, i FROM gone
+                DROP TABLE typed; DROP DOMAIN code; DROP COLLATION caseless; DROP EXTENSION citext""");
+    }
+
+    @Test
+    void anIndexOutlastsChangesThatLeaveItsValuesAlone() {
+        assertSame("""
+                CREATE ROLE heir; CREATE SCHEMA attic AUTHORIZATION heir; CREATE FUNCTION norm(text) RETURNS text IMMUTABLE RETURN trim($1); CREATE TABLE kept (k bigint, word varchar(9), n int UNIQUE); CREATE UNIQUE INDEX by_norm ON kept (norm(word))
+                CALL cleave.shard_table('kept', 'k', 'tenant')
+                INSERT INTO kept VALUES ($2, 'a', 1)""");
+        String ids = "SELECT max(id) FROM cleave.global_index";
+        String before = cluster.node("home").value(ids);
+        assertSame("""
+                ALTER TABLE kept ALTER word TYPE varchar(20), OWNER TO heir, DISABLE TRIGGER ALL; ALTER TABLE kept RENAME k TO tenant; ALTER FUNCTION norm RENAME TO trimmed; ALTER TABLE kept SET SCHEMA attic
+                VACUUM FULL attic.kept
+                REINDEX TABLE CONCURRENTLY attic.kept
+                INSERT INTO attic.kept VALUES ($3, ' a', 2)
+                EXPLAIN ANALYZE INSERT INTO attic.kept VALUES ($3, 'b', 1)
+                COMMENT ON TABLE attic.kept IS 'DDL after a new OID'""");
+        assertThat(cluster.node("home").value(ids)).isEqualTo(before);
+        assertSame("DROP OWNED BY heir; DROP ROLE heir; DROP FUNCTION trimmed");
+    }
+
+    @Test
     void eachNativePartitionHasItsOwnIndex() {
         assertSame("""
                 CREATE TABLE events (k bigint, id int, day int, PRIMARY KEY (id, day)) PARTITION BY LIST (day)

@@ -90,7 +90,7 @@ public final class WriteReach {
             }
         }
         for (GlobalIndex index : site.context().cluster().indexesOf(table.oid())) {
-            if (event != Event.UPDATE || mayChange(index, table, columns) || mayMove) {
+            if (event != Event.UPDATE || mayChange(index, table, columns)) {
                 footprint.keep(index);
             }
         }

@@ -18,7 +18,7 @@ CREATE TABLE cleave.global_index (
   column_numbers int2[],
   name name NOT NULL,
   layout text NOT NULL,
-  -- When both of these change, ALTER COLUMN TYPE may have rewritten the values.
+  -- The table's file, and the versions of its columns. If both change, and local_index too, the values may be rewritten.
   file oid NOT NULL,
   stamp text NOT NULL,
   -- Changes with whatever the other columns were derived from.
