@@ -96,7 +96,7 @@ BEGIN
   LOOP
     SELECT c.relfilenode, inputs.stamp,
       md5(concat(parts.layout, (d.keyspace, d.key_numbers, i.synchronous, x.indisunique, x.indnullsnotdistinct, k.condeferrable,
-        k.condeferred), regexp_replace(concat(x.indexprs, x.indpred), ':(location|list_start|list_end|vartypmod) -?\d+', '', 'g'))),
+        k.condeferred), regexp_replace(concat(x.indexprs, x.indpred), ':(location|list_start|list_end|vartypmod|\w+format) -?\d+', '', 'g'))),
       concat(parts.names, inputs.names, i.relation, i.name, pg_get_userbyid(c.relowner), pg_get_indexdef(i.local_index),
         CASE WHEN c.relispartition THEN cleave.partition_columns(i.relation) END)
     INTO i.file, i.stamp, i.layout, i.digest
