@@ -8,6 +8,8 @@ import dev.cleave.capture.OtherNodes;
 import dev.cleave.capture.Replication;
 import dev.cleave.capture.SchemaChange;
 import dev.cleave.capture.SequenceJanitor;
+import dev.cleave.capture.index.IndexRelay;
+import dev.cleave.capture.index.Lag;
 import dev.cleave.catalog.Catalog;
 import dev.cleave.catalog.Packed;
 import dev.cleave.error.SqlError;
@@ -53,6 +55,10 @@ public final class Administration implements Routines, AutoCloseable {
                             "reshard_table",
                             "unshard_table",
                             "replicate_table",
+                            "create_global_index",
+                            "drop_global_index",
+                            "waive_unique",
+                            "enforce_unique",
                             "route_function",
                             "unroute_function",
                             "retry_message",
@@ -61,7 +67,7 @@ public final class Administration implements Routines, AutoCloseable {
                             "unmark_local"))
             .collect(Collectors.toUnmodifiableSet());
     private static final Set<String> GATHERING_FUNCTIONS =
-            Set.of("verify", "row_counts", "rebalance_plan", "transactions");
+            Set.of("verify", "row_counts", "rebalance_plan", "transactions", "indexes");
     private static final Set<String> OVER_COUNTS = Set.of("statements", "reset_statements");
     private static final long SWEEP_MILLIS = 500;
 
@@ -70,6 +76,7 @@ public final class Administration implements Routines, AutoCloseable {
     private final Replication replication;
     private final Joining joining;
     private final Mover mover;
+    private final IndexRelay indexRelay;
     private final SequenceJanitor sequences;
     private final StatementStore statements;
     private final ScheduledExecutorService janitor = Executors.newScheduledThreadPool(3, Administration::daemon);
@@ -81,6 +88,7 @@ public final class Administration implements Routines, AutoCloseable {
         joining = new Joining(catalog);
         sequences = new SequenceJanitor(catalog);
         mover = new Mover(catalog);
+        indexRelay = new IndexRelay(catalog);
         janitor.scheduleWithFixedDelay(sequences::sweep, SWEEP_MILLIS, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
         janitor.scheduleWithFixedDelay(joining::finishInterrupted, 0, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
         statements = new StatementStore(catalog);
@@ -90,6 +98,10 @@ public final class Administration implements Routines, AutoCloseable {
 
     public StatementCounts statementCounts() {
         return statements.counts;
+    }
+
+    public IndexRelay indexRelay() {
+        return indexRelay;
     }
 
     /** The router then runs the client's statement on home, in the same transaction. */
@@ -113,9 +125,11 @@ public final class Administration implements Routines, AutoCloseable {
                                 "cleave." + routine + " cannot run inside a transaction block")
                         .withHint("Send the call by itself, with autocommit on.");
             } else if (routine.equals("verify")) {
-                set(sql, "gathered_verify", Packed.write(new Inspection(sql, cluster).problems()));
+                set(sql, "gathered_verify", Packed.write(new Inspection(sql, cluster).problems(catalog)));
             } else if (routine.equals("row_counts")) {
                 set(sql, "gathered_row_counts", Packed.write(new Inspection(sql, cluster).rowCounts()));
+            } else if (routine.equals("indexes")) {
+                set(sql, "gathered_indexes", Packed.write(Lag.gather(catalog)));
             } else if (routine.equals("transactions")) {
                 set(sql, "gathered_transactions", Packed.write(Unsettled.gather(catalog)));
             } else if (routine.equals("rebalance_plan")) {
@@ -145,6 +159,8 @@ public final class Administration implements Routines, AutoCloseable {
                 OtherNodes.of(sql).forEach(node -> sql.on(node).run(call));
             } else if (request instanceof Request.Reshape reshape) {
                 sequels.add(sequel(caller -> new Reshaping(catalog, caller, reshape.id()).await()));
+            } else if (request instanceof Request.Index index) {
+                sequels.add(sequel(caller -> new Indexing(catalog, caller).await(index)));
             } else if (request instanceof Request.AddNode node) {
                 joining.add(node, sql);
             } else if (request instanceof Request.Relocate relocate) {
@@ -172,6 +188,7 @@ public final class Administration implements Routines, AutoCloseable {
     @Override
     public void close() {
         mover.close();
+        indexRelay.close();
         janitor.shutdownNow();
         sequences.close();
         statements.close();

@@ -62,8 +62,6 @@ final class Dropping {
         String premise = "CALL cleave.suppose_spread(ARRAY[%s])".formatted(literal(keyspace));
         try {
             steps.read(sql -> sql.on(HOME).rows(premise + "; CALL cleave.check_constraints(final => true)"));
-            steps.read(sql ->
-                    sql.on(HOME).rows("CALL cleave.require_keyed_constraints(ARRAY[%s])".formatted(literal(keyspace))));
             Rehearsal.requireWritable(catalog.current(), List.of(keyspace));
         } catch (SqlError e) {
             if (!e.state().equals(SqlState.FEATURE_NOT_SUPPORTED)) {
@@ -74,6 +72,7 @@ final class Dropping {
                             + e.getMessage().replaceFirst("^cleave: ", ""),
                     requireNonNull(e.field(SqlError.HINT)));
         }
+        new Indexing(catalog, caller).prepareToSpread(steps, "ARRAY[%s]".formatted(literal(keyspace)));
         new Groundwork(steps, Steps::lockSchema).addTriggers(premise);
     }
 

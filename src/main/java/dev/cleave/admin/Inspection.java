@@ -5,6 +5,8 @@ import static dev.cleave.sql.Quote.literal;
 
 import com.fasterxml.jackson.core.type.TypeReference;
 import dev.cleave.admin.clone.SchemaFingerprint;
+import dev.cleave.capture.index.Audit;
+import dev.cleave.catalog.Catalog;
 import dev.cleave.catalog.Packed;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Keyspace;
@@ -53,7 +55,7 @@ final class Inspection {
         return counts;
     }
 
-    List<Problem> problems() {
+    List<Problem> problems(Catalog catalog) {
         List<Problem> problems = new ArrayList<>();
         for (String node : nodes) {
             ask(node, "count_misplaced(" + positions(keyspace -> allowedOn(node, keyspace)) + ")")
@@ -67,7 +69,19 @@ final class Inspection {
             problems.addAll(schemaDrift());
             problems.addAll(mismatchedCopies());
         }
+        Audit.of(catalog).forEach(mismatch -> problems.add(problemOf(mismatch)));
         return problems;
+    }
+
+    private static Problem problemOf(Audit.Mismatch mismatch) {
+        return new Problem(
+                "index mismatch",
+                mismatch.node(),
+                null,
+                mismatch.index(),
+                mismatch.held() == mismatch.expected()
+                        ? "some of its %d entries differ from their rows".formatted(mismatch.held())
+                        : "entries: %d, where the rows call for %d".formatted(mismatch.held(), mismatch.expected()));
     }
 
     private static Intervals allowedOn(String node, Keyspace keyspace) {

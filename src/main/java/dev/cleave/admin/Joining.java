@@ -17,6 +17,7 @@ import dev.cleave.node.AdminConnection;
 import dev.cleave.node.ClusterSql;
 import dev.cleave.node.NodeSql;
 import dev.cleave.node.NodeUrl;
+import dev.cleave.transaction.AdminTransaction;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -46,7 +47,7 @@ final class Joining {
 
     /** Should this router stop while it holds the writers, home lets them go. */
     private static final String HOLD =
-            "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'; " + Steps.IMPATIENT;
+            "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'; " + AdminTransaction.IMPATIENT;
 
     private static final String REPLICATED = """
             SELECT relation FROM cleave.distribution JOIN cleave.user_relation USING (relation)

@@ -77,7 +77,9 @@ final class Leaving {
         home.run("CALL cleave.hold_replicated_writes()");
         if (leaving != null) {
             requireNonePrepared(leaving, "true", "node \"%s\" has a prepared transaction".formatted(node));
-            leaving.run("CALL cleave.close_outbox()");
+            leaving.run("CALL cleave.close_outbox(); CALL cleave.require_all_relayed()");
+        } else {
+            home.run("CALL cleave.distrust_logs()");
         }
         for (String other : witnesses) {
             requireNonePrepared(

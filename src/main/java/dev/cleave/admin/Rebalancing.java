@@ -133,6 +133,7 @@ final class Rebalancing {
                         .filter(each -> !each.isSpread())
                         .map(Keyspace::name)
                         .toList());
+        new Indexing(catalog, caller).prepareToSpread(steps, array(withRows(draft.changes()).stream()));
         Groundwork groundwork = new Groundwork(steps, Steps::lockSchema);
         groundwork.addTriggers(premise);
         // The triggers now see every change, so this needs no lock, and spares record() the scan.
@@ -140,11 +141,15 @@ final class Rebalancing {
         groundwork.leaseSequences(premise, new Sequences(catalog));
     }
 
-    private static void requireMovable(Steps steps, List<Change> changes) {
-        List<String> withRows = changes.stream()
+    private static List<String> withRows(List<Change> changes) {
+        return changes.stream()
                 .filter(change -> !change.sizes().isEmpty())
                 .map(change -> change.keyspace().name())
                 .toList();
+    }
+
+    private static void requireMovable(Steps steps, List<Change> changes) {
+        List<String> withRows = withRows(changes);
         if (!withRows.isEmpty()) {
             steps.read(sql -> sql.on(HOME).rows("CALL cleave.check_movable(%s)".formatted(array(withRows.stream()))));
         }

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(value = Request.Declare.class, name = "declare"),
     @JsonSubTypes.Type(value = Request.Forget.class, name = "forget"),
     @JsonSubTypes.Type(value = Request.Reshape.class, name = "reshape"),
+    @JsonSubTypes.Type(value = Request.Index.class, name = "index"),
     @JsonSubTypes.Type(value = Request.AddNode.class, name = "add_node"),
     @JsonSubTypes.Type(value = Request.Relocate.class, name = "relocate"),
     @JsonSubTypes.Type(value = Request.RemoveNode.class, name = "remove_node"),
@@ -32,6 +33,9 @@ sealed interface Request {
 
     /** Wait for this row of {@code cleave.reshape}. */
     record Reshape(long id) implements Request {}
+
+    /** Wait for the global index on these columns, whose numbers are given as the text of an array. */
+    record Index(long table, String columns) implements Request {}
 
     record AddNode(
             String name,

@@ -7,8 +7,8 @@ import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.node.ClusterSql;
 import dev.cleave.node.NodeSql;
+import dev.cleave.transaction.AdminTransaction;
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -19,9 +19,6 @@ import java.util.function.Supplier;
  * waits only for a moment. Then it lets go of everything, and is tried again later for as long as the caller waits.
  */
 final class Steps implements AutoCloseable {
-    /** The check for deadlocks also ends an autovacuum that is in the way, and must come before the timeout to do so. */
-    static final String IMPATIENT = "SET LOCAL lock_timeout = '50ms'; SET LOCAL deadlock_timeout = '20ms'";
-
     private static final Set<String> BUSY = Set.of(SqlState.LOCK_NOT_AVAILABLE, SqlState.DEADLOCK_DETECTED);
     private static final Duration FIRST_PAUSE = Duration.ofMillis(30);
     private static final int LONGEST_PAUSE_FACTOR = 10;
@@ -69,7 +66,7 @@ final class Steps implements AutoCloseable {
     <T> T read(Function<ClusterSql, T> step) {
         return untilUnlocked(caller, () -> {
             try {
-                return step.apply(new Attempt());
+                return step.apply(transaction);
             } finally {
                 transaction.rollBack();
             }
@@ -79,31 +76,12 @@ final class Steps implements AutoCloseable {
     /** Keeps DDL, the mover's changes of owner and other calls out until the step ends. */
     static NodeSql lockSchema(ClusterSql sql) {
         NodeSql home = sql.on(HOME);
-        // No client's query or write queues behind this lock, so it is worth a longer wait.
-        home.run("SET LOCAL lock_timeout = '1s'; CALL cleave.lock_schema(); " + IMPATIENT);
+        home.run(AdminTransaction.LOCK_SCHEMA);
         return home;
     }
 
     @Override
     public void close() {
         transaction.close();
-    }
-
-    private final class Attempt implements ClusterSql {
-        private final Set<String> joined = new HashSet<>();
-
-        @Override
-        public NodeSql on(String node) {
-            NodeSql connection = transaction.on(node);
-            if (joined.add(node)) {
-                connection.run(IMPATIENT);
-            }
-            return connection;
-        }
-
-        @Override
-        public void notice(String message) {
-            caller.tell(message);
-        }
     }
 }

@@ -24,7 +24,7 @@ public final class Installer {
     /** For each format, the scripts that make it from the one before. Those of a released format never change. */
     private static final List<List<String>> FORMATS = List.of(
             List.of("map", "routers", "moves", "capture"), // 1
-            List.of("gate", "indexes", "links", "notifications", "returns", "waits", "outbox") // 2
+            List.of("gate", "indexes", "index-builds", "links", "notifications", "returns", "waits", "outbox") // 2
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */
@@ -41,6 +41,7 @@ public final class Installer {
             "capture/router-call",
             "capture/seal",
             "move/armed-guard",
+            "index/declared",
             "index/wanted",
             "move/rows",
             "capture/links",
@@ -66,8 +67,10 @@ public final class Installer {
             "admin/declare-tables",
             "admin/router-steps",
             "index/entries",
+            "index/log",
             "index/define",
             "index/follow",
+            "index/build",
             "admin/zones",
             "admin/move-procedures",
             "admin/key-procedures",
@@ -80,6 +83,7 @@ public final class Installer {
             "admin/statements",
             "admin/views",
             "admin/inspect",
+            "admin/index-procedures",
             "admin/transactions",
             "transaction/gate",
             "transaction/decisions",

@@ -35,6 +35,7 @@ public final class SqlState {
     public static final String UNDEFINED_COLUMN = "42703";
     public static final String INVALID_COLUMN_REFERENCE = "42P10";
     public static final String UNDEFINED_OBJECT = "42704";
+    public static final String UNDEFINED_TABLE = "42P01";
     public static final String DUPLICATE_CURSOR = "42P03";
     public static final String DUPLICATE_PREPARED_STATEMENT = "42P05";
     public static final String DISK_FULL = "53100";

@@ -25,8 +25,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Sees to a statement's {@link Effects}: before it runs, after it has run, and when its transaction commits. */
 final class Consequences {
-    private static final Pattern ADDITION =
-            Pattern.compile("(?i)CREATE (TABLE|INDEX|TYPE)\\b|GRANT|COMMENT|CALL cleave");
+    private static final Pattern ADDITION = Pattern.compile(
+            "(?i)CREATE (TABLE|INDEX|TYPE)\\b|GRANT|COMMENT|CALL cleave\\.(?!drop_global|waive|enforce)\\w");
 
     private final Context context;
     private final Services services;
@@ -59,7 +59,10 @@ final class Consequences {
     /** Whether the statement has nothing for this class to do. */
     static boolean areNone(Effects effects) {
         for (Effect effect : effects.flags()) {
-            if (effect != Effect.WRITES && effect != Effect.READS_CLOCK && effect != Effect.SENDS) {
+            if (effect != Effect.WRITES
+                    && effect != Effect.READS_CLOCK
+                    && effect != Effect.SENDS
+                    && effect != Effect.LOGS_ENTRIES) {
                 return false;
             }
         }
@@ -72,14 +75,18 @@ final class Consequences {
     }
 
     /** The hot path does this much too. */
-    static void expectMessages(Effects effects, Context context) {
+    static void alertRelays(Effects effects, Context context) {
         if (effects.has(Effect.SENDS)) {
-            context.transaction().afterCommit(context.services().outbox()::wake);
+            context.transaction().wakeAfterCommit(context.services().outbox());
+        }
+        if (effects.has(Effect.LOGS_ENTRIES)) {
+            context.transaction()
+                    .wakeAfterCommit(context.services().indexRelay().logs());
         }
     }
 
     void before(Effects effects, Cluster cluster) {
-        expectMessages(effects, context);
+        alertRelays(effects, context);
         if (effects.has(Effect.PINS_HOME) || effects.has(Effect.CHANGES_TEMPORARY_SCHEMA)) {
             Channel client = context.client().channel();
             context.session().connections().pin(transaction.join(Cluster.HOME, Use.CONTROL), client::close);
@@ -179,6 +186,7 @@ final class Consequences {
         context.presence().rest();
         if (changedSchema) {
             services.catalog().publish();
+            services.indexRelay().startBuilding();
         }
         if (hasSequels) {
             sequels.forEach(sequel ->

@@ -78,7 +78,7 @@ public final class Relay {
         if (alone) {
             transaction.autocommit();
         }
-        Consequences.expectMessages(effects, context);
+        Consequences.alertRelays(effects, context);
         new Passage(portal, request, shape, node, oids, done).begin();
         return true;
     }

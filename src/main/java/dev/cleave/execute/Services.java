@@ -5,6 +5,7 @@ import dev.cleave.capture.Indexes;
 import dev.cleave.capture.Replication;
 import dev.cleave.capture.SchemaChange;
 import dev.cleave.capture.Sequences;
+import dev.cleave.capture.index.IndexRelay;
 import dev.cleave.catalog.Catalog;
 import dev.cleave.execute.listen.Switchboard;
 import dev.cleave.execute.ship.Depot;
@@ -20,6 +21,7 @@ public record Services(
         SchemaChange schemaChange,
         Replication replication,
         Indexes indexes,
+        IndexRelay indexRelay,
         Sequences sequences,
         Routines routines,
         StatementCounts counts,

@@ -8,6 +8,8 @@ public enum Effect {
     WRITES_REPLICATED,
     /** Changes what a synchronous global index holds, so the captured entries must reach their nodes. */
     WRITES_INDEXED,
+    /** Changes what an asynchronous global index holds, so its relay is worth waking after the commit. */
+    LOGS_ENTRIES,
     /** Changes what all clients share (tables, functions, roles, the catalog), and so makes a new epoch. */
     CHANGES_SCHEMA,
     /** Changes the client's temporary objects. */

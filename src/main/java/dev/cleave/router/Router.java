@@ -112,6 +112,7 @@ public final class Router implements AutoCloseable {
                 new SchemaChange(catalog),
                 new Replication(catalog),
                 new Indexes(catalog),
+                administration.indexRelay(),
                 new Sequences(catalog),
                 administration,
                 administration.statementCounts(),

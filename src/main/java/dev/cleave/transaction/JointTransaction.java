@@ -1,6 +1,5 @@
 package dev.cleave.transaction;
 
-import static dev.cleave.model.Cluster.HOME;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -10,7 +9,7 @@ import java.util.List;
 import java.util.function.Function;
 
 /**
- * The steps that commit administrators' transactions on several nodes as one, with home as the decider. Whoever stops
+ * The steps that commit administrators' transactions on several nodes as one. Whoever stops
  * between them closes the connections, and {@link Recovery} finishes what was prepared.
  */
 public final class JointTransaction {
@@ -19,15 +18,18 @@ public final class JointTransaction {
             "SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL lock_timeout = 0; LOCK cleave.gate IN ROW EXCLUSIVE MODE; SELECT cleave.restamp(); ";
 
     private final Function<String, NodeSql> connections;
+    private final String decider;
     private final List<String> others;
     private final TransactionName name;
 
-    /** Home and each of the others must be in a transaction block that has not failed. */
-    public JointTransaction(String cluster, List<String> others, Function<String, NodeSql> connections) {
+    /** The decider and each of the others must be in a transaction block that has not failed. */
+    public JointTransaction(
+            String cluster, String decider, List<String> others, Function<String, NodeSql> connections) {
         this.connections = connections;
+        this.decider = decider;
         this.others = others.stream().sorted(Gate.ORDER).toList();
-        String xid = requireNonNull(connections.apply(HOME).value("SELECT pg_catalog.pg_current_xact_id()"));
-        name = TransactionName.fresh(cluster, Long.parseLong(xid), HOME);
+        String xid = requireNonNull(connections.apply(decider).value("SELECT pg_catalog.pg_current_xact_id()"));
+        name = TransactionName.fresh(cluster, Long.parseLong(xid), decider);
     }
 
     /** Whether a node still has a part of the joint transaction of this name to finish. */
@@ -45,10 +47,10 @@ public final class JointTransaction {
         others.forEach(node -> connections.apply(node).run(ENTER_GATE + "PREPARE TRANSACTION " + nameOn(node)));
     }
 
-    /** Commits home, which is the outcome. */
+    /** Commits the decider, which is the outcome. */
     public void decide() {
         String participants = others.stream().map(Quote::literal).collect(joining(", ", "ARRAY[", "]::text[]"));
-        connections.apply(HOME).run("SELECT cleave.decide(%s, %s); COMMIT".formatted(name.literal(), participants));
+        connections.apply(decider).run("SELECT cleave.decide(%s, %s); COMMIT".formatted(name.literal(), participants));
     }
 
     /** It also fails if recovery has come first. */

@@ -7,12 +7,15 @@ import dev.cleave.node.ClusterSql;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.node.NodeSql;
 import dev.cleave.node.Settings;
+import dev.cleave.relay.Relays;
 import dev.cleave.session.Session;
 import dev.cleave.sql.Statement;
 import dev.cleave.wire.Backend;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -46,7 +49,7 @@ public final class Transaction implements ClusterSql {
     private boolean autocommit;
     private boolean leavesState;
     private boolean namesTables;
-    private @Nullable Consumer<String> afterCommit;
+    private final Set<Relays> toWake = new HashSet<>();
     private long number;
     private long epoch;
 
@@ -253,9 +256,9 @@ public final class Transaction implements ClusterSql {
         }
     }
 
-    /** If the transaction commits, the action is given each of its nodes. It must not wait, and replaces any other. */
-    public void afterCommit(Consumer<String> action) {
-        afterCommit = action;
+    /** If the transaction commits, the relays look at each of its nodes. */
+    public void wakeAfterCommit(Relays relays) {
+        toWake.add(relays);
     }
 
     /** Notes a LISTEN or UNLISTEN, for whoever commits. */
@@ -391,8 +394,8 @@ public final class Transaction implements ClusterSql {
         if (!journal.lasting().equals(session.committedSettings())) {
             distrustConnections();
         }
-        if (afterCommit != null) {
-            nodes().forEach(afterCommit);
+        for (Relays relays : toWake) {
+            nodes().forEach(relays::wake);
         }
         participants.release("COMMIT");
         if (chain) {
@@ -453,7 +456,7 @@ public final class Transaction implements ClusterSql {
         leavesState = false;
         outbox.clear();
         isolation.dropCut();
-        afterCommit = null;
+        toWake.clear();
         epoch = 0;
         number++;
     }

@@ -58,7 +58,7 @@ SELECT format('unique index %I on table %s does not hold the shard key, and cann
     name, relation, why) AS problem,
   format('Add %s to it, or drop it.', cleave.quote_names(key_names)) AS remedy
 FROM cleave.keyless_index JOIN placed USING (relation), cleave.index_obstacle(local_index) why
-WHERE spread AND why IS NOT NULL
+WHERE spread AND why IS NOT NULL AND NOT cleave.is_waived(local_index)
 UNION ALL
 SELECT format('exclusion constraint %I on table %s does not hold %s', conname, relation, called),
   format('Add "%I WITH =" to it, or drop it.', key_name)
@@ -121,7 +121,6 @@ DECLARE
   problems text;
   remedies text;
 BEGIN
-  CALL cleave.require_keyed_constraints(keyspaces);
   WITH moving AS (SELECT relation FROM cleave.distribution WHERE keyspace = ANY (keyspaces)),
   unchecked (kind, owner, conname) AS (
     SELECT 'table', relation::text, conname FROM moving JOIN pg_constraint ON conrelid = relation

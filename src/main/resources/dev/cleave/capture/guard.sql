@@ -169,7 +169,7 @@ FROM cleave.global_index i JOIN cleave.distribution USING (relation), LATERAL (V
   ('Cleave_index_' || id, 'index_' || id, 'AFTER INSERT OR UPDATE OR DELETE', 'FOR EACH ROW WHEN (cleave.makes_entries())', 29),
   ('Cleave_truncate', 'truncate_entries', 'AFTER TRUNCATE', 'FOR EACH STATEMENT', 32)
 ) w (tgname, proname, events, level, tgtype)
-WHERE i.ready;
+WHERE i.captured;
 
 CREATE OR REPLACE PROCEDURE cleave.attach_trigger(relation regclass, name name, events text, level text, function name)
 LANGUAGE plpgsql AS $$

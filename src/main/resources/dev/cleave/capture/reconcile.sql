@@ -118,6 +118,7 @@ BEGIN
   CALL cleave.follow_partitions();
   IF cleave.this_node() = 'home' THEN
     CALL cleave.follow_routines();
+    CALL cleave.follow_declarations();
     CALL cleave.check_logins();
     CALL cleave.check_constraints(final => false);
   ELSE

@@ -55,7 +55,8 @@ GRANT EXECUTE ON ROUTINE
 TO PUBLIC;
 
 GRANT EXECUTE ON ROUTINE
-  cleave.reshard_table, cleave.unshard_table, cleave.forget_shapes
+  cleave.reshard_table, cleave.unshard_table, cleave.forget_shapes,
+  cleave.create_global_index, cleave.drop_global_index, cleave.waive_unique, cleave.enforce_unique
 TO cleave_admin;
 
 GRANT EXECUTE ON ROUTINE

@@ -191,6 +191,16 @@ BEGIN
 END$body$, entries, handler)) ELSE '' END;
 END $$;
 
+-- The end of a trigger function that notes the entries "was" and "becomes" for the router.
+CREATE OR REPLACE FUNCTION cleave.noting_source(index int, d cleave.distribution) RETURNS text STABLE
+RETURN format($body$
+  IF was.token IS NOT NULL THEN
+    was.token := cleave.note_entry(%1$s, %2$s, was, -1);
+  END IF;
+  IF becomes.token IS NOT NULL THEN
+    becomes.token := cleave.note_entry(%1$s, %2$s, becomes, 1);
+  END IF;$body$, index, (SELECT id FROM cleave.keyspace WHERE name = d.keyspace));
+
 -- cleave.index_<id>, the trigger function. It runs under the writer's search path, as a guard does.
 CREATE OR REPLACE FUNCTION cleave.capturing_source(i cleave.global_index, settings text) RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -218,18 +228,12 @@ BEGIN
   END IF;
   IF was.printed OPERATOR(pg_catalog.=) becomes.printed COLLATE pg_catalog."C" THEN
     RETURN NULL;
-  END IF;
-  IF was.token IS NOT NULL THEN
-    was.token := cleave.note_entry(%3$s, was, -1);
-  END IF;
-  IF becomes.token IS NOT NULL THEN
-    becomes.token := cleave.note_entry(%3$s, becomes, 1);
-  END IF;
+  END IF;%3$s
   RETURN NULL;
 END$body$,
       CASE WHEN computed THEN format(entry, 'OLD') ELSE cleave.entry_source(i, 'OLD', fields, d.key_names) END,
       CASE WHEN computed THEN format(entry, 'NEW') ELSE cleave.entry_source(i, 'NEW', fields, d.key_names) END,
-      format('%s, %s', i.id, (SELECT id FROM cleave.keyspace WHERE name = d.keyspace)))));
+      CASE WHEN i.synchronous AND i.ready THEN cleave.noting_source(i.id, d) ELSE cleave.logging_source(i.id, d) END)));
 END $$;
 
 CREATE OR REPLACE FUNCTION cleave.describe_index(i cleave.global_index) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$

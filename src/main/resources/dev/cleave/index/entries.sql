@@ -64,7 +64,7 @@ DECLARE
 BEGIN
   FOR emptied IN SELECT id FROM cleave.global_index WHERE relation = TG_RELID ORDER BY id LOOP
     DELETE FROM cleave.index_change WHERE transaction = pg_current_xact_id() AND index = emptied;
-    EXECUTE 'TRUNCATE ' || cleave.entry_table(emptied);
+    EXECUTE 'TRUNCATE ' || concat_ws(', ', to_regclass(cleave.entry_log(emptied)), cleave.entry_table(emptied));
   END LOOP;
   RETURN NULL;
 END $$;

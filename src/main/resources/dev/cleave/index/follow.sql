@@ -65,7 +65,8 @@ DECLARE
 BEGIN
   DELETE FROM cleave.global_index WHERE id = index;
   DELETE FROM cleave.distribution WHERE relation = to_regclass(cleave.entry_table(index));
-  EXECUTE format('DROP TABLE IF EXISTS %s CASCADE', cleave.entry_table(index));
+  DELETE FROM cleave.index_build b WHERE b.index = drop_index.index;
+  EXECUTE format('DROP TABLE IF EXISTS %s, %s CASCADE', cleave.entry_log(index), cleave.entry_table(index));
   FOR routine IN
     SELECT oid FROM pg_proc
     WHERE proname ^@ format('index_%s_', index) AND pronamespace::regnamespace::text IN ('cleave', 'cleave_private')
@@ -93,6 +94,9 @@ BEGIN
     -- A node that joins has been given the table with the rest of the schema.
     IF to_regclass(cleave.entry_table(i.id)) IS NULL THEN
       CALL cleave.create_entry_table(i);
+    END IF;
+    IF NOT (i.synchronous AND i.ready) AND to_regclass(cleave.entry_log(i.id)) IS NULL THEN
+      CALL cleave.create_entry_log(i.id);
     END IF;
     IF i.routines IS DISTINCT FROM old.routines THEN
       EXECUTE i.routines;
@@ -141,6 +145,7 @@ DECLARE
 BEGIN
   CALL cleave.require_router_call('follow indexes');
   LOCK cleave.keyspace IN SHARE ROW EXCLUSIVE MODE;
+  CALL cleave.follow_declarations();
   wanted := ARRAY(SELECT w FROM cleave.wanted_indexes() w);
   IF wanted <> '{}' AND NOT EXISTS (SELECT FROM cleave.keyspace WHERE name = 'cleave:index') THEN
     CALL cleave.create_index_keyspace();
@@ -155,10 +160,12 @@ BEGIN
       AND id NOT IN (SELECT id FROM unnest(kept)) AND to_regclass(cleave.entry_table(id)) IS NOT NULL;
     IF FOUND THEN
       new.id := old.id;
+      new.captured := old.captured;
       new.ready := old.ready;
     ELSE
       -- nextval would change the client's lastval().
       new.id := (SELECT setval('cleave.global_index_id', last_value + 1) FROM cleave.global_index_id);
+      new.captured := new.ready;
       unfilled := unfilled || ARRAY(SELECT new.id WHERE new.ready);
     END IF;
     kept := kept || CASE WHEN old.digest = new.digest THEN old ELSE cleave.define_index(new) END;

@@ -37,11 +37,14 @@ BEGIN
     WHERE (SELECT typtype FROM pg_type WHERE oid = part OFFSET 0) = 'd' LIMIT 1);
 END $$;
 
--- One that is wanted "ready" is filled in the transaction that makes it.
+-- One that is wanted "ready" is filled in the transaction that makes it. Any other is built in the background.
 CREATE OR REPLACE VIEW cleave.wanted_index AS
-SELECT relation, local_index::oid, NULL::int2[] AS column_numbers, name, true AS synchronous, true AS ready
-FROM cleave.keyless_index
-WHERE keyspace IN (SELECT keyspace FROM cleave.share WHERE spread) AND cleave.index_obstacle(local_index) IS NULL;
+SELECT relation, local_index::oid, NULL::int2[] AS column_numbers, name, true AS synchronous, spread AS ready
+FROM cleave.keyless_index JOIN (SELECT keyspace, spread FROM cleave.share) s USING (keyspace)
+WHERE (spread OR keyspace IN (SELECT keyspace FROM cleave.spreading))
+  AND cleave.index_obstacle(local_index) IS NULL AND NOT cleave.is_waived(local_index)
+UNION ALL
+SELECT relation, NULL, column_numbers, name, synchronous, false FROM cleave.declared_leaf;
 
 -- The type in which an entry holds a value.
 CREATE OR REPLACE FUNCTION cleave.entry_type(type regtype) RETURNS regtype STABLE
@@ -126,16 +129,4 @@ BEGIN
   RETURN EXISTS (
     SELECT FROM cleave.global_index old FULL JOIN cleave.wanted_indexes() new USING (digest)
     WHERE old.id IS NULL OR new.relation IS NULL OR new.ready AND NOT old.ready OR to_regclass(cleave.entry_table(old.id)) IS NULL);
-END $$;
-
--- Refuses keyspaces whose global indexes would have to be filled while writers wait.
-CREATE OR REPLACE PROCEDURE cleave.require_keyed_constraints(keyspaces text[]) LANGUAGE plpgsql AS $$
-DECLARE
-  problems text := (
-    SELECT string_agg(format('unique index %I on table %s does not hold the shard key', name, relation), '; ' ORDER BY name)
-    FROM cleave.keyless_index WHERE keyspace = ANY (keyspaces) AND keyspace NOT IN (SELECT keyspace FROM cleave.share WHERE spread));
-BEGIN
-  IF problems IS NOT NULL THEN
-    PERFORM cleave.refuse(problems, 'Add the key to it, or drop it and make it again afterwards.');
-  END IF;
 END $$;

@@ -42,13 +42,21 @@ BEGIN
   PERFORM cleave.raise_epoch();
 END $$;
 
--- On home: for each node, the statements that delete its share of the index entries of a drop's rows.
+-- On home: the statements that delete the index entries of a drop's rows, in order. They fail, as if for a lock, until
+-- no such entry can still arrive.
 CREATE OR REPLACE FUNCTION cleave.dropped_entries(closed int) RETURNS TABLE (node text, command text) STABLE
 BEGIN ATOMIC
-  SELECT owned.node, format('DELETE FROM %s r WHERE %s AND %s', cleave.entry_table(i.id),
-    cleave.within_source('r.position', gone.positions),
-    cleave.within_source(cleave.position_source('r', 'cleave:index', '{token}'), owned.positions))
+  SELECT node, command
   FROM (SELECT keyspace, range_agg(positions) AS positions FROM cleave.open_move WHERE leg = closed GROUP BY keyspace) gone
   JOIN cleave.distribution USING (keyspace) JOIN cleave.global_index i USING (relation),
-  (SELECT p.node, range_agg(positions) AS positions FROM cleave.partition p WHERE keyspace = 'cleave:index' GROUP BY p.node) owned;
+  cleave.within_source('r.position', gone.positions) is_gone, LATERAL (
+    SELECT 1, 'home', format('CALL cleave.require_built(%s)', i.id) WHERE NOT i.ready
+    UNION ALL
+    SELECT 2, name, format('CALL cleave.require_relayed(%s, %L)', i.id, is_gone) FROM cleave.node WHERE NOT i.synchronous
+    UNION ALL
+    SELECT 3, p.node, format('CALL cleave.await_prepared_writers(%1$L); DELETE FROM %1$s r WHERE %2$s AND %3$s',
+      cleave.entry_table(i.id), is_gone,
+      cleave.within_source(cleave.position_source('r', 'cleave:index', '{token}'), range_agg(p.positions)))
+    FROM cleave.partition p WHERE p.keyspace = 'cleave:index' GROUP BY p.node) steps (step, node, command)
+  ORDER BY step;
 END;

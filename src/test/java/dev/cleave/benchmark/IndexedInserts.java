@@ -18,7 +18,7 @@ import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** Measures what a global index costs an insert. The two tables differ only in whether their unique index has the key. */
+/** Measures what a global index costs an insert: that of a unique constraint, and an asynchronous one. */
 @Command(name = "indexed-inserts", mixinStandardHelpOptions = true, showDefaultValues = true)
 public final class IndexedInserts implements Callable<Integer> {
     private static final int TENANTS = 10_000;
@@ -51,6 +51,7 @@ public final class IndexedInserts implements Callable<Integer> {
             for (int count : rows) {
                 for (int width : clients) {
                     compare(testbed.cleave, "synced", width, count);
+                    compare(testbed.cleave, "relayed", width, count);
                 }
             }
             return 0;
@@ -65,6 +66,8 @@ public final class IndexedInserts implements Callable<Integer> {
             connection.run("CALL cleave.rebalance()");
             createTable(connection, "plain", "UNIQUE (tenant, email)");
             createTable(connection, "synced", "UNIQUE (email)");
+            createTable(connection, "relayed", "UNIQUE (tenant, email)");
+            connection.run("CALL cleave.create_global_index('relayed', 'email', mode => 'async')");
         }
     }
 

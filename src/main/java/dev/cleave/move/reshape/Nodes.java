@@ -63,7 +63,7 @@ final class Nodes implements ClusterSql, AutoCloseable {
     }
 
     JointTransaction joint(String cluster) {
-        return new JointTransaction(cluster, others(), this::on);
+        return new JointTransaction(cluster, HOME, others(), this::on);
     }
 
     @Override

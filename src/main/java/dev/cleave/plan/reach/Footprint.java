@@ -81,6 +81,8 @@ public final class Footprint {
         if (index.synchronous()) {
             flags.add(Effect.WRITES_INDEXED);
             tables.add(index.entries());
+        } else {
+            flags.add(Effect.LOGS_ENTRIES);
         }
     }
 

@@ -6,6 +6,8 @@ CREATE TABLE cleave.global_index (
   id int PRIMARY KEY,
   relation regclass NOT NULL,
   synchronous boolean NOT NULL,
+  -- Whether its table has the trigger, or is about to.
+  captured boolean NOT NULL,
   -- Whether every row has its entry, or has it on its way.
   ready boolean NOT NULL,
   -- Written by home: the SQL that makes its entry table and its routines, and the query from rows to entries.
