@@ -169,6 +169,10 @@ final class Consequences {
         try (ReturnBarrier returns =
                 new ReturnBarrier(services.catalog(), context.returns().places())) {
             try {
+                if (changedSchema || returns.isNeeded()) {
+                    // A deferred constraint must not wait for a client whom the freeze holds.
+                    transaction.settle();
+                }
                 boolean stopped = changedSchema && stopOutdatedStatements(returns);
                 if (!stopped && returns.isNeeded()) {
                     context.presence().rest();

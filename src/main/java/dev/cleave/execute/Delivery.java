@@ -6,7 +6,9 @@ import dev.cleave.execute.rows.Checked;
 import dev.cleave.execute.rows.Command;
 import dev.cleave.execute.rows.Rows;
 import dev.cleave.execute.rows.Tags;
+import dev.cleave.model.Cluster;
 import dev.cleave.node.Loss;
+import dev.cleave.plan.Effect;
 import dev.cleave.session.Client;
 import dev.cleave.session.Session;
 import dev.cleave.sql.Query;
@@ -125,7 +127,7 @@ final class Delivery {
             rows.drain();
             return new Command(rows.tag());
         } catch (SqlError error) {
-            if (!first || !mayPlanAgain(error)) {
+            if (!first || !mayPlanAgain(error) || mayHaveLockedForSession(portal)) {
                 throw error;
             }
             routeAgain();
@@ -141,6 +143,12 @@ final class Delivery {
                 || Loss.wasFoundDead(cause)
                 || (error.state().equals(SqlState.ADMIN_SHUTDOWN)
                         && context.services().catalog().mayBeEvicted());
+    }
+
+    /** No rollback frees such a lock, and one that was taken twice would outlast the client's unlock. */
+    private boolean mayHaveLockedForSession(Portal portal) {
+        return transaction.hasRunOn(Cluster.HOME)
+                && portal.prepared.latestShape().routing().effects().has(Effect.PINS_HOME);
     }
 
     void routeAgain() {

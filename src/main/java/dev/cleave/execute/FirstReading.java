@@ -12,6 +12,7 @@ import dev.cleave.node.Settings;
 import dev.cleave.plan.Scope;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Quote;
+import dev.cleave.sql.Span;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
@@ -53,7 +54,12 @@ final class FirstReading {
     private final Shape shape;
     private final Scope first;
     private final Schema schema;
+    private final String prefix;
     private final String text;
+
+    /** The part of the text in which parameters may stand. */
+    private final Span probed;
+
     private final List<Found> strings;
     private final List<Typed> typed = new ArrayList<>();
 
@@ -63,7 +69,12 @@ final class FirstReading {
         this.shape = shape;
         this.first = first;
         schema = shape.epoch().cluster().schema();
-        text = shape.statement().text();
+        Statement statement = Literals.explained(shape.statement());
+        prefix = shape.statement() instanceof Statement.Explain explain ? explain.prefix() : "";
+        text = statement.text();
+        probed = statement instanceof Statement.CreateAs create && create.materializedView()
+                ? create.query().span()
+                : new Span(0, text.length());
         strings = Literals.atRisk(shape.statement(), first, shape.key().scope());
     }
 
@@ -91,7 +102,7 @@ final class FirstReading {
                     .map(Found::string)
                     .forEach(string -> result.replace(string.span(), Quote.literal(string.value())));
         }
-        return Statements.parse(result.apply(), standard).get(0);
+        return Statements.parse(prefix + result.apply(), standard).get(0);
     }
 
     /** A parameter in a string's place gets the string's type. Where one cannot stand, the others are tried without it. */
@@ -137,7 +148,7 @@ final class FirstReading {
         for (int i = 0; i < some.size(); i++) {
             probe.replace(some.get(i).string().span(), " $" + (parameters.length + 1 + (shared ? 0 : i)) + " ");
         }
-        return underFirstSettings(() -> describe(probe.apply(), parameters));
+        return underFirstSettings(() -> describe(probe.apply(probed), parameters));
     }
 
     private void note(Found found, int oid) {

@@ -33,6 +33,9 @@ record FirstSnapshot(Context context) {
         if (statement instanceof Statement.Utility) {
             return !mayPrecede(statement) && (!alone || firstWord(statement).equals("refresh"));
         }
+        if (statement instanceof Statement.Discard || statement instanceof Statement.Close) {
+            return !alone;
+        }
         return statement instanceof Statement.Dml
                 || statement instanceof Statement.Explain
                 || statement instanceof Statement.Prepare

@@ -3,6 +3,7 @@ package dev.cleave.execute;
 import static java.util.stream.Collectors.joining;
 
 import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
 import dev.cleave.execute.listen.Switchboard;
 import dev.cleave.plan.Plan;
 import dev.cleave.session.Subscription;
@@ -71,6 +72,13 @@ final class Listening {
         return new Plan.Task(task.node(), splice.apply());
     }
 
+    private void warnOfAbsence(String node) {
+        context.client()
+                .warning(
+                        SqlState.WARNING,
+                        "cleave: node \"%s\" is down, and this session will be ended when it returns".formatted(node));
+    }
+
     private void commitChanges(boolean chain) {
         Set<String> wanted = new LinkedHashSet<>(subscription.channels());
         for (Statement.Listen change : transaction.channelChanges()) {
@@ -85,7 +93,7 @@ final class Listening {
         Set<String> both = new LinkedHashSet<>(subscription.channels());
         if (both.addAll(wanted)) {
             try {
-                switchboard.subscribe(subscription, both);
+                switchboard.subscribe(subscription, both).forEach(this::warnOfAbsence);
             } catch (SqlError unreachable) {
                 transaction.rollBack(false);
                 throw unreachable;

@@ -50,13 +50,24 @@ final class Literals {
                 && treeOf(statement).anyMatch(Literals::comparesNull);
     }
 
+    /** The statement itself, unless it is an EXPLAIN. */
+    static Statement explained(Statement statement) {
+        return statement instanceof Statement.Explain explain ? explain.inner() : statement;
+    }
+
     private static boolean differ(String setting, Scope first, Scope later) {
         return !Objects.equals(first.settings().get(setting), later.settings().get(setting));
     }
 
-    private static Stream<Syntax> treeOf(Statement statement) {
+    /** What PostgreSQL analyses when it prepares the statement. Its spans count from the start of {@link #explained}. */
+    private static Stream<Syntax> treeOf(Statement whole) {
+        Statement statement = explained(whole);
         if (statement instanceof Statement.Dml dml) {
             return Stream.of(dml.tree());
+        } else if (statement instanceof Statement.Declare declare) {
+            return Stream.of(declare.query());
+        } else if (statement instanceof Statement.CreateAs create) {
+            return Stream.of(create.query());
         }
         return statement instanceof Statement.Call call ? Stream.of(call.call()) : Stream.empty();
     }

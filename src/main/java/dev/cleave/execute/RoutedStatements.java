@@ -72,6 +72,11 @@ final class RoutedStatements {
         Effects effects = shape.routing().effects();
         Cluster cluster = shape.epoch().cluster();
         PlanRun run = new PlanRun(context, shape, portal, useOf(shape));
+        if (effects.settings().stream()
+                .anyMatch(change ->
+                        change.name().apply(arguments(shape, portal)).equalsIgnoreCase("transaction_read_only"))) {
+            transaction.beforeReadOnly(useOf(shape) != Use.READ);
+        }
         consequences.before(effects, cluster);
         if (effects.has(Effect.CHANGES_SCHEMA)) {
             consequences.ranDdl(shape.statement().text());

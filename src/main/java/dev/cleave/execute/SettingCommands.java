@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** SET and RESET. One node judges the change and says what the value now is; the transaction spreads that. */
 final class SettingCommands {
+    private static final String READ_ONLY = "SET TRANSACTION READ ONLY";
     private static final List<String> LISTS_OF_NAMES =
             List.of("search_path", "temp_tablespaces", "local_preload_libraries", "session_preload_libraries");
 
@@ -109,6 +110,11 @@ final class SettingCommands {
             changes.put(each, origin.value("SELECT pg_catalog.current_setting(" + Quote.literal(each) + ", true)"));
         }
         String value = changes.get(name);
+        if (name.equals("transaction_read_only") && "on".equals(value)) {
+            transaction.runOnAll(READ_ONLY);
+            transaction.setMode(READ_ONLY, null);
+            return;
+        }
         // A call that did not run must not make a SET LOCAL last.
         if (value != null && !value.equals(context.session().settings().get(name))) {
             // The characteristics of a transaction end with it, however they were set.

@@ -113,7 +113,9 @@ final class StatementCut {
             return false;
         }
         try {
-            context.transaction().cutForStatement(context.services().exporters(), nodes, locking());
+            if (!tryCut(nodes)) {
+                return false;
+            }
             nodes.forEach(node -> context.transaction().join(node, use).run("SELECT"));
             context.presence().hasSnapshots();
             return true;
@@ -164,14 +166,17 @@ final class StatementCut {
         List<String> nodes = cluster.nodes().stream()
                 .filter(node -> known.isOpen() || known.nodes().contains(node))
                 .toList();
-        if (portal.alone) {
-            context.transaction().cutForStatement(context.services().exporters(), nodes, locking());
-        } else {
+        if (!portal.alone || !tryCut(nodes)) {
             context.transaction().stopAutocommit();
             kept = new KeptSnapshots(context, shape.epoch(), check);
             kept.keep(nodes, locking());
         }
         context.presence().hasSnapshots();
+    }
+
+    private boolean tryCut(List<String> nodes) {
+        portal.alone = context.transaction().cutForStatement(context.services().exporters(), nodes, locking());
+        return portal.alone;
     }
 
     private String locking() {

@@ -17,12 +17,6 @@ final class CatchUp {
     /** For the last round. A bulk write that commits during the drain is left to an ordinary one. */
     private static final long FIRST_MOST_ENTRIES = 2_000;
 
-    private static final Duration FIRST_BUDGET = Duration.ofMillis(100);
-
-    /** Writers that overlap without end are outwaited only by a budget as long as one of them lasts. */
-    private static final Duration LAST_BUDGET = Duration.ofSeconds(5);
-
-    private static final int TRIES_AT_FIRST_BUDGET = 6;
     private static final Duration FIRST_BACK_OFF = Duration.ofMillis(100);
     private static final Duration LAST_BACK_OFF = Duration.ofSeconds(3);
     private static final Duration AFTER_CONFLICT = Duration.ofMillis(50);
@@ -47,10 +41,10 @@ final class CatchUp {
     }
 
     void untilHandedOver() {
-        Duration budget = FIRST_BUDGET;
+        DrainBudget budget = new DrainBudget();
         Duration backOff = FIRST_BACK_OFF;
         long mostEntries = FIRST_MOST_ENTRIES;
-        for (int tries = 1; ; tries++) {
+        while (true) {
             // A freeze that these would outlast would hold clients for nothing.
             pass.awaitOlderEpochs(List.of());
             long started = System.nanoTime();
@@ -59,16 +53,14 @@ final class CatchUp {
             mostEntries = Math.max(mostEntries, 4 * converge());
             pass.reach(PausePoint.CAUGHT_UP);
             String obstacle = new Handover(crew, pass, leg, round, mostEntries)
-                    .attempt(budget.plus(timeToLearnOfFreeze()), this::runRoundBeforeFreeze);
+                    .attempt(budget.allowed().plus(timeToLearnOfFreeze()), this::runRoundBeforeFreeze);
             if (obstacle == null) {
                 return;
             }
             pass.setRemark(obstacle);
             pass.sleep(backOff);
             mostEntries = Math.min(mostEntries + mostEntries / 4, Integer.MAX_VALUE);
-            boolean writersAreSlow = tries >= TRIES_AT_FIRST_BUDGET
-                    && writersLast.multipliedBy(2).compareTo(budget) > 0;
-            budget = writersAreSlow ? least(budget.multipliedBy(2), LAST_BUDGET) : budget;
+            budget.failed(writersLast);
             backOff = least(backOff.multipliedBy(3).dividedBy(2), LAST_BACK_OFF);
         }
     }

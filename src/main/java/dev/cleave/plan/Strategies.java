@@ -3,6 +3,7 @@ package dev.cleave.plan;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.exchange.Exchange;
 import dev.cleave.plan.exchange.Gather;
+import dev.cleave.plan.read.LimitIntoSubquery;
 import dev.cleave.plan.read.LockedJoin;
 import dev.cleave.plan.read.Pushdown;
 import dev.cleave.plan.read.UnionAll;
@@ -23,6 +24,11 @@ public final class Strategies {
     }
 
     private static Plan read(Analysis analysis, Query tree, Bindings bindings) {
+        String limitedInside = LimitIntoSubquery.sql(analysis, tree, bindings);
+        if (limitedInside != null) {
+            Rewritten same = Rewritten.of(limitedInside, analysis.context, bindings);
+            return read(same.analysis(), same.tree(), bindings);
+        }
         Plan plan = Pushdown.plan(analysis, tree, bindings);
         if (plan == null) {
             plan = UnionAll.plan(analysis, tree, bindings);

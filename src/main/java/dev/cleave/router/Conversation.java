@@ -49,7 +49,8 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
         this.session = session;
         client = session.client();
         loop = client.channel().eventLoop();
-        transaction = new Transaction(shared.services().catalog().current().id(), session, shared.gate());
+        transaction = new Transaction(
+                shared.services().catalog().current().id(), session, shared.gate(), shared.stragglers());
         executor = new Executor(shared.services(), session, transaction);
         simple = new SimpleProtocol(session, executor, this);
         extended = new ExtendedProtocol(client, executor, transaction, this);

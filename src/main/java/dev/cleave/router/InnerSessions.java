@@ -63,8 +63,8 @@ final class InnerSessions implements Sessions {
     }
 
     private void run(Session session, Consumer<Open> work) {
-        Transaction transaction =
-                new Transaction(shared.services().catalog().current().id(), session, shared.gate());
+        Transaction transaction = new Transaction(
+                shared.services().catalog().current().id(), session, shared.gate(), shared.stragglers());
         Executor executor = new Executor(shared.services(), session, transaction);
         try {
             work.accept(new Open(session, transaction, executor));

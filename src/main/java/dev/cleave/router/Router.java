@@ -23,6 +23,7 @@ import dev.cleave.session.Client;
 import dev.cleave.transaction.Exporters;
 import dev.cleave.transaction.Gate;
 import dev.cleave.transaction.Recovery;
+import dev.cleave.transaction.Stragglers;
 import dev.cleave.transaction.deadlock.Deadlocks;
 import dev.cleave.wire.FrontendDecoder;
 import io.netty.bootstrap.ServerBootstrap;
@@ -146,6 +147,7 @@ public final class Router implements AutoCloseable {
                 options,
                 services,
                 gate.apply(control),
+                new Stragglers(catalog, control),
                 new Deadlocks(catalog),
                 workers,
                 new Logins(catalog),

@@ -7,8 +7,11 @@ import dev.cleave.node.Settings;
 import dev.cleave.session.Session;
 import dev.cleave.sql.Quote;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -27,8 +30,10 @@ final class Commit {
     private final Session session;
     private final Outbox outbox;
     private final Gate gate;
+    private final Stragglers stragglers;
 
-    Commit(String cluster, Session session, Gate gate, Outbox outbox) {
+    Commit(String cluster, Session session, Gate gate, Stragglers stragglers, Outbox outbox) {
+        this.stragglers = stragglers;
         this.gate = gate;
         this.cluster = cluster;
         this.session = session;
@@ -116,14 +121,27 @@ final class Commit {
         }
         // Whoever gets an advisory lock next must find all of the transaction.
         for (boolean holders : List.of(false, true)) {
-            Exchanges.run(
-                            others.stream()
-                                    .filter(each -> each.holdsAdvisoryLocks == holders)
-                                    .toList(),
-                            each -> "COMMIT PREPARED " + name.literalOn(others.indexOf(each)))
-                    .failures()
-                    .forEach(this::warnOfDelay);
+            finish(
+                    others.stream()
+                            .filter(each -> each.holdsAdvisoryLocks == holders)
+                            .toList(),
+                    each -> "COMMIT PREPARED " + name.literalOn(others.indexOf(each)));
         }
+    }
+
+    private void finish(List<Participant> prepared, Function<Participant, String> commit) {
+        Map<Participant, SqlError> failures = Exchanges.run(prepared, commit).failures();
+        Map<Participant, CompletableFuture<Boolean>> late = new HashMap<>();
+        failures.forEach((participant, error) -> {
+            if (!Stragglers.wasFinished(error)) {
+                late.put(participant, stragglers.finish(participant.node(), commit.apply(participant)));
+            }
+        });
+        late.forEach((participant, shows) -> {
+            if (!shows.join()) {
+                warnOfDelay(participant, Objects.requireNonNull(failures.get(participant)));
+            }
+        });
     }
 
     /** Runs the COMMIT that settles the outcome. */
@@ -140,14 +158,11 @@ final class Commit {
     }
 
     private void warnOfDelay(Participant participant, SqlError error) {
-        boolean recoveryCameFirst = error.state().equals(SqlState.UNDEFINED_OBJECT);
-        if (!recoveryCameFirst) {
-            session.client()
-                    .warning(
-                            SqlState.WARNING,
-                            "cleave: the transaction has committed, but node \"%s\" will show it only after recovery: %s"
-                                    .formatted(participant.node(), error.getMessage()));
-        }
+        session.client()
+                .warning(
+                        SqlState.WARNING,
+                        "cleave: the transaction has committed, but node \"%s\" will show it only after recovery: %s"
+                                .formatted(participant.node(), error.getMessage()));
     }
 
     private boolean actsAsAnotherRole() {

@@ -14,7 +14,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 
-/** The gate's own connections, as the roles in the nodes' URLs. Only the pools' event loop calls it. */
+/** The connections of the gate and of {@link Stragglers}, as the roles in the nodes' URLs. Only the pools' event loop calls it. */
 record Control(Pools pools, Function<String, NodeUrl> urls) {
     /** A node that is silent for this long counts as lost. */
     private static final long SILENCE_SECONDS = 5;

@@ -110,9 +110,18 @@ final class Cut implements Snapshots {
         release();
     }
 
+    @Override
+    public boolean canBeRetaken() {
+        return unable.isEmpty();
+    }
+
     void release() {
         exports.values().forEach(export -> export.release().run());
         exports.clear();
+    }
+
+    boolean isWhole() {
+        return leftOut.isEmpty();
     }
 
     /** Whether rows have moved that a router at this epoch would look for in vain in the snapshots. */

@@ -93,11 +93,11 @@ public final class Gate {
             snapshots.take(false);
             return;
         }
-        if (passesUnnoticed(nodes, snapshots)) {
+        if (snapshots.canBeRetaken() && passesUnnoticed(nodes, snapshots)) {
             return;
         }
         List<String> inOrder = nodes.stream().distinct().sorted(ORDER).toList();
-        for (Duration hold : HOLDS) {
+        for (Duration hold : snapshots.canBeRetaken() ? HOLDS : HOLDS.subList(HOLDS.size() - 1, HOLDS.size())) {
             Gatekeeper.Visit visit = keeper.visit(inOrder, hold);
             boolean unchanged;
             try {

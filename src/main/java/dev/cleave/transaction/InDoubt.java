@@ -2,6 +2,8 @@ package dev.cleave.transaction;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
 import dev.cleave.node.NodeSql;
 import dev.cleave.sql.Quote;
 import java.util.ArrayList;
@@ -23,6 +25,11 @@ record InDoubt(String node, String gid, TransactionName name, double seconds, St
             INSERT INTO cleave.decisions AS d VALUES (%s, false, '{}')
             ON CONFLICT (name) DO UPDATE SET committed = d.committed RETURNING committed""";
 
+    /** One that is writing its commit record, or waits for a standby, is as good as done. */
+    private static final String END_DECIDER = """
+            SELECT pg_terminate_backend(pid) FROM pg_catalog.pg_stat_activity
+            WHERE backend_xid = '%d'::xid8::xid AND coalesce(wait_event, '') !~* '^(wal|syncrep)'""";
+
     static List<InDoubt> on(String node, NodeSql sql, String cluster) {
         List<InDoubt> found = new ArrayList<>();
         for (List<@Nullable String> row : sql.rows(PREPARED)) {
@@ -42,6 +49,18 @@ record InDoubt(String node, String gid, TransactionName name, double seconds, St
     /** Whether it has committed. If not, it never will once this returns. */
     boolean forceOutcome(NodeSql decider) {
         return "t".equals(decider.value(FENCE.formatted(name.literal())));
+    }
+
+    /** Likewise, but ends a decider that has written its row and does not get its COMMIT done. The next call then succeeds. */
+    boolean forceOverdueOutcome(NodeSql decider) {
+        try {
+            return forceOutcome(decider);
+        } catch (SqlError error) {
+            if (error.state().equals(SqlState.LOCK_NOT_AVAILABLE)) {
+                decider.run(END_DECIDER.formatted(name.xid()));
+            }
+            throw error;
+        }
     }
 
     void finish(NodeSql participant, boolean committed) {

@@ -1,6 +1,7 @@
 package dev.cleave.transaction;
 
 import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
 import dev.cleave.session.Session;
 import java.util.Collection;
 import java.util.List;
@@ -48,23 +49,46 @@ final class Isolation {
     }
 
     /**
-     * For a REPEATABLE READ transaction. A node can import a snapshot only before its first query and outside any
-     * savepoint. So those that have merely been set up are let go, to join anew; one that holds locks must stay.
+     * For a REPEATABLE READ transaction. A node can import a snapshot only before its first query, outside any savepoint,
+     * and without a transaction id, which an exclusive lock gives it. So those that have merely been set up are let go, to
+     * join anew; those that hold locks must stay, and take their own.
      */
-    void cut(Exporters exporters, Collection<String> nodes, boolean inSavepoint, long epoch) {
+    void cut(Exporters exporters, Collection<String> nodes, Journal journal, long epoch) {
         if (participants.where(each -> each.mayHaveWritten).isEmpty()) {
             participants.release("ROLLBACK");
+        } else {
+            requireNoSnapshots(journal);
         }
-        List<Participant> unable = participants.where(each -> inSavepoint);
-        Cut taken =
-                take(new Cut(exporters, nodes, unable, List.of(), session.connections()::checkCancel), false, epoch);
-        participants.all().forEach(each -> taken.importOn(each.node()).forEach(each.connection::defer));
+        List<Participant> unable = List.copyOf(participants.all());
+        take(new Cut(exporters, nodes, unable, List.of(), session.connections()::checkCancel), false, epoch);
+    }
+
+    /** A query of the router's own would have fixed a node's snapshot outside the gate. */
+    private void requireNoSnapshots(Journal journal) {
+        SqlError refusal = SqlError.refusal(
+                "a command before this transaction's first query has taken a snapshot on only some nodes",
+                "Send LOCK, NOTIFY and the first query straight after BEGIN, and RESET outside the transaction.");
+        if (journal.hasQuery()) {
+            throw refusal;
+        } else if (!journal.hasSavepoint() && !journal.has(Modes.SAVEPOINT)) {
+            try {
+                // It means nothing at this level, and fails once there is a snapshot.
+                participants.run("SET TRANSACTION NOT DEFERRABLE");
+            } catch (SqlError error) {
+                throw error.state().equals(SqlState.ACTIVE_SQL_TRANSACTION) ? refusal : error;
+            }
+        }
     }
 
     /** For the only statement of a READ COMMITTED transaction, which has done nothing yet that matters. */
-    void cutForStatement(Exporters exporters, Collection<String> nodes, String locking, long epoch) {
+    boolean cutForStatement(Exporters exporters, Collection<String> nodes, String locking, long epoch) {
         participants.release("ROLLBACK");
-        take(new Cut(exporters, nodes, List.of(), List.of(locking), session.connections()::checkCancel), true, epoch);
+        Cut next = new Cut(exporters, nodes, List.of(), List.of(locking), session.connections()::checkCancel);
+        take(next, true, epoch);
+        if (!next.isWhole()) {
+            dropCut();
+        }
+        return hasCut();
     }
 
     /** What a joining node runs once its transaction has its modes. */
@@ -106,7 +130,7 @@ final class Isolation {
         }
     }
 
-    private Cut take(Cut next, boolean needsSeveral, long epoch) {
+    private void take(Cut next, boolean needsSeveral, long epoch) {
         try {
             next.takeThrough(gate, needsSeveral);
             if (next.isAheadOf(epoch)) {
@@ -117,7 +141,6 @@ final class Isolation {
             throw failure;
         }
         cut = next;
-        return next;
     }
 
     String level() {

@@ -102,6 +102,11 @@ final class Journal {
         entries.add(0, new Entry(sql, null, true, start, start));
     }
 
+    /** Whether a node takes a snapshot to run it, as it does to restore several settings. */
+    boolean hasQuery() {
+        return entries.stream().anyMatch(entry -> entry.sql().startsWith("SELECT"));
+    }
+
     boolean has(String savepoint) {
         return entries.stream().anyMatch(entry -> savepoint.equals(entry.savepoint()));
     }
@@ -122,6 +127,11 @@ final class Journal {
     void release(String name) {
         entries.subList(indexOf(name), entries.size()).removeIf(entry -> entry.savepoint() != null || entry.mode());
         channelChanges.replaceAll(change -> new ChannelChange(change.statement(), Math.min(change.depth(), depth())));
+    }
+
+    /** Forgets only the savepoint, so that a chain still inherits the modes that were set since. */
+    void forget(String name) {
+        entries.remove(indexOf(name));
     }
 
     void rollBackTo(String name) {

@@ -26,11 +26,13 @@ record Modes(String opening, List<String> changes, @Nullable String level) {
                         "on".equals(settings.get("default_transaction_deferrable")) ? "DEFERRABLE" : "NOT DEFERRABLE");
     }
 
+    static boolean mayForbidWrites(String change) {
+        return change.toLowerCase(Locale.ROOT).contains("only");
+    }
+
     /** A commit across nodes writes, and READ ONLY can be left only by releasing a savepoint that came before it. */
-    static void keepWayBack(String change, Participants participants, Journal journal) {
-        if (change.toLowerCase(Locale.ROOT).contains("only")
-                && !participants.where(each -> each.mayHaveWritten).isEmpty()
-                && !journal.has(SAVEPOINT)) {
+    static void keepWayBack(Participants participants, Journal journal) {
+        if (!journal.has(SAVEPOINT)) {
             participants.defer("SAVEPOINT cleave_could_write");
             journal.addSavepoint("SAVEPOINT cleave_could_write", SAVEPOINT);
         }
@@ -40,6 +42,7 @@ record Modes(String opening, List<String> changes, @Nullable String level) {
     static void takeWayBack(Participants participants, Journal journal) {
         if (journal.has(SAVEPOINT)) {
             participants.run("SET CONSTRAINTS ALL IMMEDIATE; RELEASE cleave_could_write");
+            journal.forget(SAVEPOINT);
         }
     }
 }

@@ -36,6 +36,9 @@ public final class Recovery implements AutoCloseable {
     /** A decider that is still open after this long has a router that is paused or cut off. */
     private static final double STUCK_SECONDS = 3;
 
+    /** A COMMIT runs the client's code too, to fill a cursor WITH HOLD. Meanwhile the participants keep readers waiting. */
+    private static final double OVERDUE_SECONDS = 10;
+
     /**
      * A decision that the earlier snapshot could see was made after all its participants had prepared. So if the scan
      * since then reached them all and missed it, they have all finished. An "aborted" row has no participants, and is
@@ -106,7 +109,9 @@ public final class Recovery implements AutoCloseable {
                         && reachable.contains(part.name().decider()));
         Map<InDoubt, Boolean> outcomes = new ConcurrentHashMap<>();
         onNodes(due, part -> part.name().decider(), (part, decider) -> {
-            if (part.seconds() > STUCK_SECONDS || !part.isOpenOn(decider)) {
+            if (part.seconds() > OVERDUE_SECONDS) {
+                outcomes.put(part, part.forceOverdueOutcome(decider));
+            } else if (part.seconds() > STUCK_SECONDS || !part.isOpenOn(decider)) {
                 outcomes.put(part, part.forceOutcome(decider));
             }
         });

@@ -14,4 +14,9 @@ public interface Snapshots {
 
     /** Gives them up. Table locks that are kept make the next attempt quick. */
     void discard();
+
+    /** Whether there can be a second attempt. If not, the first gets shut gates and all the time that a reader may have. */
+    default boolean canBeRetaken() {
+        return true;
+    }
 }

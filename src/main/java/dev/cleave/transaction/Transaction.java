@@ -53,12 +53,12 @@ public final class Transaction implements ClusterSql {
     private long number;
     private long epoch;
 
-    public Transaction(String cluster, Session session, Gate gate) {
+    public Transaction(String cluster, Session session, Gate gate, Stragglers stragglers) {
         this.session = session;
         this.gate = gate;
         participants = new Participants(session.connections());
         outbox = new Outbox(session, participants);
-        commit = new Commit(cluster, session, gate, outbox);
+        commit = new Commit(cluster, session, gate, stragglers, outbox);
         journal = new Journal(session.committedSettings());
         isolation = new Isolation(session, gate, participants);
         notices = session.client()::notice;
@@ -107,13 +107,17 @@ public final class Transaction implements ClusterSql {
 
     /** Fixes what these nodes show from now on. */
     public void cut(Exporters exporters, Collection<String> nodes) {
-        isolation.cut(exporters, nodes, journal.hasSavepoint(), epoch);
+        isolation.cut(exporters, nodes, journal, epoch);
     }
 
-    /** Likewise for a read that is the only statement, and makes it REPEATABLE READ. A node runs {@code locking} first. */
-    public void cutForStatement(Exporters exporters, Collection<String> nodes, String locking) {
+    /**
+     * Likewise for a read that is the only statement, and makes it REPEATABLE READ. A node runs {@code locking} first.
+     *
+     * @return false, with no cut, if a node is down or slow. Such a statement should then wait for it, or fail for that reason.
+     */
+    public boolean cutForStatement(Exporters exporters, Collection<String> nodes, String locking) {
         autocommit = false;
-        isolation.cutForStatement(exporters, nodes, locking, epoch);
+        return isolation.cutForStatement(exporters, nodes, locking, epoch);
     }
 
     /** As ReadyForQuery reports it. */
@@ -173,6 +177,12 @@ public final class Transaction implements ClusterSql {
     public @Nullable NodeConnection joined(String node) {
         Participant participant = participants.on(node);
         return participant == null ? null : participant.connection;
+    }
+
+    /** Whether a statement has been sent to the node, as opposed to the router's own commands. */
+    public boolean hasRunOn(String node) {
+        Participant participant = participants.on(node);
+        return participant != null && participant.hasRead;
     }
 
     /** Makes this a transaction of one statement, for which nodes need no BEGIN and no COMMIT. */
@@ -303,10 +313,17 @@ public final class Transaction implements ClusterSql {
         state = State.BLOCK;
     }
 
-    /** Before the nodes run a SET TRANSACTION. One that names an isolation level cannot come under a savepoint. */
+    /** Before the nodes run a SET TRANSACTION. One that changes the isolation level cannot come under a savepoint. */
     public void beforeMode(String sql, @Nullable String level) {
-        if (level == null) {
-            Modes.keepWayBack(sql, participants, journal);
+        if ((level == null || level.equals(isolation.level())) && Modes.mayForbidWrites(sql)) {
+            beforeReadOnly(false);
+        }
+    }
+
+    /** Before a statement that may turn the transaction read-only, and that may first write itself. */
+    public void beforeReadOnly(boolean writes) {
+        if (writes || !participants.where(each -> each.mayHaveWritten).isEmpty()) {
+            Modes.keepWayBack(participants, journal);
         }
     }
 
@@ -378,6 +395,14 @@ public final class Transaction implements ClusterSql {
         }
     }
 
+    /** Runs deferred triggers and ends READ ONLY, for a caller that has more to do just before the commit. */
+    public void settle() {
+        Modes.takeWayBack(participants, journal);
+        outbox.settle();
+        Exchanges.run(possibleWriters(), each -> "SET CONSTRAINTS ALL IMMEDIATE")
+                .orThrow();
+    }
+
     /** Whether it returns or throws, the transaction is over. */
     public void commit(boolean chain) {
         if (participants.anyActive()) {
@@ -385,7 +410,7 @@ public final class Transaction implements ClusterSql {
                 participants.checkNoneLost();
                 Modes.takeWayBack(participants, journal);
                 outbox.settle();
-                commit.run(participants.where(each -> each.mayHaveWritten && each.connection.inTransaction()));
+                commit.run(possibleWriters());
             } catch (RuntimeException failure) {
                 rollBack(false);
                 throw failure;
@@ -415,6 +440,10 @@ public final class Transaction implements ClusterSql {
     public void restartWith(Settings settings) {
         session.keep(settings);
         journal.restart(session.committedSettings());
+    }
+
+    private List<Participant> possibleWriters() {
+        return participants.where(each -> each.mayHaveWritten && each.connection.inTransaction());
     }
 
     private Participant enlist(NodeConnection connection) {

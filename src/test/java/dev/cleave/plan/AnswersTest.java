@@ -3,17 +3,20 @@ package dev.cleave.plan;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cleave.error.SqlState;
+import dev.cleave.node.NodeUrl;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
 import dev.cleave.wire.Formats;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -66,7 +69,7 @@ class AnswersTest {
     }
 
     @Test
-    void aWriterThatWaitedForARowWhichChangedNodesIsToldToTryAgain() {
+    void aWriterThatWaitedForARowWhichChangedNodesFindsIt() {
         long from = cluster.keyOn("n3");
         long to = cluster.keyOn("home");
         cluster.run("INSERT INTO history VALUES (" + from + ", 'moving')");
@@ -78,8 +81,8 @@ class AnswersTest {
                     "the writer waits",
                     () -> "1".equals(cluster.node("n3").value("SELECT count(*) FROM pg_locks WHERE NOT granted")));
             mover.rows("COMMIT");
-            assertThat(writer.answers()).contains("error " + SqlState.SERIALIZATION_FAILURE);
-            assertThat(writer.rows("DELETE FROM history RETURNING account")).containsExactly(Long.toString(to));
+            assertThat(writer.answers()).containsExactly("DELETE 1", "ready I");
+            assertThat(writer.rows("TABLE history")).isEmpty();
         }
     }
 
@@ -95,6 +98,30 @@ class AnswersTest {
                         .forEach(key -> wire.bind("", "s", key).execute("", 0).sync());
             }
         });
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            DECLARE c CURSOR FOR %s                         | FETCH ALL c
+            CREATE TABLE kept AS %s                         | TABLE kept ORDER BY 1
+            CREATE MATERIALIZED VIEW kept AS %s             | TABLE kept ORDER BY 1
+            EXPLAIN (ANALYZE) CREATE TABLE kept AS %s       | TABLE kept ORDER BY 1
+            """)
+    void soDoesAQueryInsideAnotherStatement(String statement, String look) {
+        String query = "SELECT id, timestamptz '2026-01-03 12:00' FROM sales WHERE sold > '01/04/2026' ORDER BY 1";
+        List<List<String>> results = new ArrayList<>();
+        for (NodeUrl url : List.of(cluster.url(), cluster.judge().url())) {
+            try (Wire wire = Wire.connect(url)) {
+                wire.query("SET TIME ZONE 'Asia/Tokyo'")
+                        .parse("s", statement.formatted(query))
+                        .sync();
+                wire.query("SET TIME ZONE 'America/Lima'; SET DateStyle = 'ISO, DMY'; BEGIN");
+                assertThat(wire.bind("", "s").execute("", 0).sync().answers())
+                        .noneMatch(line -> line.startsWith("error"));
+                results.add(wire.rows(look));
+            }
+        }
+        assertThat(results.get(0)).isNotEmpty().isEqualTo(results.get(1));
     }
 
     @Test

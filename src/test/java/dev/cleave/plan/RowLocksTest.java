@@ -76,6 +76,7 @@ class RowLocksTest {
                 "SELECT greatest(value, 6) FROM readings ORDER BY 1 FETCH FIRST 2 ROWS WITH TIES FOR SHARE",
                 "SELECT * FROM (SELECT id, qty + 1 q FROM sales) s ORDER BY q, id LIMIT 3 FOR UPDATE SKIP LOCKED",
                 "SELECT * FROM (SELECT id FROM sales ORDER BY id DESC) s LIMIT 3 FOR UPDATE SKIP LOCKED",
+                "SELECT id FROM (SELECT * FROM sales ORDER BY qty, id DESC FOR UPDATE SKIP LOCKED) s LIMIT 3 OFFSET 1",
                 "SELECT * FROM sales, generate_series(1, 2) g ORDER BY id * g, g LIMIT 4 FOR UPDATE SKIP LOCKED",
                 "SELECT s.id, n FROM sales s JOIN (SELECT account, count(*) n FROM sales GROUP BY 1) c USING (account)"
                         + " ORDER BY n, s.id LIMIT 2 FOR UPDATE OF s SKIP LOCKED",

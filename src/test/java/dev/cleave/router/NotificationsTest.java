@@ -227,6 +227,27 @@ class NotificationsTest {
     }
 
     @Test
+    void aListenerHearsTheOtherNodesUntilOneThatWasDownReturns() {
+        try (TestRouter router = CLUSTER.newRouter(UnaryOperator.identity());
+                Wire listener = router.connect()) {
+            CLUSTER.node("n3").stop();
+            try {
+                assertThat(exchange(listener, "LISTEN a")).contains("01000", "LISTEN");
+                CLUSTER.run(expand("+(#1, 'meanwhile'), (#2, 'meanwhile')"));
+                assertThat(next(listener)).isEqualTo("meanwhile");
+            } finally {
+                CLUSTER.node("n3").start();
+            }
+            assertThat(List.of(listener.answer(), listener.answer())).containsExactly("error 57P01", "closed");
+            try (Wire again = router.connect()) {
+                assertThat(exchange(again, expand("LISTEN a; +(#3, 'back')")))
+                        .contains("a:back")
+                        .doesNotContain("01000");
+            }
+        }
+    }
+
+    @Test
     void aListenerThatFallsFarBehindIsDisconnected() {
         try (Wire slow = listener(CLUSTER.url());
                 Wire prompt = listener(CLUSTER.url())) {

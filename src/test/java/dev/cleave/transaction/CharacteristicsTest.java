@@ -104,12 +104,21 @@ class CharacteristicsTest {
 
     @Test
     void whatWasWrittenBeforeReadOnlyCommits() {
-        for (String readOnly : List.of("SET TRANSACTION READ ONLY", "SAVEPOINT s; SET transaction_read_only = on")) {
+        for (String readOnly : List.of(
+                "SET TRANSACTION READ ONLY",
+                "SET TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY",
+                "SAVEPOINT s; SET transaction_read_only = on",
+                "SELECT set_config('transaction_read_only', 'on', true)",
+                "COMMENT ON TABLE legs IS 'two'; SET TRANSACTION READ ONLY",
+                "ALTER TABLE kinds ADD extra int; ALTER TABLE kinds DROP extra; BEGIN READ ONLY")) {
             CLUSTER.assertSameMessages(wire -> List.of(
                             "BEGIN",
                             insert(ON_N2, "NULL"),
                             insert(ON_N3, "NULL"),
+                            "SET CONSTRAINTS ALL IMMEDIATE",
                             readOnly,
+                            "COMMIT AND CHAIN",
+                            "SHOW transaction_read_only",
                             "COMMIT",
                             "DELETE FROM legs")
                     .forEach(wire::query));

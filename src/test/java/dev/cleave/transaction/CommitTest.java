@@ -155,6 +155,14 @@ class CommitTest {
             assertThat(client.query(insert(ON_N2)).answers()).containsExactly("INSERT 0 1", "ready I");
             assertThat(client.query(insert(ON_N3) + "; " + insert(ON_N2)).answers())
                     .endsWith("error 40001", "ready I");
+
+            // A second attempt would take the session's lock a second time.
+            CLUSTER.node("n2").run("SELECT setval('moving.attempt', 2)");
+            assertThat(client.query("INSERT INTO legs SELECT %d, 2 WHERE pg_try_advisory_lock(7)".formatted(ON_N2))
+                            .answers())
+                    .endsWith("error 40001", "ready I");
+            assertThat(client.value("SELECT pg_advisory_unlock(7), pg_advisory_unlock(7)"))
+                    .isEqualTo("t|f");
         } finally {
             CLUSTER.node("n2").run("DROP SCHEMA moving CASCADE");
         }
@@ -182,11 +190,49 @@ class CommitTest {
             holdAtTheDecision(client, obstacle);
             CLUSTER.node("n3").crash();
             obstacle.run("ROLLBACK");
-            assertThat(client.answers()).endsWith("COMMIT", "ready I");
+            assertThat(client.answers())
+                    .endsWith("COMMIT", "ready I")
+                    .anyMatch(line -> line.contains("only after recovery"));
             CLUSTER.node("n3").start();
         }
         CLUSTER.assertQuiet();
         assertThat(legs()).containsExactly("1", "1");
+    }
+
+    @Test
+    void aClientReadsItsOwnWriteAlthoughAParticipantsConnectionWasLost() {
+        try (Wire client = CLUSTER.connect();
+                AdminConnection obstacle = CLUSTER.node("n2").connect()) {
+            holdAtTheDecision(client, obstacle);
+            client.query("SELECT count(*) FROM legs WHERE account = " + ON_N3).send();
+            assertThat(CLUSTER.node("n3").rows("""
+                    SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
+                    WHERE query LIKE '%PREPARE TRANSACTION%' AND pid <> pg_backend_pid()""")).isNotEmpty();
+            obstacle.run("ROLLBACK");
+            assertThat(client.answers())
+                    .containsSubsequence("COMMIT", "row 1")
+                    .noneMatch(line -> line.startsWith("notice"));
+        }
+    }
+
+    @Test
+    void aDeciderThatLingersInItsCommitIsEnded() {
+        try (Wire decider = Wire.connect(CLUSTER.node("n2").url());
+                AdminConnection recovery = CLUSTER.node("n2").connect()) {
+            long xid = Long.parseLong(decider.value("BEGIN; " + insert(ON_N2) + "; SELECT pg_current_xact_id()"));
+            TransactionName name = TransactionName.fresh("other", xid, "n2");
+            decider.rows("DECLARE slow CURSOR WITH HOLD FOR SELECT pg_sleep(600); SELECT cleave.decide(%s, '{n3}')"
+                    .formatted(name.literal()));
+            decider.query("COMMIT").send();
+
+            InDoubt part = new InDoubt("n3", "0@" + name, name, 60, "postgres");
+            recovery.run("SET lock_timeout = 20");
+            assertThatThrownBy(() -> part.forceOverdueOutcome(recovery)).hasMessageContaining("lock timeout");
+            assertThat(decider.answers()).endsWith("error 57P01", "closed");
+            recovery.run("RESET lock_timeout");
+            assertThat(part.forceOverdueOutcome(recovery)).isFalse();
+        }
+        assertThat(legs()).containsExactly("0", "0");
     }
 
     @Test

@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.node.AdminConnection;
+import dev.cleave.sql.Quote;
+import dev.cleave.testing.Server;
+import dev.cleave.testing.Servers;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
 import java.util.List;
@@ -75,6 +78,36 @@ class IsolationTest {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "LOCK memo",
+                "LOCK rate",
+                "LOCK rate; SET TRANSACTION READ ONLY",
+                "NOTIFY a; LOCK memo; SET LOCAL ROLE NONE"
+            })
+    void anExclusiveLockMayComeBeforeTheFirstQuery(String locking) {
+        try (Wire reader = CLUSTER.connect()) {
+            // The router then takes its stamps to last, and is wrong.
+            CLUSTER.run("TABLE account", "TABLE account", "TABLE account");
+            reader.rows(REPEATABLE + "; " + locking);
+            transfer(10);
+            assertThat(reader.value(balanceOf(ON_N2))).isEqualTo("90");
+            transfer(20);
+            assertThat(reader.value("SELECT sum(balance) || ' ' || max(balance) FROM account"))
+                    .isEqualTo("300 110");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"LOCK rate; RESET ALL", "SAVEPOINT s; RESET search_path; LOCK rate"})
+    void noSnapshotIsUsedThatANodeTookOutsideTheGate(String opening) {
+        try (Wire reader = CLUSTER.connect()) {
+            reader.rows(REPEATABLE + "; " + opening);
+            assertFails("0A000", reader, "TABLE account");
+        }
+    }
+
     @Test
     void aWriteOverALaterCommitFails() {
         try (Wire client = CLUSTER.connect()) {
@@ -138,12 +171,85 @@ class IsolationTest {
     }
 
     @Test
+    void aNodeThatWasStoppedFailsOnlyWhatNeedsIt() {
+        try (Wire before = CLUSTER.connect();
+                Wire during = CLUSTER.connect()) {
+            before.rows(REPEATABLE + "; " + balanceOf(ON_N2));
+            CLUSTER.node("n3").stop();
+            try {
+                during.rows(REPEATABLE + "; " + add(ON_N2, 1) + "; " + add(ON_HOME, -1) + "; COMMIT AND CHAIN");
+                assertThat(during.value(balanceOf(ON_N2))).isEqualTo("101");
+                try (Wire lone = CLUSTER.connect()) {
+                    assertFails(
+                            "08001", lone, "SELECT id FROM account WHERE balance > (SELECT avg(balance) FROM account)");
+                }
+            } finally {
+                CLUSTER.node("n3").start();
+            }
+            transfer(10);
+            assertThat(before.value(balanceOf(ON_HOME))).isEqualTo("100");
+            assertFails("40001", before, balanceOf(ON_N3));
+            assertFails("40001", during, "SELECT sum(balance) FROM account");
+            assertThat(during.value("ROLLBACK AND CHAIN; SELECT sum(balance) FROM account"))
+                    .isEqualTo("300");
+        }
+    }
+
+    @Test
+    void aNodeThatIsAddedLaterFailsOnlyWhatNeedsIt() {
+        try (Server node = Servers.start();
+                Wire reader = CLUSTER.connect();
+                Wire admin = CLUSTER.connect()) {
+            reader.rows(REPEATABLE + "; " + balanceOf(ON_N2));
+            transfer(10);
+            admin.query("CALL cleave.add_node('n4', %s)"
+                            .formatted(Quote.literal(node.url().textWithPassword())))
+                    .send();
+            TestCluster.eventually(
+                    "the node joins",
+                    () -> CLUSTER.run("SELECT 1 FROM cleave.nodes").size() == 4);
+            assertThat(reader.value("SELECT max(balance * percent) FROM account, rate"))
+                    .isEqualTo("500");
+            assertFails("40001", reader, "UPDATE rate SET percent = 6");
+            assertThat(admin.answers()).endsWith("CALL", "ready I");
+            CLUSTER.run("CALL cleave.drain_node('n4')", "CALL cleave.remove_node('n4')");
+        }
+    }
+
+    @Test
+    void aCommitInDoubtAtTheFirstSnapshotLeavesOneNode() {
+        // Under a name that recovery leaves alone.
+        CLUSTER.node("n3")
+                .run(
+                        "BEGIN; %s; LOCK cleave.gate IN ROW EXCLUSIVE MODE; SELECT cleave.restamp(); PREPARE TRANSACTION 'half'"
+                                .formatted(add(ON_N3, 10)));
+        CLUSTER.node("n2").run(add(ON_N2, -10) + "; SELECT cleave.restamp()");
+        try (Wire reader = CLUSTER.connect()) {
+            try {
+                assertThat(reader.value(REPEATABLE + "; " + balanceOf(ON_N2))).isEqualTo("90");
+            } finally {
+                CLUSTER.node("n3").run("COMMIT PREPARED 'half'");
+            }
+            reader.rows("SAVEPOINT s");
+            for (String second :
+                    List.of(balanceOf(ON_N3), "SELECT sum(balance) FROM account", "COPY account TO STDOUT")) {
+                assertFails("40001", reader, second);
+                reader.rows("ROLLBACK TO s");
+            }
+            assertThat(reader.value("SELECT percent FROM rate")).isEqualTo("5");
+        }
+    }
+
+    @Test
     void aDefaultOfRepeatableReadAllowsWhatNeedsNoTransaction() {
         CLUSTER.run(
                 "SET default_transaction_isolation = 'repeatable read'",
                 "VACUUM account",
                 "CREATE INDEX CONCURRENTLY by_balance ON account (balance)",
                 "DROP INDEX by_balance",
+                "CREATE TEMP TABLE scratch ()",
+                "BEGIN; DISCARD TEMP; TABLE account; COMMIT",
+                "BEGIN; LOCK memo; CLOSE ALL; TABLE account; COMMIT",
                 "DO $$ BEGIN UPDATE memo SET n = 2; COMMIT; END $$",
                 "UPDATE account SET balance = balance + (SELECT n FROM memo)");
         assertThat(CLUSTER.run("SELECT sum(balance) FROM account")).containsExactly("306");

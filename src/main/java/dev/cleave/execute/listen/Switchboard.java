@@ -12,6 +12,7 @@ import dev.cleave.sql.Quote;
 import dev.cleave.transaction.JointTransaction;
 import dev.cleave.transaction.Signature;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -50,6 +51,7 @@ public final class Switchboard implements AutoCloseable {
     private final ReentrantLock lock = new ReentrantLock(true);
 
     private final Audience audience = new Audience();
+    private final Absentees absentees;
     private final Map<String, Feed> feeds = new LinkedHashMap<>();
     /** The channels that every feed listens on. */
     private final Set<String> heard = new HashSet<>();
@@ -58,6 +60,7 @@ public final class Switchboard implements AutoCloseable {
     public Switchboard(Catalog catalog, Function<String, NodeConnection> dialer) {
         this.catalog = catalog;
         this.dialer = dialer;
+        absentees = new Absentees(catalog);
         nodes = catalog.current().nodes();
         catalog.beforeEachEpoch(this::follow);
         Thread thread = new Thread(this::run, "cleave-notifications");
@@ -65,8 +68,13 @@ public final class Switchboard implements AutoCloseable {
         thread.start();
     }
 
-    /** Has the client get what commits on these channels from now on, and nothing earlier. Waits, and may fail. */
-    public void subscribe(Subscription client, Set<String> channels) {
+    /**
+     * Has the client get what commits on these channels from now on, and nothing earlier. Waits, and may fail.
+     *
+     * @return the nodes that are down. The client is dismissed when one returns, as it may notify before it is heard.
+     */
+    public List<String> subscribe(Subscription client, Set<String> channels) {
+        List<String> down = new ArrayList<>();
         SqlError failure = attempt(() -> {
             connect();
             List<String> added =
@@ -75,10 +83,12 @@ public final class Switchboard implements AutoCloseable {
             heard.addAll(added);
             deliver();
             audience.assign(client, channels);
+            down.addAll(absentees.nodes());
         });
         if (failure != null) {
-            throw new SqlError(SqlState.CANNOT_CONNECT, "cleave: LISTEN needs every node: " + failure.getMessage());
+            throw new SqlError(SqlState.CANNOT_CONNECT, "cleave: cannot LISTEN: " + failure.getMessage());
         }
+        return down;
     }
 
     /** Keeps only these of the client's channels. Waits. */
@@ -144,6 +154,10 @@ public final class Switchboard implements AutoCloseable {
         if (audience.channels().isEmpty()) {
             disconnect();
         }
+        absentees.findChanged(nodes).ifPresent(node -> {
+            throw new SqlError(
+                    SqlState.CONNECTION_FAILURE, "node \"" + node + "\" was down, and is back or has been removed");
+        });
         List<String> unwanted = heard.stream()
                 .filter(each -> !audience.channels().contains(each) && !each.equals(Signature.CHANNEL))
                 .toList();
@@ -183,8 +197,9 @@ public final class Switchboard implements AutoCloseable {
 
     private void connect() {
         for (String node : nodes) {
-            if (!feeds.containsKey(node)) {
-                NodeConnection connection = dialer.apply(node);
+            NodeConnection connection =
+                    feeds.containsKey(node) || absentees.nodes().contains(node) ? null : dial(node);
+            if (connection != null) {
                 Feed feed = new Feed(connection, catalog.url(node), audience::overflow);
                 feeds.put(node, feed);
                 connection.keepNotifications();
@@ -192,6 +207,19 @@ public final class Switchboard implements AutoCloseable {
                 connection.whenClosed(bell::release);
                 feed.run(SETUP + commands("LISTEN", heard));
             }
+        }
+    }
+
+    private @Nullable NodeConnection dial(String node) {
+        try {
+            return dialer.apply(node);
+        } catch (SqlError error) {
+            boolean isLastHope = absentees.nodes().size() + 1 >= nodes.size();
+            if (isLastHope || !error.state().equals(SqlState.CANNOT_CONNECT)) {
+                throw error;
+            }
+            absentees.add(node);
+            return null;
         }
     }
 
@@ -250,6 +278,7 @@ public final class Switchboard implements AutoCloseable {
         feeds.values().forEach(Feed::close);
         feeds.clear();
         heard.clear();
+        absentees.clear();
     }
 
     private static String commands(String verb, Collection<String> channels) {
