@@ -84,6 +84,7 @@ public final class Installer {
             "admin/views",
             "admin/inspect",
             "admin/index-procedures",
+            "admin/check-table",
             "admin/transactions",
             "transaction/gate",
             "transaction/decisions",

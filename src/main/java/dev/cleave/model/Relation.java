@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param upkeep the user's routines in its indexes, generated columns, partition key and triggers' conditions
  * @param policies the expressions of the row-level security policies
  * @param cascades the foreign keys that change another table when this one changes
+ * @param parents its foreign keys of one column that hold after every statement
  * @param referenced the tables to which its foreign keys lead; a native partition counts as its root
  * @param referrers the tables whose foreign keys lead to it, likewise
  */
@@ -38,6 +39,7 @@ public record Relation(
         List<Trigger> triggers,
         List<Rule> rules,
         List<Cascade> cascades,
+        List<Parent> parents,
         List<Integer> referenced,
         List<Integer> referrers) {
 
@@ -81,6 +83,9 @@ public record Relation(
     /** When {@code columns} of this table undergo {@code cause}, the rows of {@code table} undergo {@code effect}. */
     public record Cascade(Event cause, List<String> columns, int table, Event effect, List<String> tableColumns) {}
 
+    /** Where both tables are spread, the row that {@code column} refers to has the same shard key. */
+    public record Parent(String column, int table, String tableColumn) {}
+
     /** A table that exists only for the planner, with nothing but these columns. */
     public static Relation madeUp(String schema, String name, String owner, List<Column> columns) {
         return new Relation(
@@ -98,6 +103,7 @@ public record Relation(
                 List.of(),
                 List.of(),
                 false,
+                List.of(),
                 List.of(),
                 List.of(),
                 List.of(),

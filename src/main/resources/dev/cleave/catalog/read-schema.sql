@@ -51,6 +51,15 @@ WITH namespace AS (
   FROM pg_constraint k, LATERAL (VALUES ('DELETE', k.confdeltype), ('UPDATE', k.confupdtype)) e (cause, action)
   WHERE k.contype = 'f' AND e.action IN ('c', 'n', 'd')
   GROUP BY 1
+), parents AS (
+  SELECT k.conrelid AS relation,
+    json_agg(json_build_object('column', c.attname, 'table', k.confrelid::int, 'tableColumn', p.attname)) AS list
+  FROM pg_constraint k
+  JOIN pg_attribute c ON (c.attrelid, c.attnum) = (k.conrelid, k.conkey[1])
+  JOIN pg_attribute p ON (p.attrelid, p.attnum) = (k.confrelid, k.confkey[1])
+  WHERE k.contype = 'f' AND cardinality(k.conkey) = 1 AND k.convalidated AND NOT k.condeferrable
+    AND NOT EXISTS (SELECT FROM pg_collation WHERE oid IN (c.attcollation, p.attcollation) AND NOT collisdeterministic)
+  GROUP BY 1
 ), links AS (
   SELECT conrelid, confrelid, coalesce(pg_partition_root(conrelid), conrelid)::int AS child,
     coalesce(pg_partition_root(confrelid), confrelid)::int AS parent
@@ -118,18 +127,19 @@ WITH namespace AS (
             'before', tgtype & 2 <> 0,
             'insteadOf', tgtype & 64 <> 0)
           FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled <> 'D'
-            AND (SELECT pronamespace FROM pg_proc WHERE oid = tgfoid) <> 'cleave'::regnamespace) AS triggers,
+            AND (SELECT pronamespace FROM pg_proc WHERE oid = tgfoid) IS DISTINCT FROM to_regnamespace('cleave')) AS triggers,
     ARRAY(SELECT json_build_object(
             'name', rulename,
             'event', CASE ev_type WHEN '2' THEN 'UPDATE' WHEN '3' THEN 'INSERT' ELSE 'DELETE' END,
             'definition', pg_get_ruledef(r.oid))
           FROM pg_rewrite r WHERE ev_class = c.oid AND ev_type <> '1' AND NOT n.is_system) AS rules,
-    coalesce(cascades.list, '[]') AS cascades,
+    coalesce(cascades.list, '[]') AS cascades, coalesce(parents.list, '[]') AS parents,
     coalesce(referenced.list, '{}') AS referenced, coalesce(referrers.list, '{}') AS referrers
   FROM pg_class c
   JOIN namespace n ON n.oid = c.relnamespace
   LEFT JOIN columns ON columns.relation = c.oid
   LEFT JOIN upkeep ON upkeep.relation = c.oid
+  LEFT JOIN parents ON parents.relation = c.oid
   LEFT JOIN cascades ON cascades.relation = c.oid
   LEFT JOIN (SELECT conrelid, array_agg(DISTINCT parent) AS list FROM links GROUP BY 1) referenced ON conrelid = c.oid
   LEFT JOIN (SELECT confrelid, array_agg(DISTINCT child) AS list FROM links GROUP BY 1) referrers ON confrelid = c.oid

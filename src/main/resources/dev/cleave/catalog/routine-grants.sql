@@ -61,7 +61,7 @@ TO cleave_admin;
 
 GRANT EXECUTE ON ROUTINE
   cleave.add_node, cleave.create_keyspace, cleave.drop_keyspace, cleave.shard_table, cleave.replicate_table,
-  cleave.rebalance, cleave.node_of, cleave.verify, cleave.row_counts,
+  cleave.rebalance, cleave.node_of, cleave.check_table, cleave.verify, cleave.row_counts,
   cleave.declare_keyspace, cleave.split_list, cleave.widened, cleave.base_type, cleave.require_router,
   cleave.lock_schema, cleave.take_requests, cleave.facts, cleave.adopt_facts,
   cleave.drain_node, cleave.remove_node, cleave.alter_node, cleave.move_partition, cleave.cancel_move,

@@ -13,20 +13,15 @@ WHERE i.indisunique AND NOT i.indisexclusion AND i.indisvalid AND x.relkind = 'i
       AND NOT EXISTS (SELECT FROM pg_collation WHERE oid = i.indcollation[n] AND NOT collisdeterministic)))
 OFFSET 0;
 
--- Why a table's own index cannot be made global, or NULL. Reading an entry would run the checks of a domain inside it,
--- which are users' code, as a superuser.
-CREATE OR REPLACE FUNCTION cleave.index_obstacle(local_index regclass) RETURNS text
+-- Why no entry can hold the values of an index, or NULL. Reading one would run the checks of a domain inside it, which
+-- are users' code, as a superuser.
+CREATE OR REPLACE FUNCTION cleave.values_obstacle(local_index regclass) RETURNS text
 LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
-DECLARE
-  why text;
 BEGIN
-  SELECT CASE
-    WHEN NOT EXISTS (SELECT FROM cleave.node WHERE name <> 'home') THEN 'the cluster has one node'
-    WHEN c.relpersistence = 'u' THEN 'the table is unlogged'
-    WHEN concat(i.indexprs, i.indpred) ~ ':varattno 0 ' THEN 'it refers to the whole row' END
-  INTO why FROM pg_index i JOIN pg_class c ON c.oid = i.indrelid WHERE i.indexrelid = local_index;
-  IF why IS NOT NULL OR NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = local_index AND atttypid >= 16384) THEN
-    RETURN why;
+  IF (SELECT concat(indexprs, indpred) ~ ':varattno 0 ' FROM pg_index WHERE indexrelid = local_index) THEN
+    RETURN 'it refers to the whole row';
+  ELSIF NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = local_index AND atttypid >= 16384) THEN
+    RETURN NULL;
   END IF;
   RETURN (
     SELECT 'it has a domain inside an array, a range or a composite'
@@ -35,6 +30,16 @@ BEGIN
       UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid
       UNION ALL SELECT rngsubtype FROM pg_range WHERE t.oid IN (rngtypid, rngmultitypid)) inside (part)
     WHERE (SELECT typtype FROM pg_type WHERE oid = part OFFSET 0) = 'd' LIMIT 1);
+END $$;
+
+-- Why a table's own index cannot be made global, or NULL.
+CREATE OR REPLACE FUNCTION cleave.index_obstacle(local_index regclass) RETURNS text
+LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+  RETURN CASE
+    WHEN NOT EXISTS (SELECT FROM cleave.node WHERE name <> 'home') THEN 'the cluster has one node'
+    WHEN (SELECT relpersistence = 'u' FROM pg_class WHERE oid = local_index) THEN 'the table is unlogged'
+    ELSE cleave.values_obstacle(local_index) END;
 END $$;
 
 -- One that is wanted "ready" is filled in the transaction that makes it. Any other is built in the background.

@@ -52,6 +52,27 @@ class LinksTest {
     }
 
     @Test
+    void aJoinAlongOneStaysWithinEachNode() {
+        create("");
+        setUp("INSERT INTO cards VALUES (4, $A, 1), (5, $C, NULL)", "INSERT INTO projects VALUES (4, $B)");
+        String join = keyed("SELECT c.id FROM cards c JOIN projects p ON p.id = c.project WHERE c.k = $A");
+        assertThat(cluster.run("EXPLAIN " + join).get(0)).startsWith("Cleave: 1 of 2 nodes");
+        assertSame(
+                "SELECT c.id, p.id FROM cards c LEFT JOIN projects p ON p.id = c.project AND p.k = $A ORDER BY 1",
+                "SELECT c.id, p.id FROM cards c FULL JOIN projects p ON p.id = c.project ORDER BY 1, 2",
+                "SELECT c.id, p.id FROM cards c JOIN projects p ON p.id = c.id ORDER BY 1",
+                "SELECT c.id, p.id FROM cards c (id, project, k) JOIN projects p ON p.id = c.project ORDER BY 1",
+                "SELECT id FROM projects p WHERE NOT EXISTS (SELECT FROM cards WHERE project = p.id) ORDER BY 1",
+                "SELECT project, (SELECT k FROM projects WHERE id = project), count(*) FROM cards"
+                        + " GROUP BY ROLLUP (project) ORDER BY 1, 3",
+                "SELECT p.id, count(c.id) FROM projects p LEFT JOIN cards c ON p.id = c.project GROUP BY 1 ORDER BY 1",
+                "DELETE FROM cards c USING projects p WHERE p.id = c.project AND p.k = $A",
+                "SELECT * FROM cards ORDER BY id");
+        setUp("ALTER TABLE cards ALTER CONSTRAINT link DEFERRABLE");
+        assertThat(cluster.run("EXPLAIN " + join).get(0)).startsWith("Cleave: 2 of 2 nodes");
+    }
+
+    @Test
     void childAndParentCannotPart() {
         create("");
         for (String other : List.of("$B", "$C", "NULL")) {

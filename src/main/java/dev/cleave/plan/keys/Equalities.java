@@ -1,5 +1,9 @@
 package dev.cleave.plan.keys;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.cleave.model.Column;
+import dev.cleave.model.Relation;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.bind.Binder;
 import dev.cleave.plan.bind.ExpressionBinder;
@@ -105,6 +109,12 @@ public final class Equalities {
     }
 
     void follow(Field follower, Field leader, Extent droppable) {
+        if (refersTo(follower, leader) || refersTo(leader, follower)) {
+            Scan scan = requireNonNull(follower.reference()).scans.get(0);
+            if (droppable.contains(scan.position)) {
+                scan.follow(requireNonNull(leader.reference()).scans.get(0));
+            }
+        }
         if (leader.keyOf().isEmpty()
                 || analysis.context.hasOwnEquality(follower.type())
                 || analysis.context.hasOwnEquality(leader.type())) {
@@ -115,5 +125,29 @@ public final class Equalities {
                 leader.keyOf().forEach(other -> column.scan().equate(column, other));
             }
         }
+    }
+
+    /** Whether a foreign key between two spread tables leads from the one column to the other. */
+    private boolean refersTo(Field child, Field parent) {
+        Reference from = child.reference();
+        Reference to = parent.reference();
+        Column column = child.origin();
+        Column target = parent.origin();
+        return from != null
+                && to != null
+                && column != null
+                && target != null
+                && from.relation
+                        .parents()
+                        .contains(new Relation.Parent(column.name(), to.relation.oid(), target.name()))
+                && !from.scans.isEmpty()
+                && !to.scans.isEmpty()
+                && from.scans.get(0).sharding.isColocatedWith(to.scans.get(0).sharding)
+                && hasPlainEquality(child)
+                && hasPlainEquality(parent);
+    }
+
+    private boolean hasPlainEquality(Field field) {
+        return analysis.context.family(field.type()) != null && !analysis.context.hasOwnEquality(field.type());
     }
 }
