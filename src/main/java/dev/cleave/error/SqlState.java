@@ -53,5 +53,11 @@ public final class SqlState {
     public static final String IO_ERROR = "58030";
     public static final String INTERNAL_ERROR = "XX000";
 
+    /** A notice for the router alone: a write has its snapshot, and waits for its turn. The message is the stamp. */
+    public static final String AWAITING_TURN = "CLT01";
+
+    /** Likewise: the write has found its turn declined. */
+    public static final String TURN_DECLINED = "CLT02";
+
     private SqlState() {}
 }

@@ -1,6 +1,7 @@
 package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
 import dev.cleave.execute.explain.Figures;
 import dev.cleave.execute.rows.Rows;
 import dev.cleave.execute.rows.Tags;
@@ -66,6 +67,9 @@ final class NodeRows implements Rows {
     private boolean stoppable;
     private boolean fetches;
     private boolean inSavepoint;
+    private boolean awaitsTurn;
+    private boolean declined;
+    private boolean mayBeDeclined;
 
     private long startedAt;
     private long nanos;
@@ -125,6 +129,28 @@ final class NodeRows implements Rows {
             advance();
         }
         return stamp;
+    }
+
+    /** Waits for the stamp after the snapshot of a write with a {@link TurnFilter}. Its plan may never come to that. */
+    String stampOfWrite() {
+        while (reading && !awaitsTurn) {
+            advance();
+        }
+        return awaitsTurn ? stamp : String.valueOf(connection.value(Gate.STAMP));
+    }
+
+    /** Waits for the end of such a write whose turn has been declined, and throws if it went on. */
+    void endDeclined() {
+        mayBeDeclined = true;
+        suspend();
+        if (awaitsTurn && !declined) {
+            throw lostTurn();
+        }
+    }
+
+    /** Leaves the time so far out of its {@link #figures}. */
+    void countFromNow() {
+        startedAt = System.nanoTime();
     }
 
     /** Runs the statement if it has only been bound. */
@@ -337,10 +363,30 @@ final class NodeRows implements Rows {
                     connection.closePortalLater(paging.portal());
                 }
             }
+            case Backend.NOTICE -> noteTurn(message.error(Encoding.UTF8));
             case Backend.ERROR -> error = message.error(connection.encoding());
             case Backend.READY -> ready();
             default -> {}
         }
+    }
+
+    private void noteTurn(SqlError notice) {
+        if (notice.state().equals(SqlState.AWAITING_TURN)) {
+            awaitsTurn = true;
+            stamp = String.valueOf(notice.getMessage());
+        } else if (notice.state().equals(SqlState.TURN_DECLINED)) {
+            declined = true;
+            if (!mayBeDeclined) {
+                throw lostTurn();
+            }
+        }
+    }
+
+    private SqlError lostTurn() {
+        return new SqlError(
+                        SqlState.SERIALIZATION_FAILURE,
+                        "cleave: the router lost its hold on this write on node \"" + connection.node() + "\"")
+                .withHint("Run the transaction again.");
     }
 
     private void ready() {

@@ -104,10 +104,12 @@ final class PlanRun {
         throw new IllegalArgumentException("out of place in a plan: " + plan);
     }
 
-    /** Starts reads at once. A write, or a second task for a node, waits until the rows before it have been read. */
+    /** Starts reads at once. A write, or a second task for a node, goes on once the rows before it have been read. */
     private Rows scatter(Plan.Scatter scatter, Shipments shipped, Output output) {
         tasks.loadOids(scatter.tasks());
-        tasks.bindTogether(Scan.of(scatter.tasks(), shipped, output), true);
+        List<Scan> scans = Scan.of(scatter.tasks(), shipped, output);
+        tasks.bindTogether(scans, true);
+        tasks.holdTogether(scans);
         if (output.paged() && use != Use.READ) {
             return new Concatenated(startAll(scatter.tasks(), shipped, output), List.of());
         } else if (portal.trace != null && output.last() && use == Use.READ) {

@@ -94,6 +94,11 @@ final class StatementCut {
         return kept != null || context.transaction().hasCut();
     }
 
+    /** Whether all that the task reads, apart from ON CONFLICT and RETURNING, is read under a kept snapshot. */
+    boolean keepsSnapshotFor(Task task) {
+        return kept != null && reads(task);
+    }
+
     /** Whether any of the plan's known steps reads a table. */
     boolean isNeededBy(Plan plan) {
         if (use != Use.READ && use != Use.WRITE) {

@@ -5,9 +5,9 @@ import dev.cleave.execute.ship.Shipments;
 import dev.cleave.model.Cluster;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.plan.Plan.Task;
-import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Statement;
-import dev.cleave.sql.Token;
+import dev.cleave.sql.Statements;
+import dev.cleave.sql.Write;
 import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
 import java.time.Duration;
@@ -27,6 +27,7 @@ final class Tasks {
     private final Watch watch;
     private final StatementCut cut;
     private final List<BoundScans> bound = new ArrayList<>();
+    private final List<HeldWrites> held = new ArrayList<>();
     private final List<String> visited = new ArrayList<>();
 
     Tasks(Context context, Shape shape, Portal portal, Use use) {
@@ -58,6 +59,9 @@ final class Tasks {
     NodeRows start(Task task, Shipments shipped, Output output) {
         context.session().connections().checkCancel();
         NodeRows rows = takeBound(task);
+        for (int i = 0; rows == null && i < held.size(); i++) {
+            rows = held.get(i).giveTurn(task);
+        }
         if (rows == null) {
             rows = rowsOf(task, output, false);
             KeptSnapshots.Call call = cut.callFor(task, shipped);
@@ -100,9 +104,22 @@ final class Tasks {
         bound.add(together);
     }
 
-    /** Gives up those that have been bound and not started. */
+    /** Likewise for writes, which must be started in this order. */
+    void holdTogether(List<Scan> scans) {
+        if (use == Use.WRITE
+                && scans.size() > 1
+                && !context.transaction().keepsSnapshot()
+                && !cut.keepsSnapshotFor(scans.get(0).task())) {
+            HeldWrites together = new HeldWrites(scans, context, scan -> send(scan, NodeRows.Opening.BIND));
+            together.start();
+            held.add(together);
+        }
+    }
+
+    /** Gives up those that have been bound or held, and not started. */
     void forgo(List<Task> tasks) {
         for (Task task : tasks) {
+            held.forEach(together -> together.forgo(task));
             NodeRows rows = takeBound(task);
             if (rows != null) {
                 rows.close();
@@ -167,13 +184,12 @@ final class Tasks {
         return rows;
     }
 
-    /** Any other statement takes its snapshot only when it runs. In doubt, it is another. */
+    /** Any other statement takes its snapshot only when it runs. */
     private boolean isSelect(Task task) {
-        List<Token> tokens = Lexer.tokens(task.sql(), context.session().standardConformingStrings());
-        return tokens.get(0).is("select")
-                || (tokens.get(0).is("with")
-                        && tokens.stream()
-                                .noneMatch(token -> token.is("into") || token.is("set") || token.is("delete")));
+        return Statements.parse(task.sql(), context.session().standardConformingStrings())
+                                .get(0)
+                        instanceof Statement.Dml dml
+                && !StepQuery.any(dml.tree(), Write.class::isInstance);
     }
 
     private boolean commitsOnNode() {

@@ -1,11 +1,13 @@
 package dev.cleave.node;
 
 import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
 import dev.cleave.wire.Backend;
 import dev.cleave.wire.Encoding;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import java.time.Duration;
+import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -17,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Answers implements Listener {
     private static final String GUARD_RECOMPILED = "trying to insert a function that already exists";
+    private static final Set<String> FOR_THE_ROUTER = Set.of(SqlState.AWAITING_TURN, SqlState.TURN_DECLINED);
 
     private final String node;
     private final Channel channel;
@@ -132,7 +135,8 @@ final class Answers implements Listener {
 
     /** PL/pgSQL warns, needlessly, when a move replaces a guard that is running inside itself, as it does for a new key. */
     private void pass(Backend notice) {
-        if (!GUARD_RECOMPILED.equals(notice.error(Encoding.UTF8).getMessage())) {
+        SqlError content = notice.error(Encoding.UTF8);
+        if (!GUARD_RECOMPILED.equals(content.getMessage()) && !FOR_THE_ROUTER.contains(content.state())) {
             notices.accept(notice);
         }
     }

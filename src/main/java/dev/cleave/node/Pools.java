@@ -32,6 +32,11 @@ public final class Pools {
                 () -> pools.values().forEach(Pool::trim), TRIM_MINUTES, TRIM_MINUTES, TimeUnit.MINUTES);
     }
 
+    /** Others like these, which share no connection with them. */
+    public Pools apart() {
+        return new Pools(loop, dialer, size, timeout, loginsVersion);
+    }
+
     public EventLoop loop() {
         return loop;
     }

@@ -12,6 +12,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
@@ -57,17 +58,20 @@ public final class Gate {
 
     private final Secret secret;
     private final @Nullable Gatekeeper keeper;
+    private final @Nullable Usher usher;
     private final Map<String, Quiet> quiet = new ConcurrentHashMap<>();
 
     /** @param control pools that no client draws on */
     public Gate(Catalog catalog, Pools control) {
         secret = catalog.secret();
         keeper = new Gatekeeper(new Control(control, catalog::url), this::learn);
+        usher = new Usher(new Control(control.apart(), catalog::url));
     }
 
     private Gate(Secret secret) {
         this.secret = secret;
         keeper = null;
+        usher = null;
     }
 
     /** What tests and benchmarks compare with: a gate that nobody enters and that guards nothing. */
@@ -85,6 +89,11 @@ public final class Gate {
         return keeper == null
                 ? ""
                 : "SELECT cleave.enter_gate(%s)".formatted(Quote.literal(secret.sign("gate " + node + " " + xid)));
+    }
+
+    /** For one of the nodes of a write that it {@link #guards}. */
+    Turn withholdTurn(String node, Runnable check) {
+        return Objects.requireNonNull(usher).withhold(node, check);
     }
 
     /** @param check throws if the reader is to stop waiting */
@@ -145,7 +154,7 @@ public final class Gate {
                 (key, known) -> new Quiet(stamp, known == null || known.stamp().equals(stamp)));
     }
 
-    private static <T> T await(CompletableFuture<T> future, Runnable check) {
+    static <T> T await(CompletableFuture<T> future, Runnable check) {
         while (true) {
             try {
                 return future.get(GLANCE.toNanos(), TimeUnit.NANOSECONDS);

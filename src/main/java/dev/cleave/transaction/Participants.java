@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class Participants {
     private final Connections connections;
     private final List<Participant> members = new ArrayList<>();
+    private final List<Turn> turns = new ArrayList<>();
 
     Participants(Connections connections) {
         this.connections = connections;
@@ -43,6 +44,12 @@ final class Participants {
         Participant member = new Participant(connection);
         members.add(member);
         return member;
+    }
+
+    Turn keep(Turn turn) {
+        turns.removeIf(Turn::isOver);
+        turns.add(turn);
+        return turn;
     }
 
     /** Whether ending the transaction takes a word with some node. */
@@ -85,6 +92,7 @@ final class Participants {
 
     /** Ends whatever is still running after an error. */
     void quiesce() {
+        turns.forEach(Turn::decline);
         List<Participant> busy = where(member -> member.connection.isBusy());
         for (Participant member : busy) {
             // Ends a COPY from the client, and is ignored otherwise.
@@ -93,6 +101,7 @@ final class Participants {
         }
         long since = System.nanoTime();
         busy.forEach(member -> connections.stop(member.connection, since));
+        endTurns();
     }
 
     /**
@@ -110,5 +119,11 @@ final class Participants {
             connections.giveBack(member.connection);
         }
         members.clear();
+        endTurns();
+    }
+
+    private void endTurns() {
+        turns.forEach(Turn::end);
+        turns.clear();
     }
 }

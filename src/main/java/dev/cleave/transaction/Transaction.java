@@ -240,6 +240,11 @@ public final class Transaction implements ClusterSql {
         gate.pass(nodes, snapshots, session.connections()::checkCancel);
     }
 
+    /** Unless the turn has been given by then, it is declined when the statement fails. */
+    public Turn withholdTurn(String node) {
+        return participants.keep(gate.withholdTurn(node, session.connections()::checkCancel));
+    }
+
     /** Lets a node join through a connection that the caller obtained without waiting. */
     public void admit(NodeConnection connection) {
         enlist(connection);

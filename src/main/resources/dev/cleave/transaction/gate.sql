@@ -27,3 +27,26 @@ RETURN ARRAY(
   WHERE relation = 'cleave.gate'::regclass AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
     AND granted AND pid IS NOT NULL AND mode NOT IN ('AccessShareLock', 'RowShareLock', 'ShareLock')
     AND CASE WHEN virtualtransaction = ANY (seen_before) THEN NOT pg_terminate_backend(pid) ELSE true END);
+
+-- A write of several nodes calls this before it touches a row: see Turn.java. It tells the router that the write has its
+-- snapshot, waits for its turn, and returns whether to go on. The wait is none of the client's making.
+CREATE OR REPLACE FUNCTION cleave.await_turn(turn bigint, veto bigint) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
+DECLARE
+  given boolean;
+BEGIN
+  -- No setting keeps INFO from the router.
+  RAISE INFO SQLSTATE 'CLT01' USING MESSAGE = pg_sequence_last_value('cleave.stamp')::text;
+  BEGIN
+    PERFORM pg_advisory_xact_lock_shared(turn);
+    given := pg_try_advisory_xact_lock_shared(veto);
+    -- Frees both locks, which would pile up in a long transaction.
+    RAISE SQLSTATE 'CLV01';
+  EXCEPTION WHEN SQLSTATE 'CLV01' THEN
+    NULL;
+  END;
+  IF NOT given THEN
+    RAISE INFO SQLSTATE 'CLT02';
+  END IF;
+  RETURN given;
+END $$;

@@ -1,0 +1,86 @@
+package dev.cleave.execute;
+
+import dev.cleave.sql.Clause;
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.Query;
+import dev.cleave.sql.Relations;
+import dev.cleave.sql.Splice;
+import dev.cleave.sql.Statement;
+import dev.cleave.sql.Statements;
+import dev.cleave.sql.Write;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives every write in a statement a condition that PostgreSQL tests once, before it reads a row. If that is false, the
+ * statement does nothing: one with statement triggers never runs on several nodes.
+ */
+record TurnFilter(String sql, List<Write> writes) {
+    /** Null if the statement is no write that reads a table, or has a part with no place for a condition. */
+    static @Nullable TurnFilter of(String sql, boolean standardStrings) {
+        if (!(Statements.parse(sql, standardStrings).get(0) instanceof Statement.Dml dml
+                && dml.tree() instanceof Write)) {
+            return null;
+        }
+        List<Write> writes = new ArrayList<>();
+        dml.tree().walk(node -> {
+            if (node instanceof Write write) {
+                writes.add(write);
+            }
+        });
+        List<Write.Insert> inserts = writes.stream()
+                .filter(Write.Insert.class::isInstance)
+                .map(Write.Insert.class::cast)
+                .toList();
+        return inserts.stream().allMatch(TurnFilter::takesLimit)
+                        && Relations.of(dml.tree()).size() > inserts.size()
+                ? new TurnFilter(dml.text(), writes)
+                : null;
+    }
+
+    /** @param condition a subquery that refers to nothing outside it */
+    String with(String condition) {
+        Splice text = new Splice(sql);
+        for (Write write : writes) {
+            if (write instanceof Write.Update update) {
+                restrict(update.where(), condition, text);
+            } else if (write instanceof Write.Delete delete) {
+                restrict(delete.where(), condition, text);
+            } else if (write instanceof Write.Merge merge) {
+                restrict(merge, condition, text);
+            } else if (write instanceof Write.Insert insert) {
+                // In a subquery, the source's constants would lose the types that their columns give them.
+                text.insert(insert.sourceSpan().end(), " LIMIT CASE WHEN " + condition + " THEN NULL ELSE 0 END ");
+            }
+        }
+        return text.apply();
+    }
+
+    private static boolean takesLimit(Write.Insert insert) {
+        return insert.source() instanceof Query.Read source
+                && (source instanceof Query.Select || source instanceof Query.SetOperation)
+                && !source.tail().limit().isPresent()
+                && !source.tail().offset().isPresent();
+    }
+
+    private static void restrict(Clause<Expr> where, String condition, Splice text) {
+        Expr own = where.item();
+        if (own == null) {
+            text.insert(where.span().start(), " WHERE " + condition + " ");
+        } else {
+            text.insert(own.span().start(), " " + condition + " AND (")
+                    .insert(own.span().end(), ") ");
+        }
+    }
+
+    /** In ON it would be tested late, and would turn matches into rows to insert. So it empties the source. */
+    private static void restrict(Write.Merge merge, String condition, Splice text) {
+        text.insert(merge.source().span().end(), " CROSS JOIN (SELECT WHERE " + condition + ") AS \"cleave.turn\" ");
+        if (merge.whens().stream().anyMatch(when -> when.match() == Write.When.Match.NOT_MATCHED_BY_SOURCE)) {
+            text.insert(
+                    merge.whens().get(0).span().start(),
+                    " WHEN NOT MATCHED BY SOURCE AND NOT " + condition + " THEN DO NOTHING ");
+        }
+    }
+}
