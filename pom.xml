@@ -409,6 +409,19 @@
       </properties>
     </profile>
 
+    <!-- mvn -q -Dquick -Dlookups="OPTIONS" compares lookups through global indexes with scatters. -->
+    <profile>
+      <id>lookups</id>
+      <activation>
+        <property>
+          <name>lookups</name>
+        </property>
+      </activation>
+      <properties>
+        <benchmark.command>dev.cleave.benchmark.IndexedLookups ${lookups}</benchmark.command>
+      </properties>
+    </profile>
+
     <!-- mvn -q -Dquick -Dtorture="OPTIONS" runs the torture test. Other builds only compile it. -->
     <profile>
       <id>torture</id>

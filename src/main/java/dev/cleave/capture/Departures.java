@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -69,19 +70,26 @@ public final class Departures {
      * from a node that it has yet to finish to one that it has begun is seen on neither.
      */
     public static Runnable watch(ClusterSql sql, List<String> nodes, List<String> tables) {
-        String question =
-                tables.stream().map(Quote::literal).collect(joining(", ", "SELECT cleave.carriers(ARRAY[", "])"));
-        Map<String, String> before = new LinkedHashMap<>();
-        nodes.forEach(node -> before.put(node, requireNonNull(sql.on(node).value(question))));
-        return () -> before.forEach((node, carriers) -> {
-            if (!carriers.equals(sql.on(node).value(question))) {
+        BooleanSupplier anyCarried = notice(sql, nodes, tables);
+        return () -> {
+            if (anyCarried.getAsBoolean()) {
                 throw new SqlError(
                                 SqlState.SERIALIZATION_FAILURE,
                                 "cleave: a concurrent update has moved rows of " + String.join(" or ", tables)
                                         + " to another node")
                         .withHint("Run the transaction again.");
             }
-        });
+        };
+    }
+
+    /** Likewise, but the check only says whether another transaction has carried rows from or to these nodes. */
+    public static BooleanSupplier notice(ClusterSql sql, List<String> nodes, List<String> tables) {
+        String question =
+                tables.stream().map(Quote::literal).collect(joining(", ", "SELECT cleave.carriers(ARRAY[", "])"));
+        Map<String, String> before = new LinkedHashMap<>();
+        nodes.forEach(node -> before.put(node, requireNonNull(sql.on(node).value(question))));
+        return () -> before.entrySet().stream()
+                .anyMatch(node -> !node.getValue().equals(sql.on(node.getKey()).value(question)));
     }
 
     /** Holds one batch of a few megabytes at a time. */

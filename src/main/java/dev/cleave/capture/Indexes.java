@@ -11,6 +11,7 @@ import dev.cleave.catalog.Secret;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Keyspace;
 import dev.cleave.node.ClusterSql;
+import dev.cleave.node.NodeSql;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -38,6 +39,11 @@ public final class Indexes {
     /** After a statement that may have changed entries on these nodes. */
     public void apply(ClusterSql sql, Cluster cluster, Collection<String> nodes) {
         new IndexUpkeep(pass, sql, cluster.keyspaces(), false).run(nodes);
+    }
+
+    /** Calls one of the routines that read an index's entries on this node. */
+    public List<List<@Nullable String>> read(NodeSql node, String routine, String argument, boolean settled) {
+        return pass.call(node, routine, argument, Boolean.toString(settled)).get();
     }
 
     /**

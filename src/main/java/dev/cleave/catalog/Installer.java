@@ -69,6 +69,7 @@ public final class Installer {
             "index/entries",
             "index/log",
             "index/define",
+            "index/consult",
             "index/follow",
             "index/build",
             "admin/zones",

@@ -15,6 +15,7 @@ public final class SqlError extends RuntimeException {
     public static final char HINT = 'H';
     public static final char POSITION = 'P';
     public static final char CONTEXT = 'W';
+    public static final char CONSTRAINT = 'n';
     public static final char ROUTINE = 'R';
 
     private static final long serialVersionUID = 1;

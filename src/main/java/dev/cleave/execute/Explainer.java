@@ -34,6 +34,7 @@ final class Explainer {
     private final Shape shape;
     private final Portal inner;
     private final Shipments nothingShipped;
+    private final @Nullable Lookup lookup;
 
     /** @param portal of the statement that is explained */
     Explainer(Context context, RoutedStatements routed, Statement.Explain explain, Portal portal) {
@@ -45,10 +46,11 @@ final class Explainer {
         shape = routed.settle(portal, explain.analyze());
         inner = new Portal(portal.prepared, portal.values, Formats.TEXT, portal.transaction);
         nothingShipped = new Shipments(shape.parameterTypes(), portal.values);
+        lookup = routed.lookUp(shape, inner);
     }
 
     Rows open() {
-        Plan plan = routed.plan(shape, inner);
+        Plan plan = routed.plan(shape, inner, lookup);
         return explain.analyze() ? analyze(routed.limited(shape, plan)) : describe(plan);
     }
 
@@ -64,7 +66,7 @@ final class Explainer {
     private Rows analyze(Plan plan) {
         Trace trace = new Trace(explain.prefix(), encoding);
         inner.trace = trace;
-        routed.run(shape, inner, plan).drain();
+        routed.run(shape, inner, plan, lookup).drain();
         inner.trace = null;
         Report report = report(trace, plan, trace);
         NodePlan last = trace.last();
@@ -94,7 +96,8 @@ final class Explainer {
 
     private Report report(Course course, Plan plan, @Nullable Trace trace) {
         Outline outline = new Outline(course);
-        List<Step> steps = outline.steps(plan);
+        List<Step> steps = new ArrayList<>(lookup == null ? List.of() : outline.steps(lookup.consult()));
+        steps.addAll(outline.steps(plan));
         int allNodes = shape.epoch().cluster().nodes().size();
         return new Report(shape.statement().text(), steps, allNodes, outline.isOpen(), explain.verbose(), trace);
     }

@@ -15,6 +15,7 @@ import dev.cleave.transaction.Use;
 import dev.cleave.wire.DataRow;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
@@ -63,6 +64,29 @@ final class PlanRun {
         return new Followed(rows, tasks.cut()::end);
     }
 
+    /** Starts a read that rests on what an index has said. Null if that turns out to be outdated. */
+    @Nullable
+    Rows openWith(Witness witness, Plan plan) {
+        tasks.loadOids(witness.tasks());
+        tasks.witness = witness;
+        try {
+            return open(plan);
+        } catch (Witness.Outdated outdated) {
+            return null;
+        } finally {
+            tasks.witness = null;
+        }
+    }
+
+    @Nullable
+    List<Task> onlyStep(Plan plan) {
+        return tasks.cut().onlyStep(plan);
+    }
+
+    boolean hasRows(Task task) {
+        return !texts(open(task, nothingShipped, Output.TEXT)).isEmpty();
+    }
+
     /** Runs the plan's leading evaluations, and returns what is then left. One that shares a snapshot with that stays. */
     Plan evaluate(Plan plan) {
         Plan rest = plan;
@@ -100,6 +124,10 @@ final class PlanRun {
             return Carriage.open(context, shape.epoch().cluster(), carry, () -> open(carry.write(), shipped, output));
         } else if (plan instanceof Plan.Evaluate evaluate) {
             return open(follow(evaluate, shipped), shipped, output);
+        } else if (plan instanceof Plan.Retry retry) {
+            Output whole = new Output(output.formats(), output.columns(), false, false, output.last());
+            return new Retries(context, consulting(), this::applyEntries)
+                    .open(retry, said -> open(sequel(retry.attempt(), said), shipped, whole));
         }
         throw new IllegalArgumentException("out of place in a plan: " + plan);
     }
@@ -151,11 +179,27 @@ final class PlanRun {
 
     /** Runs one evaluation, and returns what follows it. */
     Plan follow(Plan.Evaluate evaluate, Shipments shipped) {
-        Plan next = evaluate.then()
-                .apply(
-                        evaluate.values() instanceof Plan.Ask ask
-                                ? new Asking(context, shape, tasks.watch()).answers(ask, shipped, this::texts)
-                                : texts(open(evaluate.values(), shipped, Output.TEXT)));
+        if (evaluate.values() instanceof Plan.Consult consult) {
+            return sequel(evaluate, consulting().rows(consult, false));
+        }
+        return sequel(
+                evaluate,
+                evaluate.values() instanceof Plan.Ask ask
+                        ? new Asking(context, shape, tasks.watch()).answers(ask, shipped, this::texts)
+                        : texts(open(evaluate.values(), shipped, Output.TEXT)));
+    }
+
+    private Consulting consulting() {
+        return new Consulting(context, shape.epoch().cluster());
+    }
+
+    private void applyEntries() {
+        List<String> nodes = carried ? context.transaction().nodes() : visited();
+        context.services().indexes().apply(context.transaction(), shape.epoch().cluster(), new LinkedHashSet<>(nodes));
+    }
+
+    private Plan sequel(Plan.Evaluate evaluate, List<List<@Nullable String>> values) {
+        Plan next = evaluate.then().apply(values);
         if (portal.trace != null) {
             portal.trace.followed(evaluate, next);
         }

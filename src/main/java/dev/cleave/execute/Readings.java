@@ -32,6 +32,8 @@ final class Readings {
             add(deal.rows());
         } else if (plan instanceof Plan.Carry carry) {
             add(carry.write());
+        } else if (plan instanceof Plan.Retry retry) {
+            add(retry.attempt());
         } else if (plan instanceof Plan.Finish finish) {
             finish.inputs().forEach(this::add);
             add(finish.last());
@@ -65,8 +67,12 @@ final class Readings {
         return steps.size() == 1 && nodes().size() == steps.get(0).size();
     }
 
+    List<Task> tasks() {
+        return steps.stream().flatMap(List::stream).toList();
+    }
+
     List<String> nodes() {
-        return steps.stream().flatMap(List::stream).map(Task::node).distinct().toList();
+        return tasks().stream().map(Task::node).distinct().toList();
     }
 
     private void addStep(List<Task> tasks) {

@@ -47,7 +47,8 @@ final class RoutedStatements {
                 && !portal.paged
                 && useOf(shape) == Use.READ
                 && Consequences.areNone(effects);
-        Plan plan = limited(shape, plan(shape, portal));
+        Lookup lookup = lookUp(shape, portal);
+        Plan plan = limited(shape, plan(shape, portal, lookup));
         if (isNotify(shape)) {
             plan = new Plan.Task(transaction.outbox().node(), shape.text());
         }
@@ -59,9 +60,10 @@ final class RoutedStatements {
                 && !Consequences.needTransaction(effects)) {
             transaction.autocommit();
         }
-        Rows rows = run(shape, portal, plan);
+        Rows rows = run(shape, portal, plan, lookup);
         Description description = shape.description();
-        boolean rewritten = !(plan instanceof Plan.Task task && task.sql().equals(shape.text()));
+        boolean rewritten =
+                lookup != null || !(plan instanceof Plan.Task task && task.sql().equals(shape.text()));
         return rewritten && description != null && description.result() != null
                 ? new Described(rows, description.result().in(portal.results))
                 : rows;
@@ -69,6 +71,11 @@ final class RoutedStatements {
 
     /** Runs a plan of the statement, with all that its effects entail. */
     Rows run(Shape shape, Portal portal, Plan plan) {
+        return run(shape, portal, plan, null);
+    }
+
+    /** Likewise, where the plan rests on what an index has said. */
+    Rows run(Shape shape, Portal portal, Plan plan, @Nullable Lookup lookup) {
         Effects effects = shape.routing().effects();
         Cluster cluster = shape.epoch().cluster();
         PlanRun run = new PlanRun(context, shape, portal, useOf(shape));
@@ -82,7 +89,8 @@ final class RoutedStatements {
             consequences.ranDdl(shape.statement().text());
         }
         Plan own = effects.has(Effect.READS_CHANNELS) ? new Listening(context).withChannels(plan) : plan;
-        return new Followed(run.open(own), () -> {
+        Rows rows = lookup == null ? run.open(own) : lookup.open(run, own, portal.trace != null);
+        return new Followed(rows != null ? rows : run.open(limited(shape, plan(shape, portal))), () -> {
             if (shape.statement() instanceof Statement.Declare declare) {
                 context.cursors()
                         .declared(declare, run.visited().get(run.visited().size() - 1));
@@ -118,7 +126,7 @@ final class RoutedStatements {
                             || effects.has(Effect.WRITES_INDEXED)
                             || effects.has(Effect.CHANGES_SCHEMA)
                     ? null
-                    : oneNode(planned, portal);
+                    : oneNode(planned, portal, null);
             return context.presence().admit(seen, effects.tables(), node, useOf(planned) != Use.READ) ? planned : null;
         });
     }
@@ -144,11 +152,29 @@ final class RoutedStatements {
                 != shape.epoch().cluster().epoch();
     }
 
+    /** Reads a global index, if the keys do not name one node and an index can name fewer than all. */
+    @Nullable
+    Lookup lookUp(Shape shape, Portal portal) {
+        if (shape.routing().seeks().isEmpty() || shape.routing().effects().has(Effect.READS_CHANNELS)) {
+            return null;
+        }
+        if (Arguments.ifReadable(shape, portal.values, context.client().encoding()) == null) {
+            context.describer().describe(shape);
+        }
+        Arguments readable =
+                Arguments.ifReadable(shape, portal.values, context.client().encoding());
+        return readable == null || oneNode(shape, portal, null) != null ? null : Lookup.of(context, shape, readable);
+    }
+
     Plan plan(Shape shape, Portal portal) {
+        return plan(shape, portal, null);
+    }
+
+    Plan plan(Shape shape, Portal portal, @Nullable Lookup lookup) {
         Effects effects = shape.routing().effects();
         Arguments readable =
                 Arguments.ifReadable(shape, portal.values, context.client().encoding());
-        String node = oneNode(shape, portal);
+        String node = oneNode(shape, portal, lookup);
         if (node != null && keepsTime(effects, node, transaction)) {
             return new Plan.Task(node, shape.text());
         }
@@ -158,7 +184,7 @@ final class RoutedStatements {
         }
         portal.checkFits(description);
         if (readable == null && shape.description() != null) {
-            return plan(shape, portal);
+            return plan(shape, portal, lookup);
         }
         String query = Planner.queryIn(shape.statement());
         Description result = query == null
@@ -166,7 +192,7 @@ final class RoutedStatements {
                 : context.describer().describe(shape.epoch(), query, description.parameters());
         return shape.routing()
                 .plan(new Bindings(
-                        arguments(shape, portal),
+                        lookup == null ? arguments(shape, portal) : lookup.restrict(arguments(shape, portal)),
                         result.columns().stream()
                                 .map(column -> new Bindings.ResultColumn(
                                         context.client().encoding().decodeLoosely(column.name()),
@@ -191,14 +217,14 @@ final class RoutedStatements {
                         .enforce(plan, context.session().standardConformingStrings());
     }
 
-    private @Nullable String oneNode(Shape shape, Portal portal) {
+    private @Nullable String oneNode(Shape shape, Portal portal, @Nullable Lookup lookup) {
         Arguments readable =
                 Arguments.ifReadable(shape, portal.values, context.client().encoding());
         return readable == null || shape.routing().effects().has(Effect.READS_CURRVAL)
                 ? null
                 : shape.routing()
                         .oneNode(
-                                readable,
+                                lookup == null ? readable : lookup.restrict(readable),
                                 transaction.preferredNode(shape.epoch().cluster()));
     }
 

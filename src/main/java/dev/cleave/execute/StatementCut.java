@@ -109,6 +109,14 @@ final class StatementCut {
         return !known.isEmpty();
     }
 
+    /** The tasks that read tables, if they are known to be one step; otherwise null. */
+    @Nullable
+    List<Task> onlyStep(Plan plan) {
+        Readings known = new Readings(this::reads);
+        known.add(plan);
+        return known.isOneStep() && !known.isOpen() ? known.tasks() : null;
+    }
+
     /**
      * Says whether these nodes now have snapshots for a COPY each, which only a statement that is alone can give them. A
      * COPY cannot be run again once it has begun, so they take their locks here.

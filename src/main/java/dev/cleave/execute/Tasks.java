@@ -30,6 +30,10 @@ final class Tasks {
     private final List<HeldWrites> held = new ArrayList<>();
     private final List<String> visited = new ArrayList<>();
 
+    /** While it is set, its tasks pass the gate with it, even on one node. */
+    @Nullable
+    Witness witness;
+
     Tasks(Context context, Shape shape, Portal portal, Use use) {
         this.context = context;
         this.shape = shape;
@@ -58,6 +62,9 @@ final class Tasks {
 
     NodeRows start(Task task, Shipments shipped, Output output) {
         context.session().connections().checkCancel();
+        if (witness != null) {
+            bindOnTrial(List.of(new Scan(task, shipped, output)), true);
+        }
         NodeRows rows = takeBound(task);
         for (int i = 0; rows == null && i < held.size(); i++) {
             rows = held.get(i).giveTurn(task);
@@ -95,12 +102,18 @@ final class Tasks {
         }
         List<String> nodes = scans.stream().map(Scan::node).distinct().toList();
         nodes.forEach(node -> context.transaction().join(node, use));
+        Witness beside = witness != null && witness.covers(scans) ? witness : null;
         boolean runAtOnce = allStartNow
+                && (beside == null || !beside.shares(nodes))
                 && nodes.size() == scans.size()
                 && mayRepeat()
                 && shape.tally(context.services().counts()).latestScatterNanos() < QUICK.toNanos();
         BoundScans together = new BoundScans(scans, runAtOnce, this::send);
-        context.transaction().passGate(nodes, together);
+        if (beside == null) {
+            context.transaction().passGate(nodes, together);
+        } else {
+            beside.pass(nodes, together, context.transaction()::passGate);
+        }
         bound.add(together);
     }
 
@@ -130,8 +143,9 @@ final class Tasks {
     /** Whether the scans, started one by one, could see a part of a transaction. */
     boolean needGate(List<Scan> scans) {
         return (use == Use.READ || use == Use.WRITE)
-                && context.transaction()
-                        .needsGate(scans.stream().map(Scan::node).toList())
+                && ((witness != null && witness.covers(scans))
+                        || context.transaction()
+                                .needsGate(scans.stream().map(Scan::node).toList()))
                 && !context.transaction().keepsSnapshot()
                 && !cut.isTaken()
                 && scans.stream().noneMatch(scan -> bound.stream().anyMatch(each -> each.has(scan.task())))

@@ -40,7 +40,7 @@ public record GlobalIndex(
      * @param sql over the table's bare columns, and with all that lies outside {@code pg_catalog} qualified
      * @param column null for an expression
      * @param type never a domain, and {@code text} for {@code varchar}
-     * @param keyToken whether it is hashed as a column of a key is. If all parts are, the entry's token is that of a
+     * @param keyToken whether it is hashed and compared as a column of a key is. If all parts are, the entry's token is that of a
      *     key of these values in a hash keyspace.
      */
     public record Part(String sql, @Nullable String column, int type, boolean keyToken) {}
@@ -48,5 +48,15 @@ public record GlobalIndex(
     public GlobalIndex {
         parts = List.copyOf(parts);
         inputs = List.copyOf(inputs);
+    }
+
+    /** The name, in schema {@code cleave}, of one of its routines. */
+    public String routine(String purpose) {
+        return "index_" + id + "_" + purpose;
+    }
+
+    /** Whether it is the name of the function by which any node computes the entry of a row that is to be inserted. */
+    public static boolean isProposalFunction(List<String> name) {
+        return name.size() == 2 && name.get(0).equals("cleave") && name.get(1).matches("index_\\d+_proposal");
     }
 }

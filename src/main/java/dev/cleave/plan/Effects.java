@@ -33,7 +33,7 @@ public record Effects(
         return new Effects(Set.of(flags), List.of(), Set.of(), Set.of(), Set.of(), Set.of(ANY_TABLE));
     }
 
-    Effects alsoTouching(Set<Integer> more) {
+    public Effects alsoTouching(Set<Integer> more) {
         Set<Integer> all = new HashSet<>(tables);
         all.addAll(more);
         return new Effects(flags, settings, drawnSequences, resetSequences, cleaveRoutines, Set.copyOf(all));

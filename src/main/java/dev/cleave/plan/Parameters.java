@@ -1,5 +1,7 @@
 package dev.cleave.plan;
 
+import dev.cleave.plan.keys.Scan;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The values bound to a statement. Index 0 is {@code $1}. */
@@ -35,4 +37,9 @@ public interface Parameters {
 
     /** The value, or null for NULL. Text is in UTF-8, whatever the client's encoding. */
     byte @Nullable [] value(int index);
+
+    /** The nodes that hold all rows that matter to a scan, if a global index has named them for this execution. Hot. */
+    default @Nullable List<String> nodesOf(Scan scan) {
+        return null;
+    }
 }

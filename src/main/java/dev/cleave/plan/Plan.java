@@ -1,5 +1,6 @@
 package dev.cleave.plan;
 
+import dev.cleave.error.SqlError;
 import dev.cleave.model.Keyspace;
 import java.util.List;
 import java.util.function.Function;
@@ -102,6 +103,26 @@ public sealed interface Plan {
      * goes on: the client's statement may never come to evaluate what was asked.
      */
     record Ask(String sql) implements Plan {}
+
+    /**
+     * Reads global indexes, through routines that only a router may call. The rows are those of the calls, in order.
+     *
+     * @param title for EXPLAIN
+     */
+    record Consult(String title, List<Call> calls) implements Plan {
+        public record Call(String node, String routine, String argument) {}
+
+        public List<String> nodes() {
+            return calls.stream().map(Call::node).distinct().toList();
+        }
+    }
+
+    /**
+     * A write that is planned from a {@link Consult}. If it meets a duplicate, it is undone and the indexes are read again.
+     *
+     * @param explain gives the error for a duplicate after which they say the same, or null to try again even so
+     */
+    record Retry(Evaluate attempt, Function<SqlError, @Nullable SqlError> explain) implements Plan {}
 
     /** A task that only looks at types. In place of shipped rows it gets NULLs. */
     record Hollow(Task task) implements Plan {}

@@ -7,6 +7,7 @@ import dev.cleave.model.Relation.Event;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.bind.Context;
 import dev.cleave.plan.bind.Site;
+import dev.cleave.plan.index.Seeking;
 import dev.cleave.plan.reach.DoBlocks;
 import dev.cleave.plan.reach.Footprint;
 import dev.cleave.plan.reach.MessageCall;
@@ -45,7 +46,11 @@ public final class Planner {
         Context context = new Context(cluster, scope);
         if (statement instanceof Statement.Dml dml) {
             Routing message = MessageCall.of(dml, context);
-            return message != null ? message : Strategies.of(Analysis.of(dml.text(), dml.tree(), context), dml.tree());
+            if (message != null) {
+                return message;
+            }
+            Analysis analysis = Analysis.of(dml.text(), dml.tree(), context);
+            return Seeking.of(Strategies.of(analysis, dml.tree()), analysis, dml.tree());
         } else if (statement instanceof Statement.Declare declare) {
             return Declarations.route(declare, context);
         } else if (statement instanceof Statement.CreateAs create) {

@@ -1,5 +1,6 @@
 package dev.cleave.plan;
 
+import dev.cleave.plan.index.Seek;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +22,11 @@ public interface Routing {
      * so it is valid SQL.
      */
     Plan plan(Bindings bindings);
+
+    /** The ways in which a global index can name the statement's nodes, the best first. */
+    default List<Seek> seeks() {
+        return List.of();
+    }
 
     /** For DDL outside a transaction: what takes it back, if the cluster cannot be brought in line with it. */
     default List<Plan.Task> undoing() {

@@ -53,6 +53,8 @@ public final class TaskWatch {
                     evaluate.harmless() ? evaluate.values() : collect(evaluate.values(), known, watcher),
                     evaluate.then().andThen(rest -> watch(rest, watcher)),
                     evaluate.harmless());
+        } else if (plan instanceof Plan.Retry retry) {
+            return new Plan.Retry((Plan.Evaluate) collect(retry.attempt(), known, watcher), retry.explain());
         } else if (!(plan instanceof Plan.Hollow)) {
             throw new IllegalArgumentException("a plan of an unknown kind: " + plan);
         }

@@ -84,6 +84,13 @@ public final class Gate {
         return keeper != null && nodes.stream().distinct().count() > 1;
     }
 
+    /** The latest stamp of each node that is known to have been quiet. */
+    Map<String, String> quietStamps() {
+        Map<String, String> stamps = new HashMap<>();
+        quiet.forEach((node, known) -> stamps.put(node, known.stamp()));
+        return stamps;
+    }
+
     /** The statement by which a participant with this transaction id enters. */
     String entry(String node, String xid) {
         return keeper == null

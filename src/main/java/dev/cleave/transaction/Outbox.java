@@ -82,6 +82,12 @@ public final class Outbox {
         }
     }
 
+    /** After a part of the statement has been rolled back, in which nodes may have begun to hold their notifications. */
+    void holdAgain() {
+        holding.forEach(holder -> holder.connection.defer(HOLD
+                + " WHERE NOT pg_catalog.starts_with(pg_catalog.current_setting('search_path'), 'cleave_notify,')"));
+    }
+
     /** Before the commit: deferred triggers may notify too. */
     void settle() {
         for (Participant holder : haveHeld) {

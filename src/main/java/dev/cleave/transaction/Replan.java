@@ -16,7 +16,7 @@ public final class Replan {
         return new SqlError(SqlState.SERIALIZATION_FAILURE, OWN + problem).withHint(hint);
     }
 
-    static SqlError ofOldEpoch() {
+    public static SqlError ofOldEpoch() {
         return because(
                 "rows have moved since this router last heard from home",
                 "Try again. If it lasts, this router cannot reach home.");

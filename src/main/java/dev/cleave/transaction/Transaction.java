@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,6 +34,8 @@ public final class Transaction implements ClusterSql {
         BLOCK,
         FAILED
     }
+
+    private static final String ATTEMPT = "cleave_attempt";
 
     private final Session session;
     private final Gate gate;
@@ -245,6 +248,14 @@ public final class Transaction implements ClusterSql {
         return participants.keep(gate.withholdTurn(node, session.connections()::checkCancel));
     }
 
+    public Map<String, String> quietStamps() {
+        return gate.quietStamps();
+    }
+
+    public boolean mayHaveWritten() {
+        return !participants.where(each -> each.mayHaveWritten).isEmpty();
+    }
+
     /** Lets a node join through a connection that the caller obtained without waiting. */
     public void admit(NodeConnection connection) {
         enlist(connection);
@@ -375,6 +386,25 @@ public final class Transaction implements ClusterSql {
         participants.run(sql);
         session.use(journal.inForce());
         state = State.BLOCK;
+    }
+
+    /** Does some work under a savepoint of the router's own. After an error of this state, the transaction can go on. */
+    public <T> T undoOn(String errorState, Supplier<T> work) {
+        savepoint("SAVEPOINT " + ATTEMPT, ATTEMPT);
+        try {
+            T result = work.get();
+            participants.defer("RELEASE " + ATTEMPT);
+            return result;
+        } catch (SqlError error) {
+            if (error.state().equals(errorState)) {
+                participants.quiesce();
+                participants.run("ROLLBACK TO " + ATTEMPT + "; RELEASE " + ATTEMPT);
+                outbox.holdAgain();
+            }
+            throw error;
+        } finally {
+            journal.release(ATTEMPT);
+        }
     }
 
     /** After an error. Without a savepoint nothing can be saved, so locks and connections go at once. */

@@ -246,7 +246,9 @@ BEGIN
       'inputs', ARRAY(SELECT attname FROM cleave.index_inputs(i)) || cleave.partition_columns(i.relation),
       'parts', jsonb_agg(jsonb_build_object(
         'sql', coalesce(quote_ident(attname), pg_get_indexdef(i.local_index, n, false)), 'column', attname, 'type', type::oid::int,
-        'keyToken', cleave.token_format(type, collation_id, class) = 'cleave.token(%s, %s)') ORDER BY n))
+        'keyToken', cleave.token_format(type, collation_id, class) = 'cleave.token(%s, %s)' AND NOT EXISTS (
+          SELECT FROM cleave.index_inputs(i) input JOIN pg_collation c ON c.oid = input.attcollation WHERE NOT collisdeterministic))
+        ORDER BY n))
     FROM cleave.index_parts(i) LEFT JOIN pg_attribute ON attrelid = i.relation AND attnum = number);
 END $$;
 
@@ -274,6 +276,8 @@ BEGIN
     cleave.capturing_source(i, CASE WHEN sensitive THEN cleave.printing_settings() END),
     CASE WHEN cleave.is_computed(i.local_index) THEN cleave.rivals_source(i) END,
     cleave.applying_source(i, CASE WHEN sensitive THEN $sql$SET array_nulls = on SET lc_monetary = 'C'$sql$ END),
+    cleave.finding_source(i),
+    CASE WHEN i.description @> '{"unique": true, "deferrable": false}' THEN cleave.arbitrating_source(i) END,
     -- A change of a column's type must replace the routines, whose plans would not survive it.
     ' -- ', i.digest);
 END $$;

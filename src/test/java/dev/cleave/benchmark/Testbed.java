@@ -25,7 +25,7 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * One PostgreSQL, and a router before three more, all with default settings. Their data stays in a folder for the next
+ * One PostgreSQL, and a router before a few more, all with default settings. Their data stays in a folder for the next
  * run, with a file that has each server's URL.
  */
 final class Testbed implements AutoCloseable {
@@ -39,12 +39,19 @@ final class Testbed implements AutoCloseable {
 
     /** If another process keeps the servers {@code running}, only a router is started. */
     Testbed(Path folder, boolean running) throws IOException {
+        this(folder, running, 3);
+    }
+
+    Testbed(Path folder, boolean running, int nodes) throws IOException {
         this.folder = folder;
         this.running = running;
         Folders.createPrivate(folder);
         single = server("single");
         home = server("home");
-        Map<String, NodeUrl> others = new TreeMap<>(Map.of("n2", server("n2"), "n3", server("n3")));
+        Map<String, NodeUrl> others = new TreeMap<>();
+        for (int number = 2; number <= nodes; number++) {
+            others.put("n" + number, server("n" + number));
+        }
         cleave = router(true);
         try (AdminConnection connection = AdminConnection.open(cleave)) {
             others.forEach((name, url) -> {

@@ -59,6 +59,10 @@ public final class Outline {
             return carry.moves()
                     ? around("Carry rows whose new keys lie on other nodes", carry.write())
                     : steps(carry.write());
+        } else if (plan instanceof Plan.Consult consult) {
+            return List.of(new Step(consult.title(), List.of(), List.of(), consult.nodes()));
+        } else if (plan instanceof Plan.Retry retry) {
+            return evaluate(retry.attempt());
         } else if (plan instanceof Plan.Ask ask) {
             return onNodes("Ask", List.of(new Task(Cluster.HOME, ask.sql())));
         }
@@ -98,7 +102,9 @@ public final class Outline {
     private List<Step> evaluate(Plan.Evaluate evaluate) {
         Plan next = course.sequelOf(evaluate, inputs);
         List<Step> steps = new ArrayList<>();
-        if (next == null || course.isStep(evaluate)) {
+        if (evaluate.values() instanceof Plan.Consult) {
+            steps.addAll(steps(evaluate.values()));
+        } else if (next == null || course.isStep(evaluate)) {
             steps.addAll(around("Compute first", evaluate.values()));
         }
         open |= next == null;

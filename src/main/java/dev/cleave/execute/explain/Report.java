@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -67,12 +68,18 @@ public record Report(
     private int usedNodes() {
         return open
                 ? allNodes
-                : Step.nodesOf(trace == null ? Step.tasksOf(steps) : ranTasks()).size();
+                : (int) Stream.concat(
+                                Step.consultedBy(steps),
+                                Step.nodesOf(trace == null ? Step.tasksOf(steps) : ranTasks()).stream())
+                        .distinct()
+                        .count();
     }
 
     private void add(Step step, String indent, List<String> lines) {
         if (step.tasks().isEmpty()) {
-            lines.add(indent + step.title());
+            lines.add(indent
+                    + step.title()
+                    + (step.consulted().isEmpty() ? "" : " on " + String.join(", ", step.consulted())));
             step.within().forEach(inner -> add(inner, indent + "  ", lines));
             return;
         }
@@ -104,7 +111,9 @@ public record Report(
     private Map<String, Object> properties(Step step) {
         Map<String, Object> properties = new LinkedHashMap<>();
         properties.put("Step", step.title());
-        if (!step.tasks().isEmpty()) {
+        if (!step.consulted().isEmpty()) {
+            properties.put("Nodes", step.consulted());
+        } else if (!step.tasks().isEmpty()) {
             properties.put("Nodes", Step.nodesOf(step.tasks()));
             properties.put(
                     "SQL",

@@ -2,6 +2,7 @@ package dev.cleave.plan.bind;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.cleave.model.GlobalIndex;
 import dev.cleave.model.Keyspace;
 import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
@@ -113,7 +114,8 @@ public final class ExpressionBinder {
         } else if (expression instanceof Expr.Call call && WriteOrder.isIdentity(call)) {
             bind(call.arguments().get(1), frame);
         } else if (expression instanceof Expr.Call call
-                && Keyspace.isPositionFunction(call.name().parts())) {
+                && (Keyspace.isPositionFunction(call.name().parts())
+                        || GlobalIndex.isProposalFunction(call.name().parts()))) {
             bindParts(call, frame);
         } else if (expression instanceof Expr.Call call) {
             new CallBinder(binder).bind(call, frame);

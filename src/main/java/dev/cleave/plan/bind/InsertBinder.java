@@ -62,7 +62,10 @@ final class InsertBinder {
         Insertion insertion = new Insertion(insert, target, rows, given, aligned, tied, drivers, frame.block());
         if (scan != null && target.isRedirected(Event.INSERT)) {
             scan.pin(Pin.NOTHING);
-        } else if (scan != null && aligned && !insertion.ignoresGivenKey()) {
+        } else if (scan != null
+                && aligned
+                && !insertion.ignoresGivenKey()
+                && target.arbiters().isEmpty()) {
             pin(scan, insertion, source);
         }
         return insertion;

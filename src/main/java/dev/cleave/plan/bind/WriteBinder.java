@@ -110,19 +110,19 @@ final class WriteBinder {
     }
 
     private Rows insert(Write.Insert insert) {
+        Write.OnConflict conflict = insert.onConflict();
+        if (conflict != null) {
+            target.findArbiters(conflict);
+        }
         Insertion insertion = new InsertBinder(binder, insert, target, outer).bind();
         if (outer.block().outermost) {
             analysis.insertion = insertion;
         }
         Frame frame = outer.with(bound.sources());
-        Write.OnConflict conflict = insert.onConflict();
-        if (conflict != null) {
-            target.requireLocalArbiters(conflict);
-        }
         if (conflict == null) {
             target.arriveByTrigger(Event.INSERT);
         } else if (conflict.set().isPresent()) {
-            // The arbiter has the key, so the two rows have the same one.
+            // The two rows have one key, or else Relay sees to what depends on that.
             List<Field> proposed = bound.rows().fields().stream()
                     .map(field -> field.exposedAs(field.name()))
                     .toList();

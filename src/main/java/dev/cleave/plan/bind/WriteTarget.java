@@ -6,7 +6,9 @@ import dev.cleave.model.Column;
 import dev.cleave.model.GlobalIndex;
 import dev.cleave.model.Relation;
 import dev.cleave.model.Relation.Event;
+import dev.cleave.plan.index.Arbiters;
 import dev.cleave.plan.keys.Comparison;
+import dev.cleave.plan.keys.IndexTerms;
 import dev.cleave.plan.keys.KeyColumn;
 import dev.cleave.plan.keys.KeyReader;
 import dev.cleave.plan.keys.Pin;
@@ -32,6 +34,7 @@ public final class WriteTarget {
     /** The named relation, then what each view in turn is over. Empty if the name is unknown. */
     private final List<Reference> chain = new ArrayList<>();
 
+    private List<GlobalIndex> arbiters = List.of();
     private boolean redirected;
 
     WriteTarget(Binder binder, @Nullable Reference named) {
@@ -134,37 +137,22 @@ public final class WriteTarget {
         }
     }
 
-    /** Refuses an ON CONFLICT for which the conflicting row could lie on another node. */
-    void requireLocalArbiters(Write.OnConflict conflict) {
+    /** The unique indexes through which the ON CONFLICT may meet a row on another node. */
+    public List<GlobalIndex> arbiters() {
+        return arbiters;
+    }
+
+    void findArbiters(Write.OnConflict conflict) {
         Scan scan = scan();
-        if (scan == null) {
+        if (scan == null || isRedirected(Event.INSERT) || binder.site.isStored()) {
             return;
         }
-        long keyColumns = conflict.keys().stream()
-                .map(key -> key instanceof Expr.Column column
-                        ? keyIndexOf(field(column.names().get(column.names().size() - 1)))
-                        : -1)
-                .filter(index -> index >= 0)
-                .distinct()
-                .count();
-        List<Relation> family = new ArrayList<>(List.of(scan.table));
-        for (int i = 0; i < family.size() && keyColumns < scan.sharding.width(); i++) {
-            Relation member = family.get(i);
-            member.children()
-                    .forEach(child ->
-                            family.add(requireNonNull(analysis.context.schema().relation(child))));
-            for (GlobalIndex index : analysis.context.cluster().indexesOf(member.oid())) {
-                if (index.unique()
-                        && (conflict.constraint() == null
-                                || i > 0
-                                || index.name().equals(conflict.constraint()))) {
-                    analysis.footprint.refuse(
-                            "ON CONFLICT cannot use " + Footprint.the("unique index", index.name())
-                                    + ", which lacks the shard key",
-                            "Name the columns of a constraint that holds the shard key.");
-                }
-            }
-        }
+        arbiters = Arbiters.of(conflict, new IndexTerms(scan.table, analysis.context, column -> {
+            Column origin = column.star()
+                    ? null
+                    : field(column.names().get(column.names().size() - 1)).origin();
+            return origin == null ? null : origin.name();
+        }));
     }
 
     /** The column gets its default, which a view may override. */

@@ -114,6 +114,8 @@ public record ComputedFirst(List<String> names, Shipped shipped, Context context
             return new Plan.Carry(withLastTasks(carry.write(), change), carry.nodes(), carry.watched(), carry.kind());
         } else if (plan instanceof Plan.Finish finish) {
             return new Plan.Finish(finish.inputs(), withLastTasks(finish.last(), change));
+        } else if (plan instanceof Plan.Retry retry) {
+            return new Plan.Retry((Plan.Evaluate) withLastTasks(retry.attempt(), change), retry.explain());
         }
         Plan.Evaluate evaluate = (Plan.Evaluate) plan;
         return new Plan.Evaluate(

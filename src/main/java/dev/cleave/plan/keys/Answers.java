@@ -76,6 +76,11 @@ public record Answers(Parameters given, Map<Question, List<Answer>> answers) imp
     }
 
     @Override
+    public @Nullable List<String> nodesOf(Scan scan) {
+        return given.nodesOf(scan);
+    }
+
+    @Override
     public int count() {
         return given.count();
     }

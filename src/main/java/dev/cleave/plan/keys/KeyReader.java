@@ -42,7 +42,7 @@ public final class KeyReader {
 
     /** The elements of an array, without its NULLs. */
     @FunctionalInterface
-    interface Elements {
+    public interface Elements {
         Elements UNREADABLE = parameters -> null;
 
         /** Null if they cannot be read for certain. */
@@ -93,22 +93,27 @@ public final class KeyReader {
     private final boolean stored;
     private final boolean mayChange;
 
-    private KeyReader(Analysis analysis, Sharding sharding, int column, boolean stored) {
+    private KeyReader(Analysis analysis, KeyType family, boolean stored, boolean mayChange) {
         this.analysis = analysis;
         this.context = analysis.context;
-        this.family = sharding.family(column);
+        this.family = family;
         this.stored = stored;
-        this.mayChange = stored && sharding.modified().get(column);
+        this.mayChange = mayChange;
     }
 
     /** For values that the column is compared with. */
     public static KeyReader comparing(Analysis analysis, Sharding sharding, int column) {
-        return new KeyReader(analysis, sharding, column, false);
+        return comparing(analysis, sharding.family(column));
+    }
+
+    static KeyReader comparing(Analysis analysis, KeyType family) {
+        return new KeyReader(analysis, family, false, false);
     }
 
     /** For values that are stored in the column. */
     public static KeyReader storing(Analysis analysis, Sharding sharding, int column) {
-        return new KeyReader(analysis, sharding, column, true);
+        return new KeyReader(
+                analysis, sharding.family(column), true, sharding.modified().get(column));
     }
 
     /** {@link Constant#UNREADABLE} if no parameters could make it readable. */

@@ -19,13 +19,15 @@ public final class Locator {
 
     public final Pin pin;
 
+    private final Scan scan;
     private final Sharding sharding;
     private final Keyspace keyspace;
     /** The keys, each a value for every column, if the pin just lists some; otherwise none. */
     private final KeyReader.Constant[][] listed;
 
-    Locator(Sharding sharding, List<Pin> pins) {
-        this.sharding = sharding;
+    Locator(Scan scan, List<Pin> pins) {
+        this.scan = scan;
+        this.sharding = scan.sharding;
         this.keyspace = sharding.keyspace();
         this.pin = Pin.all(pins);
         this.listed = listedBy(pin, sharding.width());
@@ -35,8 +37,15 @@ public final class Locator {
         return pin.keys(parameters).positions(keyspace.function());
     }
 
+    public boolean namesOneKey() {
+        return listed.length == 1;
+    }
+
     /** The node that owns all the keys that matter, or null if it takes {@link #owners} to tell. Hot. */
     public @Nullable String soleOwner(Parameters parameters) {
+        if (parameters.nodesOf(scan) != null) {
+            return null;
+        }
         String sole = null;
         for (KeyReader.Constant[] key : listed) {
             String owner = ownerOf(key, parameters);
@@ -50,6 +59,10 @@ public final class Locator {
 
     /** Empty if no row can matter. */
     public Collection<String> owners(Parameters parameters) {
+        List<String> found = parameters.nodesOf(scan);
+        if (found != null) {
+            return found;
+        }
         List<String> all = keyspace.placement().owners();
         Set<String> owners = new HashSet<>();
         Set<KeyValue> elements = sharding.width() == 1 && pin instanceof Pin.Among among

@@ -116,7 +116,7 @@ public final class Scan {
     /** For the keys within its own pins, those of all that it follows, and those that reach single columns of it. */
     public Locator locator() {
         if (links.isEmpty() && served.isEmpty()) {
-            return new Locator(sharding, pins);
+            return new Locator(this, pins);
         }
         Set<Scan> followed = followed();
         List<Pin> all = new ArrayList<>();
@@ -129,7 +129,7 @@ public final class Scan {
                 }
             }
         }
-        return new Locator(sharding, all);
+        return new Locator(this, all);
     }
 
     /** The positions of the rows that may matter. */

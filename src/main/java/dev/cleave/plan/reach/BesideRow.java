@@ -120,11 +120,17 @@ public final class BesideRow {
     public static boolean mayAssignKey(Relation table, List<Relation.Event> events, Context context) {
         Sharding sharding = context.sharding(table);
         return sharding != null
-                && table.triggers().stream()
-                        .filter(other -> other.before() && !Collections.disjoint(other.events(), events))
-                        .flatMap(other -> Stream.ofNullable(context.schema().routine(other.routine())))
-                        .anyMatch(routine -> sharding.columns().stream()
-                                .anyMatch(key -> assignsKey(routine.body(), key.name(), context)));
+                && mayAssign(
+                        table, sharding.columns().stream().map(Column::name).toList(), events, context);
+    }
+
+    /** Likewise for any of these columns. */
+    public static boolean mayAssign(
+            Relation table, List<String> columns, List<Relation.Event> events, Context context) {
+        return table.triggers().stream()
+                .filter(other -> other.before() && !Collections.disjoint(other.events(), events))
+                .flatMap(other -> Stream.ofNullable(context.schema().routine(other.routine())))
+                .anyMatch(routine -> columns.stream().anyMatch(column -> assignsKey(routine.body(), column, context)));
     }
 
     private static boolean assignsKey(String code, String key, Context context) {

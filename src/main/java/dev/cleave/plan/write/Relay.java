@@ -14,6 +14,7 @@ import dev.cleave.plan.Strategies;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.bind.Field;
 import dev.cleave.plan.bind.Insertion;
+import dev.cleave.plan.index.Conflicts;
 import dev.cleave.plan.keys.Sharding;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Splice;
@@ -71,9 +72,42 @@ final class Relay {
             return deal(owners);
         }
         Rewritten source = read(columns.sourceSql());
-        return insertion.hasQuery()
-                ? new Plan.Evaluate(source.plan(), this::asArrays)
-                : new Plan.Evaluate(source.plan(), this::asCells, isHarmless(source.analysis()));
+        return new Plan.Evaluate(source.plan(), this::send, !insertion.hasQuery() && isHarmless(source.analysis()));
+    }
+
+    private Plan send(List<List<@Nullable String>> rows) {
+        List<String> owners = rows.stream().map(this::nodeOf).toList();
+        return insertion.target().arbiters().isEmpty()
+                ? send(rows, owners, false)
+                : new Conflicts(analysis, insertion).plan(rows, owners, nodes -> sendToConflicts(rows, owners, nodes));
+    }
+
+    /** The row that is met may have another key. If that has several columns, taking some of them gives a third. */
+    private Plan sendToConflicts(List<List<@Nullable String>> rows, List<String> owners, List<String> nodes) {
+        boolean elsewhere = !nodes.equals(owners);
+        List<Write.Assignment> set = requireNonNull(insert.onConflict()).set().items();
+        long keysSet = set.stream()
+                .flatMap(assignment -> assignment.targets().stream())
+                .filter(column -> insertion.target().isKey(insertion.target().field(column.column())))
+                .count();
+        if (elsewhere && readsBesideRow()) {
+            throw SqlError.refusal(
+                    "a row conflicts with one on another node, where ON CONFLICT and RETURNING could not read the rows of its own key",
+                    "Read those rows in a statement of their own.");
+        }
+        return send(rows, nodes, elsewhere || (keysSet > 0 && keysSet < sharding.width()));
+    }
+
+    private boolean readsBesideRow() {
+        return !analysis.calls.isEmpty()
+                || analysis.statement.references.stream()
+                        .anyMatch(table -> !table.scans.isEmpty()
+                                && table.syntax.span().start()
+                                        >= insert.sourceSpan().end());
+    }
+
+    private Plan send(List<List<@Nullable String>> rows, List<String> nodeOfRow, boolean misplaced) {
+        return insertion.hasQuery() ? asArrays(rows, nodeOfRow, misplaced) : asCells(rows, nodeOfRow, misplaced);
     }
 
     private static boolean isHarmless(Analysis values) {
@@ -86,7 +120,7 @@ final class Relay {
 
     /**
      * Dealing visits every owner, and loses the order of the rows that are returned. It is no gain for rows that the client
-     * has sent itself, and does not look at each row as {@code Destination} must.
+     * has sent itself, and does not look at each row as {@code Destination} and {@link Conflicts} must.
      */
     private boolean isWorthDealing() {
         boolean readsTables = analysis.references.stream().anyMatch(table -> !table.written);
@@ -96,6 +130,7 @@ final class Relay {
         boolean hasOrder = analysis.scans.size() == 1 || columns.isSorted();
         return insertion.hasQuery()
                 && mayBeMany
+                && insertion.target().arbiters().isEmpty()
                 && !(insert.returning().isPresent() && hasOrder)
                 && sharding.keyspace().dropped().isEmpty();
     }
@@ -140,7 +175,7 @@ final class Relay {
     }
 
     /** Writes the values into the statement's own VALUES list. */
-    private Plan asCells(List<List<@Nullable String>> rows) {
+    private Plan asCells(List<List<@Nullable String>> rows, List<String> nodeOfRow, boolean misplaced) {
         Splice sql = new Splice(text);
         int given = (int) relayed.stream().filter(insertion.given()::contains).count();
         for (int c = 0; c < given; c++) {
@@ -155,13 +190,14 @@ final class Relay {
                 r -> IntStream.range(given, relayed.size())
                         .mapToObj(c -> columns.constant(c, rows.get(r)))
                         .toList());
-        return RowSplit.plan(derive(sql), rows.stream().map(this::nodeOf).toList(), bindings);
+        return RowSplit.plan(derive(sql), nodeOfRow, bindings, misplaced);
     }
 
     /** Gives each node its rows as an array a column, which PostgreSQL reads in far less memory than a VALUES list. */
-    private Plan asArrays(List<List<@Nullable String>> rows) {
-        Map<String, List<List<@Nullable String>>> rowsOfNode =
-                rows.stream().collect(Collectors.groupingBy(this::nodeOf));
+    private Plan asArrays(List<List<@Nullable String>> rows, List<String> nodeOfRow, boolean misplaced) {
+        Map<String, List<List<@Nullable String>>> rowsOfNode = IntStream.range(0, rows.size())
+                .boxed()
+                .collect(Collectors.groupingBy(nodeOfRow::get, Collectors.mapping(rows::get, Collectors.toList())));
         List<String> nodes =
                 rows.isEmpty() ? List.of(Cluster.HOME) : RowSplit.inClusterOrder(analysis, rowsOfNode.keySet());
         List<Plan.Task> tasks = new ArrayList<>();
@@ -175,11 +211,9 @@ final class Relay {
                 tasks,
                 insert.returning().isPresent() && tasks.size() > 1
                         ? new Plan.Interleave(
-                                tasks,
-                                rows.stream()
-                                        .map(row -> nodes.indexOf(nodeOf(row)))
-                                        .toList())
-                        : new Plan.Scatter(tasks));
+                                tasks, nodeOfRow.stream().map(nodes::indexOf).toList())
+                        : new Plan.Scatter(tasks),
+                misplaced || KeyChanges.mayMove(analysis));
     }
 
     private Analysis derive(Splice sql) {

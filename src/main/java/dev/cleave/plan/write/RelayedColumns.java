@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.cleave.model.Column;
+import dev.cleave.model.GlobalIndex;
 import dev.cleave.model.Type;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.bind.Context;
@@ -22,8 +23,8 @@ import dev.cleave.sql.Write;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.StringJoiner;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -45,13 +46,29 @@ final class RelayedColumns {
         this.sharding = requireNonNull(insertion.target().scan()).sharding;
         this.text = analysis.statement.text;
         Predicate<Field> needed =
-                column -> insertion.target().isKey(column) || insertion.tied().contains(column);
+                column -> insertion.target().isKey(column) || insertion.tied().contains(column) || isArbitrated(column);
         insertion.given().stream()
                 .filter(column -> insertion.hasQuery() || needed.test(column))
                 .forEach(relayed::add);
         insertion.target().fields().stream()
                 .filter(column -> !insertion.given().contains(column) && needed.test(column))
                 .forEach(relayed::add);
+    }
+
+    private boolean isArbitrated(Field column) {
+        Column origin = column.origin();
+        return origin != null && arbitrated().anyMatch(origin.name()::equals);
+    }
+
+    /** The columns from which the router must learn where a conflicting row lies. */
+    private Stream<String> arbitrated() {
+        return insertion.target().arbiters().stream().flatMap(index -> index.inputs().stream());
+    }
+
+    private Optional<Field> relayedAs(String tablesColumn) {
+        return relayed.stream()
+                .filter(field -> field.origin() != null && field.origin().name().equals(tablesColumn))
+                .findFirst();
     }
 
     /** Those that the statement gives, then those that it omits. */
@@ -81,6 +98,12 @@ final class RelayedColumns {
             problem = "a set-returning function in VALUES";
         } else if (sharding.columns().stream().anyMatch(key -> key.generation() == Column.Generation.COMPUTED)) {
             problem = "a generated column as its key";
+        } else if (arbitrated().anyMatch(name -> relayedAs(name).isEmpty())) {
+            problem = "a view that hides a column of its unique index";
+        } else if (relayed.stream()
+                .anyMatch(column -> isArbitrated(column)
+                        && requireNonNull(column.origin()).generation() == Column.Generation.COMPUTED)) {
+            problem = "ON CONFLICT for a unique index on a generated column";
         } else if (insertion.target().isView()
                 && (IntStream.range(0, sharding.width()).anyMatch(column -> insertion.keyIndex(column) < 0)
                         || relayed.stream().anyMatch(this::isDefaulted))) {
@@ -96,12 +119,24 @@ final class RelayedColumns {
                         .anyMatch(row -> WriteTarget.isDefault(row.fields().get(index)));
     }
 
-    /** Selects each column of a row's key in hex, then its relayed values. */
+    /** Selects each column of a row's key in hex, then its relayed values, then its entry in each arbiter. */
     String sourceSql() {
         String key = IntStream.range(0, sharding.width())
                 .mapToObj(column -> sharding.family(column).hexSql(stored(column)))
                 .collect(joining(", "));
-        return select(key, this::printed);
+        return select(Stream.of(
+                        Stream.of(key),
+                        relayed.stream().map(this::printed),
+                        insertion.target().arbiters().stream().map(this::proposal))
+                .flatMap(items -> items));
+    }
+
+    private String proposal(GlobalIndex index) {
+        return index.inputs().stream()
+                .map(name -> relayedAs(name).orElseThrow())
+                .map(field -> "CAST(" + nameOf(field) + " AS "
+                        + requireNonNull(field.origin()).typeSql() + ")")
+                .collect(joining(", ", Context.CLEAVE + "." + index.routine("proposal") + "(ROW(", "))"));
     }
 
     /** Selects a row's position, then its relayed values as cargo. */
@@ -110,7 +145,9 @@ final class RelayedColumns {
                 .positionSql(IntStream.range(0, sharding.width())
                         .mapToObj(this::stored)
                         .toList());
-        return select(position, column -> cargoOf(column).send(nameOf(column)));
+        return select(Stream.concat(
+                Stream.of(position),
+                relayed.stream().map(column -> cargoOf(column).send(nameOf(column)))));
     }
 
     /** A query that yields the rows of {@link #dealtSql}, given the number of their first parameter. */
@@ -131,15 +168,14 @@ final class RelayedColumns {
         return nodes.stream().anyMatch(wanted);
     }
 
-    private String select(String key, Function<Field, String> value) {
+    private String select(Stream<String> items) {
         // PostgreSQL computes a row in the order of the table's columns, which currval after nextval relies on.
         List<Field> computed =
                 insertion.target().fields().stream().filter(relayed::contains).toList();
-        return "%s SELECT %s, %s FROM (%s) AS relayed (%s)"
+        return "%s SELECT %s FROM (%s) AS relayed (%s)"
                 .formatted(
                         withClause(),
-                        key,
-                        relayed.stream().map(value).collect(joining(", ")),
+                        items.collect(joining(", ")),
                         insertion.hasQuery() ? queryRows(computed) : writtenRows(computed),
                         computed.stream().map(this::nameOf).collect(joining(", ")));
     }

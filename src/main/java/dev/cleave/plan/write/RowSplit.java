@@ -32,7 +32,10 @@ final class RowSplit {
 
     /** Null unless the router can read every key, and any node can compute the other values. */
     static @Nullable Plan byOwnKeys(Analysis analysis, Insertion insertion, Bindings bindings) {
-        if (insertion.rows().isEmpty() || !insertion.tied().isEmpty() || insertion.ignoresGivenKey()) {
+        if (insertion.rows().isEmpty()
+                || !insertion.tied().isEmpty()
+                || insertion.ignoresGivenKey()
+                || !insertion.target().arbiters().isEmpty()) {
             return null;
         }
         Sharding sharding = requireNonNull(insertion.target().scan()).sharding;
@@ -50,7 +53,7 @@ final class RowSplit {
             }
             nodeOfRow.add(nodeOf(key, sharding));
         }
-        return plan(analysis, nodeOfRow, bindings);
+        return plan(analysis, nodeOfRow, bindings, false);
     }
 
     /** A key in no group of a list gets its error from home's guard. */
@@ -58,7 +61,8 @@ final class RowSplit {
         return Objects.requireNonNullElse(Destination.of(key, sharding.keyspace()), Cluster.HOME);
     }
 
-    static Plan plan(Analysis analysis, List<String> nodeOfRow, Bindings bindings) {
+    /** @param misplaced whether a row may end up on a node that does not own it */
+    static Plan plan(Analysis analysis, List<String> nodeOfRow, Bindings bindings, boolean misplaced) {
         Insertion insertion = requireNonNull(analysis.insertion);
         List<String> nodes = inClusterOrder(analysis, new HashSet<>(nodeOfRow));
         if (!runsOn(analysis, nodes) && InsertOnHome.fits(analysis)) {
@@ -66,8 +70,10 @@ final class RowSplit {
         }
         requireRunsOn(analysis, nodes);
         Splice text = analysis.edit(bindings);
+        boolean moves = misplaced || KeyChanges.mayMove(analysis);
         if (nodes.size() == 1) {
-            return KeyChanges.scatter(analysis, List.of(new Plan.Task(nodes.get(0), text.apply())));
+            Plan.Task task = new Plan.Task(nodes.get(0), text.apply());
+            return KeyChanges.around(analysis, List.of(task), task, moves);
         }
         List<Expr.Row> rows = insertion.rows();
         Map<String, StringJoiner> rowsOfNode = new HashMap<>();
@@ -91,7 +97,8 @@ final class RowSplit {
                 insertion.syntax().returning().isPresent()
                         ? new Plan.Interleave(
                                 tasks, nodeOfRow.stream().map(nodes::indexOf).toList())
-                        : new Plan.Scatter(tasks));
+                        : new Plan.Scatter(tasks),
+                moves);
     }
 
     /** All writers visit nodes in one order, so that two of them cannot deadlock across nodes. */
