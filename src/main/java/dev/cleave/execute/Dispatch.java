@@ -129,7 +129,7 @@ final class Dispatch {
         if (context.session().connections().isPinned()) {
             transaction.join(Cluster.HOME, Use.CONTROL);
         }
-        transaction.runOnAll(close.text());
+        transaction.everywhere().run(close.text());
         return new Command("CLOSE CURSOR ALL");
     }
 
@@ -148,7 +148,7 @@ final class Dispatch {
             }
             context.cursors().closed(null);
             context.statements().removeAllNamed();
-            transaction.restartWith(context.session().initialSettings());
+            transaction.everywhere().restartWith(context.session().initialSettings());
             if (!context.session().subscription().channels().isEmpty()) {
                 transaction.changeChannels(new Statement.Listen(discard.text(), null, false));
                 consequences.commit(false);

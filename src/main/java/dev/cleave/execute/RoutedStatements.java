@@ -82,7 +82,7 @@ final class RoutedStatements {
         if (effects.settings().stream()
                 .anyMatch(change ->
                         change.name().apply(arguments(shape, portal)).equalsIgnoreCase("transaction_read_only"))) {
-            transaction.beforeReadOnly(useOf(shape) != Use.READ);
+            transaction.characteristics().beforeReadOnly(useOf(shape) != Use.READ);
         }
         consequences.before(effects, cluster);
         if (effects.has(Effect.CHANGES_SCHEMA)) {

@@ -98,7 +98,7 @@ final class SettingCommands {
             });
         }
         if (local.containsValue(false)) {
-            transaction.distrustConnections();
+            transaction.everywhere().distrustConnections();
         }
         local.forEach((name, isLocal) -> follow(node, name, isLocal));
     }
@@ -111,8 +111,8 @@ final class SettingCommands {
         }
         String value = changes.get(name);
         if (name.equals("transaction_read_only") && "on".equals(value)) {
-            transaction.runOnAll(READ_ONLY);
-            transaction.setMode(READ_ONLY, null);
+            transaction.everywhere().run(READ_ONLY);
+            transaction.characteristics().setMode(READ_ONLY, null);
             return;
         }
         // A call that did not run must not make a SET LOCAL last.
@@ -137,7 +137,9 @@ final class SettingCommands {
             Map<String, @Nullable String> initial = new HashMap<>();
             names.forEach(name ->
                     initial.put(name, context.session().initialSettings().get(name)));
-            transaction.restartWith(context.session().committedSettings().with(initial));
+            transaction
+                    .everywhere()
+                    .restartWith(context.session().committedSettings().with(initial));
             return anyNode();
         }
     }
@@ -156,7 +158,7 @@ final class SettingCommands {
         // read.
         Objects.requireNonNull(context.session().settings().with(changes).encoding());
         NodeLimit.check(changes.get(NodeLimit.SETTING));
-        transaction.changeSettings(origin, sql, changes, local);
+        transaction.everywhere().changeSettings(origin, sql, changes, local);
     }
 
     private static List<String> withDependents(List<String> names) {

@@ -60,11 +60,11 @@ final class TransactionCommands {
             return end("ROLLBACK", false, rollback.chain());
         } else if (statement instanceof Statement.Savepoint savepoint) {
             requireBlock("SAVEPOINT");
-            transaction.savepoint(savepoint.text(), savepoint.name());
+            transaction.everywhere().savepoint(savepoint.text(), savepoint.name());
             return "SAVEPOINT";
         } else if (statement instanceof Statement.Release release) {
             requireBlock("RELEASE SAVEPOINT");
-            transaction.release(release.text(), release.name());
+            transaction.everywhere().release(release.text(), release.name());
             return "RELEASE";
         } else if (statement instanceof Statement.RollbackTo rollbackTo) {
             requireBlock("ROLLBACK TO SAVEPOINT");
@@ -80,7 +80,7 @@ final class TransactionCommands {
                     context.view().get().cluster(),
                     context.session().scope());
             runEverywhere("SET CONSTRAINTS", sql, request);
-            transaction.remember(sql);
+            transaction.everywhere().remember(sql);
             return "SET CONSTRAINTS";
         }
         return null;
@@ -95,13 +95,13 @@ final class TransactionCommands {
         if (!spelledOut || transaction.hasSavepoint()) {
             settings.anyNode();
         }
-        transaction.beforeMode(set.text(), set.isolation());
+        transaction.characteristics().beforeMode(set.text(), set.isolation());
         if (spelledOut) {
             runEverywhere("SET TRANSACTION", set.text(), request);
         } else {
-            transaction.runOnAll(set.text());
+            transaction.everywhere().run(set.text());
         }
-        transaction.setMode(set.text(), set.isolation());
+        transaction.characteristics().setMode(set.text(), set.isolation());
         return set.text().regionMatches(true, 0, "RESET", 0, 5) ? "RESET" : "SET";
     }
 
@@ -123,7 +123,7 @@ final class TransactionCommands {
         if (!transaction.inBlock() && request.form() != Request.Form.SCRIPT) {
             context.client().warning(SqlState.NO_ACTIVE_SQL_TRANSACTION, onlyInBlocks(command));
         }
-        transaction.runOnAll(sql);
+        transaction.everywhere().run(sql);
     }
 
     void requireBlock(String command) {

@@ -6,7 +6,6 @@ import dev.cleave.model.Cluster;
 import dev.cleave.node.ClusterSql;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.node.NodeSql;
-import dev.cleave.node.Settings;
 import dev.cleave.relay.Relays;
 import dev.cleave.session.Session;
 import dev.cleave.sql.Statement;
@@ -43,11 +42,11 @@ public final class Transaction implements ClusterSql {
     private final Participants participants;
     private final Journal journal;
     private final Isolation isolation;
+    private final Characteristics characteristics;
+    private final Everywhere everywhere;
     private final Outbox outbox;
     private final Consumer<Backend> notices;
     private State state = State.IMPLICIT;
-    private Modes inherited = Modes.DEFAULT;
-    private String opening = "BEGIN";
     private String latestNode = Cluster.HOME;
     private boolean autocommit;
     private boolean leavesState;
@@ -64,6 +63,8 @@ public final class Transaction implements ClusterSql {
         commit = new Commit(cluster, session, gate, stragglers, outbox);
         journal = new Journal(session.committedSettings());
         isolation = new Isolation(session, gate, participants);
+        characteristics = new Characteristics(session, participants, journal, isolation);
+        everywhere = new Everywhere(session, participants, journal);
         notices = session.client()::notice;
     }
 
@@ -200,7 +201,7 @@ public final class Transaction implements ClusterSql {
             autocommit = false;
             participants
                     .where(each -> !each.connection.inTransaction())
-                    .forEach(each -> each.connection.defer(opening));
+                    .forEach(each -> each.connection.defer(characteristics.opening()));
         }
     }
 
@@ -270,6 +271,14 @@ public final class Transaction implements ClusterSql {
         }
     }
 
+    public Characteristics characteristics() {
+        return characteristics;
+    }
+
+    public Everywhere everywhere() {
+        return everywhere;
+    }
+
     public Outbox outbox() {
         return outbox;
     }
@@ -317,68 +326,11 @@ public final class Transaction implements ClusterSql {
 
     public void begin(String sql, boolean hasModes, @Nullable String level) {
         if (hasModes && isUntouched()) {
-            opening = sql;
-            isolation.choose(level);
+            characteristics.openWith(sql, level);
         } else if (hasModes) {
-            beforeMode(sql, level);
-            // Deferred, it gives no warning of its own.
-            participants.defer(sql);
-            participants.run("");
-            setMode(sql, level);
+            characteristics.beginAgain(sql, level);
         }
         state = State.BLOCK;
-    }
-
-    /** Before the nodes run a SET TRANSACTION. One that changes the isolation level cannot come under a savepoint. */
-    public void beforeMode(String sql, @Nullable String level) {
-        if ((level == null || level.equals(isolation.level())) && Modes.mayForbidWrites(sql)) {
-            beforeReadOnly(false);
-        }
-    }
-
-    /** Before a statement that may turn the transaction read-only, and that may first write itself. */
-    public void beforeReadOnly(boolean writes) {
-        if (writes || !participants.where(each -> each.mayHaveWritten).isEmpty()) {
-            Modes.keepWayBack(participants, journal);
-        }
-    }
-
-    /** Has nodes that join later run a SET TRANSACTION first. */
-    public void setMode(String sql, @Nullable String level) {
-        journal.add(sql, true);
-        if (level != null) {
-            isolation.choose(level);
-        }
-    }
-
-    /** Runs a statement now on the nodes that have joined. */
-    public void runOnAll(String sql) {
-        participants.run(sql);
-    }
-
-    /** Has nodes that join later run a statement first. */
-    public void remember(String sql) {
-        journal.add(sql, false);
-    }
-
-    /** Spreads settings that were changed on one node to the others, present and future. */
-    public void changeSettings(String origin, String sql, Map<String, @Nullable String> changes, boolean local) {
-        participants.where(each -> !each.node().equals(origin)).forEach(each -> each.connection.defer(sql));
-        journal.addSettings(sql, changes, local);
-        if (!local) {
-            distrustConnections();
-        }
-        session.use(journal.inForce());
-    }
-
-    public void savepoint(String sql, String name) {
-        participants.defer(sql);
-        journal.addSavepoint(sql, name);
-    }
-
-    public void release(String sql, String name) {
-        journal.release(name);
-        participants.defer(sql);
     }
 
     public void rollBackTo(String sql, String name) {
@@ -390,7 +342,7 @@ public final class Transaction implements ClusterSql {
 
     /** Does some work under a savepoint of the router's own. After an error of this state, the transaction can go on. */
     public <T> T undoOn(String errorState, Supplier<T> work) {
-        savepoint("SAVEPOINT " + ATTEMPT, ATTEMPT);
+        everywhere.savepoint("SAVEPOINT " + ATTEMPT, ATTEMPT);
         try {
             T result = work.get();
             participants.defer("RELEASE " + ATTEMPT);
@@ -411,7 +363,7 @@ public final class Transaction implements ClusterSql {
     public void fail() {
         outbox.abandonStatement();
         if (leavesState) {
-            distrustConnections();
+            everywhere.distrustConnections();
         }
         if (state == State.IMPLICIT) {
             rollBack(false);
@@ -425,7 +377,7 @@ public final class Transaction implements ClusterSql {
             participants.release("ROLLBACK");
             isolation.dropCut();
             outbox.clear();
-            restartModes();
+            characteristics.restart();
             session.use(journal.inForce());
         }
     }
@@ -452,14 +404,14 @@ public final class Transaction implements ClusterSql {
             }
         }
         if (!journal.lasting().equals(session.committedSettings())) {
-            distrustConnections();
+            everywhere.distrustConnections();
         }
         for (Relays relays : toWake) {
             nodes().forEach(relays::wake);
         }
         participants.release("COMMIT");
         if (chain) {
-            keepModesFromNewDefaults();
+            characteristics.keepFromNewDefaults();
         }
         session.keep(journal.lasting());
         startNext(chain);
@@ -471,49 +423,21 @@ public final class Transaction implements ClusterSql {
         startNext(chain);
     }
 
-    /** Gives the session other settings, while nothing has happened in the transaction. */
-    public void restartWith(Settings settings) {
-        session.keep(settings);
-        journal.restart(session.committedSettings());
-    }
-
     private List<Participant> possibleWriters() {
         return participants.where(each -> each.mayHaveWritten && each.connection.inTransaction());
     }
 
     private Participant enlist(NodeConnection connection) {
         if (!autocommit) {
-            connection.defer(hasCut() && !keepsSnapshot() ? "BEGIN ISOLATION LEVEL REPEATABLE READ" : opening);
+            connection.defer(
+                    hasCut() && !keepsSnapshot() ? "BEGIN ISOLATION LEVEL REPEATABLE READ" : characteristics.opening());
             journal.replay(isolation.importOn(connection.node()), connection::defer);
         }
         return participants.add(connection);
     }
 
-    /** Has each connection wiped before its next use, as the router no longer knows all that it holds. */
-    public void distrustConnections() {
-        participants.all().forEach(participant -> participant.connection.forgetSettings());
-    }
-
-    /** A chained transaction has the modes of the one before, even if that one has changed their defaults. */
-    private void keepModesFromNewDefaults() {
-        String before = Modes.beginWithDefaultsOf(session.committedSettings());
-        if (!before.equals(Modes.beginWithDefaultsOf(journal.lasting()))) {
-            isolation.choose(isolation.level());
-            journal.addFirstMode(opening);
-            opening = before;
-        }
-    }
-
-    private void restartModes() {
-        opening = inherited.opening();
-        isolation.choose(inherited.level());
-        journal.restart(session.committedSettings());
-        inherited.changes().forEach(sql -> journal.add(sql, true));
-    }
-
     private void startNext(boolean chain) {
-        inherited = chain ? new Modes(opening, journal.modes(), isolation.level()) : Modes.DEFAULT;
-        restartModes();
+        characteristics.startNext(chain);
         state = chain ? State.BLOCK : State.IMPLICIT;
         latestNode = Cluster.HOME;
         autocommit = false;
