@@ -422,6 +422,18 @@
       </properties>
     </profile>
 
+    <profile>
+      <id>lag</id>
+      <activation>
+        <property>
+          <name>lag</name>
+        </property>
+      </activation>
+      <properties>
+        <benchmark.command>dev.cleave.benchmark.IndexLag ${lag}</benchmark.command>
+      </properties>
+    </profile>
+
     <!-- mvn -q -Dquick -Dtorture="OPTIONS" runs the torture test. Other builds only compile it. -->
     <profile>
       <id>torture</id>

@@ -79,7 +79,6 @@ BEGIN
   CALL cleave.begin_declaration('waive_unique');
   CALL cleave.require_declarable(table_name);
   waived := cleave.unique_index_named(table_name, constraint_name);
-  CALL cleave.follow_declarations();
   INSERT INTO cleave.waiver SELECT waived, table_name, constraint_name, indkey::text FROM pg_index WHERE indexrelid = waived
   ON CONFLICT DO NOTHING;
 END $$;
@@ -91,7 +90,6 @@ DECLARE
 BEGIN
   CALL cleave.begin_declaration('enforce_unique');
   enforced := cleave.unique_index_named(table_name, constraint_name);
-  CALL cleave.follow_declarations();
   DELETE FROM cleave.waiver WHERE local_index = enforced;
   IF cleave.is_waived(enforced) THEN
     PERFORM cleave.refuse(format('table %s is a partition, and the waiver is its parent''s', table_name), 'See cleave.indexes.');

@@ -17,6 +17,7 @@ CREATE OR REPLACE FUNCTION cleave.begin_change() RETURNS bigint
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   LOCK cleave.schema_lock IN ROW SHARE MODE;
+  CALL cleave.follow_waivers();
   PERFORM set_config('cleave.node_logins', cleave.node_logins()::text, true);
   RETURN (SELECT epoch FROM cleave.cluster);
 END $$;

@@ -59,7 +59,7 @@ RETURN (
 -- Deletes strays as the mover would, and has it bring back those that their owner still has. The condition calls the
 -- table "r" and the argument $1.
 CREATE OR REPLACE PROCEDURE cleave.evict_strays(member regclass, condition text, argument anyelement)
-LANGUAGE plpgsql SET session_replication_role = replica SET cleave.mover = on AS $$
+LANGUAGE plpgsql SET session_replication_role = replica SET cleave.mover = on SET cleave.departing = off AS $$
 DECLARE
   t CONSTANT cleave.stored_table := (SELECT s FROM cleave.stored_table s WHERE relation = member);
   evicted bigint;

@@ -30,6 +30,16 @@ JOIN cleave.live_declaration i ON i.relation = line.member
 WHERE EXISTS (SELECT FROM cleave.declared_index)
 ORDER BY d.relation, i.names, i.relation;
 
+-- Also before DDL, which may rename an index that REINDEX CONCURRENTLY has replaced unseen.
+CREATE OR REPLACE PROCEDURE cleave.follow_waivers() LANGUAGE plpgsql AS $$
+BEGIN
+  IF EXISTS (SELECT FROM cleave.waiver) THEN
+    DELETE FROM cleave.waiver WHERE local_index NOT IN (SELECT recorded FROM cleave.live_waiver);
+    UPDATE cleave.waiver w SET (local_index, name) = (live.local_index, live.name) FROM cleave.live_waiver live
+    WHERE live.recorded = w.local_index AND (w.local_index, w.name) <> (live.local_index, live.name);
+  END IF;
+END $$;
+
 -- Forgets what was said of tables, columns and constraints that are gone, and refuses indexes that could not be kept.
 CREATE OR REPLACE PROCEDURE cleave.follow_declarations() LANGUAGE plpgsql AS $$
 DECLARE
@@ -38,11 +48,7 @@ BEGIN
   IF EXISTS (SELECT FROM cleave.spreading) THEN
     DELETE FROM cleave.spreading WHERE until < now() OR keyspace NOT IN (SELECT keyspace FROM cleave.share WHERE NOT spread);
   END IF;
-  IF EXISTS (SELECT FROM cleave.waiver) THEN
-    DELETE FROM cleave.waiver WHERE local_index NOT IN (SELECT recorded FROM cleave.live_waiver);
-    UPDATE cleave.waiver w SET (local_index, name) = (live.local_index, live.name) FROM cleave.live_waiver live
-    WHERE live.recorded = w.local_index AND (w.local_index, w.name) <> (live.local_index, live.name);
-  END IF;
+  CALL cleave.follow_waivers();
   IF NOT EXISTS (SELECT FROM cleave.declared_index) THEN
     RETURN;
   END IF;

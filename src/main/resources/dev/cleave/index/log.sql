@@ -53,8 +53,7 @@ LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off AS $$
 BEGIN
   RETURN QUERY EXECUTE format($sql$
     WITH head AS (
-      SELECT ctid, due, cleave.entry_size(printed) AS size FROM %1$s WHERE due BETWEEN $1 AND $2
-      ORDER BY due LIMIT $3 FOR UPDATE SKIP LOCKED),
+      SELECT ctid, due, cleave.entry_size(printed) AS size FROM %1$s WHERE due BETWEEN $1 AND $2 ORDER BY due LIMIT $3),
     batch AS (
       SELECT array_agg(ctid) FILTER (WHERE fits) AS places,
         CASE WHEN count(*) = $3 OR NOT every(fits) THEN max(due) FILTER (WHERE fits) END AS rest
@@ -66,18 +65,27 @@ BEGIN
 END $$;
 
 -- Changes this node's entries, and returns for each change the part of its count that must wait. That is a removal whose
--- entry has not come yet, or an addition whose unique value has not gone yet.
-CREATE OR REPLACE FUNCTION cleave.apply_logged(index int, packed text[], counts int[], OUT unapplied int[]) LANGUAGE plpgsql AS $$
+-- entry has not come yet, or an addition whose unique value has not gone yet. The removals come first.
+CREATE OR REPLACE FUNCTION cleave.apply_logged(index int, packed text[], counts int[], OUT unapplied int[])
+LANGUAGE plpgsql SET array_nulls = on SET lc_monetary = 'C' AS $$
 DECLARE
   half CONSTANT int := cardinality(counts) / 2;
+  removals CONSTANT int := (SELECT count(*) FROM unnest(counts) c WHERE c < 0);
   t record;
 BEGIN
   unapplied := array_fill(0, ARRAY[cardinality(counts)]);
-  FOR t IN EXECUTE format('SELECT * FROM cleave.index_%s_apply($1, $2, $3, true)', index)
-    USING cleave.sign('standing pass'), array_to_string(packed, ','), counts
-  LOOP
-    unapplied[t.number] := -t.missing;
-  END LOOP;
+  IF removals > 0 THEN
+    FOR t IN EXECUTE format('SELECT * FROM cleave.index_%s_apply($1, $2, $3, true)', index)
+      USING cleave.sign('standing pass'), array_to_string(packed[:removals], ','), counts[:removals]
+    LOOP
+      unapplied[t.number] := -t.missing;
+    END LOOP;
+  END IF;
+  EXECUTE format($sql$
+    INSERT INTO %1$s SELECT (entry).*
+    FROM (SELECT cleave.unpack(item)::%1$s, generate_series(1, count) FROM unnest($1, $2) c (item, count) OFFSET 0) added (entry)$sql$,
+    cleave.entry_table(index))
+  USING packed[removals + 1:], counts[removals + 1:];
 EXCEPTION WHEN unique_violation THEN
   unapplied := CASE half WHEN 0 THEN counts ELSE cleave.apply_logged(index, packed[:half], counts[:half])
     || cleave.apply_logged(index, packed[half + 1:], counts[half + 1:]) END;
@@ -86,7 +94,8 @@ END $$;
 -- A router that a fence shuts out may have a map that sends entries to the wrong node.
 CREATE OR REPLACE PROCEDURE cleave.require_unfenced(router uuid, epoch bigint) LANGUAGE plpgsql AS $$
 BEGIN
-  IF epoch < cleave.least_epoch(router) THEN
+  -- cleave.least_epoch would be planned anew in each transaction.
+  IF EXISTS (SELECT FROM cleave.fence f WHERE f.epoch > require_unfenced.epoch AND router <> ALL (exempt)) THEN
     PERFORM cleave.fail('serialization_failure', 'the map has changed', 'Load it again.');
   END IF;
 END $$;

@@ -16,7 +16,7 @@ final class Rounds {
     private static final Logger LOG = LoggerFactory.getLogger(Rounds.class);
 
     /** A round costs a commit on every node however little it carries, so this trades lag for the writers' speed. */
-    private static final Duration PERIOD = Duration.ofMillis(80);
+    private static final Duration PERIOD = Duration.ofMillis(120);
 
     /** How long its connections are kept for the next write. */
     private static final Duration LINGER = Duration.ofSeconds(5);

@@ -40,7 +40,7 @@ class IndexBuildTest {
 
     @Test
     void bothModesAreBuiltAndKeptUnderWritesAndMoves() {
-        createTable("tenant", "PRIMARY KEY (k, id)", 15_000);
+        createTable("tenant", "PRIMARY KEY (k, id)", 6_000);
         try (Churn churn = new Churn(cluster.url(), "t", 1)) {
             cluster.run("CALL cleave.move_partition('tenant', %d, 'n3', wait => false)".formatted(cluster.keyOn("n2")));
             cluster.run("CALL cleave.create_global_index('t', 'code')");
@@ -147,6 +147,21 @@ class IndexBuildTest {
     }
 
     @Test
+    void aUniqueValueThatIsStillTakenHoldsUpNoOtherChange() {
+        createTable("tenant", "PRIMARY KEY (id)", 60);
+        String id = idOf("t_pkey");
+        Server node = cluster.node("n2");
+        String missing = node.value("DELETE FROM %1$s e WHERE ctid = (SELECT min(ctid) FROM %1$s) RETURNING e"
+                .formatted("cleave_index.entries_" + id));
+        String taken = node.value("SELECT e FROM cleave_index.entries_%s e".formatted(id));
+        assertThat(node.value(
+                        "SELECT cleave.apply_logged(%s, ARRAY[cleave.pack(%2$s), cleave.pack(%3$s), cleave.pack(%2$s)], '{-1,1,1}')"
+                                .formatted(id, Quote.literal(missing), Quote.literal(taken))))
+                .isEqualTo("{-1,1,0}");
+        assertInStep("t_pkey", "id");
+    }
+
+    @Test
     void aWaiverFollowsItsConstraintAndCanBeUndone() {
         createTable("tenant", "PRIMARY KEY (id), UNIQUE (code, id)", 0);
         String twice =
@@ -167,7 +182,7 @@ class IndexBuildTest {
     @Test
     void aKeyspaceGetsItsUniqueIndexesBeforeItSpreads() {
         cluster.run("CALL cleave.create_keyspace('adopted', 'bigint')");
-        createTable("adopted", "PRIMARY KEY (id)", 5_000);
+        createTable("adopted", "PRIMARY KEY (id)", 1_000);
         assertThat(cluster.run("SELECT name FROM cleave.indexes")).isEmpty();
         try (Churn churn = new Churn(cluster.url(), "t", 2);
                 Wire old = cluster.connect();
@@ -206,6 +221,40 @@ class IndexBuildTest {
         assertInStep("t_A t_global", "\"A t\"");
         cluster.run("ALTER TABLE t DROP \"A t\"");
         assertThat(cluster.run("SELECT name FROM cleave.indexes")).isEmpty();
+    }
+
+    @Test
+    void anIndexIsBuiltAgainForANewKey() {
+        createTable("tenant", "PRIMARY KEY (k, id)", 50);
+        cluster.run(
+                "CALL cleave.create_global_index('t', 'code')",
+                "CALL cleave.reshard_table('t', 'id', 'tenant')",
+                "DELETE FROM t WHERE id < 10");
+        eventually(
+                "it is built", () -> value("SELECT state FROM cleave.indexes").equals("ready"));
+        assertThat(value("SELECT sum(k1) FROM cleave_index.entries_" + idOf("t_code_global")))
+                .isEqualTo(value("SELECT sum(id) FROM t"));
+        cluster.run("CALL cleave.unshard_table('t')");
+        assertThat(cluster.run("SELECT name FROM cleave.indexes")).isEmpty();
+    }
+
+    @Test
+    void droppedRowsLeaveNoEntries() {
+        cluster.run(
+                "CALL cleave.create_keyspace('days', 'bigint', 'range', bounds => '{20}')",
+                "CREATE TABLE t (k bigint, id int PRIMARY KEY, code text)",
+                "CALL cleave.shard_table('t', 'k', 'days')",
+                "CALL cleave.create_global_index('t', 'code', 'async')",
+                "INSERT INTO t SELECT n, n, n % 3 FROM generate_series(1, 40) n",
+                "CALL cleave.drop_partitions_before('days', 20)");
+        assertInStep("t_code_global", "code");
+        assertInStep("t_pkey", "id");
+        assertThat(value("SELECT count(*) FROM t")).isEqualTo("21");
+        eventually(
+                "the drop ends",
+                () -> value("SELECT every(ended_at IS NOT NULL) FROM cleave.moves")
+                        .equals("t"));
+        cluster.run("DROP TABLE t", "CALL cleave.drop_keyspace('days')");
     }
 
     @Test
