@@ -45,7 +45,7 @@ final class Dispatch {
     }
 
     Rows open(Portal portal, Request request) {
-        Statement statement = portal.prepared.statement();
+        Statement statement = statementOf(portal.prepared);
         String tag = control.run(statement, request);
         if (tag != null) {
             return new Command(tag);
@@ -101,6 +101,13 @@ final class Dispatch {
             context.describer().describe(context.resolve(portal.prepared));
         }
         return counted(portal, own -> routed.open(own, request));
+    }
+
+    /** These two are taken apart, so their strings must have had their {@link FirstReading} by then. */
+    private Statement statementOf(Prepared prepared) {
+        Statement statement = prepared.statement();
+        boolean hasParts = statement instanceof Statement.Explain || statement instanceof Statement.CreateAs;
+        return hasParts && prepared.isNamed() ? context.resolve(prepared).statement() : statement;
     }
 
     private Rows counted(Portal portal, Function<Portal, Rows> open) {

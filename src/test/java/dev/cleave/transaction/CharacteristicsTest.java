@@ -126,6 +126,26 @@ class CharacteristicsTest {
     }
 
     @Test
+    void aDeferredConstraintWaitsBeforeItsCommitHoldsOthers() {
+        String carry = "UPDATE legs SET account = %d WHERE account = %d AND n = 5; ";
+        CLUSTER.run("INSERT INTO legs VALUES (%d, 5)".formatted(ON_N2));
+        try (Wire rival = CLUSTER.connect();
+                Wire carrier = CLUSTER.connect()) {
+            rival.rows("BEGIN; SET LOCAL lock_timeout = '5s'; " + insert(ON_N2, "NULL"));
+            carrier.rows(
+                    "BEGIN; " + carry.formatted(ON_N3, ON_N2) + carry.formatted(ON_N2, ON_N3) + insert(ON_N2, "NULL"));
+            carrier.query("COMMIT").send();
+            eventually(
+                    "the constraint waits",
+                    () -> CLUSTER.node("n2").value("SELECT 1 FROM pg_locks WHERE NOT granted") != null);
+            rival.rows("INSERT INTO legs VALUES (%d, 6); ROLLBACK".formatted(ON_N2));
+            assertThat(carrier.answers()).containsExactly("COMMIT", "ready I");
+        } finally {
+            CLUSTER.run("DELETE FROM legs");
+        }
+    }
+
+    @Test
     void aChainKeepsItsModesThroughNewDefaultsAndErrors() {
         CLUSTER.assertSame(
                 "BEGIN DEFERRABLE",
