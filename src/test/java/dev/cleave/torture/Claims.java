@@ -28,6 +28,15 @@ final class Claims implements Workload {
                 "CALL cleave.shard_table('claims', 'name', 'name')");
     }
 
+    /** The owner is the shard key, so a global index keeps the names apart. */
+    static Claims offTheKey() {
+        return new Claims(
+                "handles",
+                "CREATE TABLE handles (name text PRIMARY KEY, owner bigint NOT NULL)",
+                "CALL cleave.create_keyspace('owner', 'bigint', 'hash')",
+                "CALL cleave.shard_table('handles', 'owner', 'owner')");
+    }
+
     @Override
     public List<String> setUp() {
         return setUp;

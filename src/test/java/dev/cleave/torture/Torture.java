@@ -35,6 +35,7 @@ public final class Torture implements Callable<Integer> {
         BANK(Bank::new),
         LISTS(Lists::new),
         CLAIMS(Claims::onTheKey),
+        HANDLES(Claims::offTheKey),
         OUTBOX(Remittances::new),
         BYPASS(Bypass::new);
 
