@@ -106,7 +106,7 @@ class RivalsTest {
         clients.forEach(client -> rig.cluster.judge().run(client.join()));
     }
 
-    /** Takes values from five moving rows, starting at this id, each in another way. */
+    /** Takes values from some moving rows, starting at this id, each in another way. */
     private void passValuesTo(String key, int id) {
         run(
                 "UPDATE users SET email = 'old' WHERE id = %d".formatted(id),
@@ -115,7 +115,10 @@ class RivalsTest {
                 "UPDATE users SET nick = 'N%d' WHERE id = 1001".formatted(id + 1),
                 "DELETE FROM users WHERE id = %d".formatted(id + 2),
                 "INSERT INTO users VALUES (%d, %s)".formatted(id + 2, key),
-                "UPDATE users SET k = %s WHERE id = %d".formatted(key, id + 3));
+                "UPDATE users SET k = %s WHERE id = %d".formatted(key, id + 3),
+                "UPDATE users SET email = NULL WHERE id = %d".formatted(id + 5),
+                "INSERT INTO users VALUES (1003, %s, 'e%d') ON CONFLICT (email) DO NOTHING".formatted(key, id + 5),
+                "INSERT INTO users VALUES (1004, %s, 'e%d') ON CONFLICT (email) DO NOTHING".formatted(key, id + 6));
         assertFails("INSERT INTO users VALUES (1002, %s, 'e%d')".formatted(key, id + 4), "23505");
     }
 
