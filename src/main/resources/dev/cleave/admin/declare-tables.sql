@@ -197,7 +197,25 @@ BEGIN
     CALL cleave.plan_reshape(new);
   ELSE
     CALL cleave.declare_shape(old, new);
+    CALL cleave.shard_children(new);
   END IF;
+END $$;
+
+-- An empty table has entered a spread keyspace, in a transaction that ends with the call. Plain tables that refer to it
+-- without the key could not stay plain and must share their parents' keys, so those that have such columns follow.
+CREATE OR REPLACE PROCEDURE cleave.shard_children(new cleave.shape) LANGUAGE plpgsql AS $$
+DECLARE
+  follower regclass;
+BEGIN
+  FOR follower IN
+    SELECT DISTINCT child FROM cleave.foreign_key
+    WHERE parent = new.relation AND NOT new.key <@ parent_columns
+      AND cleave.key_families(child, new.key) = cleave.key_families(parent, new.key)
+  LOOP
+    CONTINUE WHEN EXISTS (SELECT FROM cleave.distribution WHERE relation = follower);
+    RAISE NOTICE 'cleave: table % refers to %, so it is sharded by % too', follower, new.relation, cleave.quote_names(new.key);
+    CALL cleave.give_shape('shard_table', follower, 'sharded', new.keyspace, cleave.quote_names(new.key));
+  END LOOP;
 END $$;
 
 CREATE OR REPLACE PROCEDURE cleave.shard_table(table_name regclass, key text, keyspace text DEFAULT NULL)

@@ -168,7 +168,8 @@ class LinksTest {
                 "CREATE TABLE projects (id int PRIMARY KEY, k bigint)",
                 "CREATE TABLE cards (id int PRIMARY KEY, k int, project int CONSTRAINT link REFERENCES projects %s)"
                         .formatted(options),
-                "CALL cleave.shard_table('projects', 'k', 'tenant'); CALL cleave.shard_table('cards', 'k', 'tenant')",
+                "CALL cleave.shard_table('projects', 'k', 'tenant')",
+                "CALL cleave.shard_table('cards', 'k', 'tenant')",
                 "INSERT INTO projects VALUES (1, $A), (2, $B), (3, $C)",
                 "INSERT INTO cards VALUES (1, $A, 1), (2, $B, 2), (3, $C, 3)");
     }
