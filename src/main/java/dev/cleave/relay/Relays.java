@@ -64,7 +64,7 @@ public final class Relays implements AutoCloseable {
         }
         List<String> nodes = catalog.current().nodes();
         try {
-            for (Map.Entry<String, Post> known : posts.entrySet()) {
+            for (Map.Entry<String, Post> known : Map.copyOf(posts).entrySet()) {
                 if (!nodes.contains(known.getKey()) || !known.getValue().leadsTo(catalog.url(known.getKey()))) {
                     posts.remove(known.getKey());
                     known.getValue().close();
