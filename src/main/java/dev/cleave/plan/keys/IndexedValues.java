@@ -14,9 +14,10 @@ import dev.cleave.sql.Expr;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,13 +47,13 @@ public record IndexedValues(GlobalIndex index, List<Elements> parts, List<Expr> 
             }
             Reader reader = new Reader(part, terms, KeyReader.comparing(analysis, family));
             Expr condition = table.filters.stream()
-                    .filter(filter -> reader.valuesOf(filter) != null)
+                    .filter(filter -> reader.valuesOf(filter) != Elements.UNREADABLE)
                     .findFirst()
                     .orElse(null);
             if (condition == null) {
                 return null;
             }
-            parts.add(Objects.requireNonNull(reader.valuesOf(condition)));
+            parts.add(reader.valuesOf(condition));
             conditions.add(condition);
         }
         return terms.imply(table.filters, index)
@@ -76,45 +77,43 @@ public record IndexedValues(GlobalIndex index, List<Elements> parts, List<Expr> 
     }
 
     private record Reader(GlobalIndex.Part part, IndexTerms terms, KeyReader keys) {
-        /** Null if a row could pass the condition with any value. */
-        @Nullable
+        /** {@link Elements#UNREADABLE} if a row could pass the condition with any value. */
         Elements valuesOf(Expr condition) {
             if (!(condition instanceof Expr.Operator operator)
                     || operator.operands().size() < 2) {
-                return null;
+                return Elements.UNREADABLE;
             }
             List<Expr> all = operator.operands();
-            List<Expr> rest = all.subList(1, all.size());
             return switch (operator.name()) {
-                case "AND" -> first(all.stream().map(this::valuesOf).toList());
+                case "AND" -> first(all.stream().map(this::valuesOf));
                 case "OR" -> union(all.stream().map(this::valuesOf).toList());
                 case "=" -> equated(all.get(0), all.get(1));
                 case "IN" ->
-                    union(rest.stream().map(item -> equated(all.get(0), item)).toList());
-                case "= ANY" -> terms.isPart(all.get(0), part) ? among(all.get(1)) : null;
-                default -> null;
+                    union(all.stream()
+                            .skip(1)
+                            .map(item -> equated(all.get(0), item))
+                            .toList());
+                case "= ANY" -> terms.isPart(all.get(0), part) ? keys.elements(all.get(1)) : Elements.UNREADABLE;
+                default -> Elements.UNREADABLE;
             };
         }
 
-        private @Nullable Elements equated(Expr left, Expr right) {
+        private Elements equated(Expr left, Expr right) {
             if (left instanceof Expr.Row && right instanceof Expr.Row) {
                 List<Expr> lefts = Equalities.partsOf(left);
                 List<Expr> rights = Equalities.partsOf(right);
-                List<@Nullable Elements> pairs = new ArrayList<>();
-                for (int i = 0; i < lefts.size() && lefts.size() == rights.size(); i++) {
-                    pairs.add(equated(lefts.get(i), rights.get(i)));
-                }
-                return first(pairs);
+                return first(IntStream.range(0, lefts.size() == rights.size() ? lefts.size() : 0)
+                        .mapToObj(i -> equated(lefts.get(i), rights.get(i))));
             }
-            return terms.isPart(left, part) ? one(right) : terms.isPart(right, part) ? one(left) : null;
+            return terms.isPart(left, part) ? one(right) : terms.isPart(right, part) ? one(left) : Elements.UNREADABLE;
         }
 
-        private @Nullable Elements one(Expr written) {
+        private Elements one(Expr written) {
             KeyReader.Constant constant = keys.value(written);
             if (constant == KeyReader.Constant.UNREADABLE
                     || (constant.equals(new KeyReader.Known(KeyValue.NULL))
                             && terms.context().setting("transform_null_equals").equals("on"))) {
-                return null;
+                return Elements.UNREADABLE;
             }
             return parameters -> {
                 KeyValue value = constant.read(parameters);
@@ -122,28 +121,20 @@ public record IndexedValues(GlobalIndex index, List<Elements> parts, List<Expr> 
             };
         }
 
-        private @Nullable Elements among(Expr array) {
-            Elements elements = keys.elements(array);
-            return elements == Elements.UNREADABLE ? null : elements;
+        private static Elements first(Stream<Elements> options) {
+            return options.filter(option -> option != Elements.UNREADABLE)
+                    .findFirst()
+                    .orElse(Elements.UNREADABLE);
         }
 
-        private static @Nullable Elements first(List<? extends @Nullable Elements> options) {
-            for (Elements option : options) {
-                if (option != null) {
-                    return option;
-                }
-            }
-            return null;
-        }
-
-        private static @Nullable Elements union(List<? extends @Nullable Elements> alternatives) {
-            if (alternatives.stream().anyMatch(Objects::isNull)) {
-                return null;
+        private static Elements union(List<Elements> alternatives) {
+            if (alternatives.contains(Elements.UNREADABLE)) {
+                return Elements.UNREADABLE;
             }
             return parameters -> {
                 Set<KeyValue> all = new HashSet<>();
                 for (Elements alternative : alternatives) {
-                    Set<KeyValue> values = Objects.requireNonNull(alternative).read(parameters);
+                    Set<KeyValue> values = alternative.read(parameters);
                     if (values == null) {
                         return null;
                     }
