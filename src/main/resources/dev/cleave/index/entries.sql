@@ -61,10 +61,18 @@ CREATE OR REPLACE FUNCTION cleave.truncate_entries() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
   emptied int;
+  tables regclass[];
 BEGIN
   FOR emptied IN SELECT id FROM cleave.global_index WHERE relation = TG_RELID ORDER BY id LOOP
     DELETE FROM cleave.index_change WHERE transaction = pg_current_xact_id() AND index = emptied;
-    EXECUTE 'TRUNCATE ' || concat_ws(', ', to_regclass(cleave.entry_log(emptied)), cleave.entry_table(emptied));
+    tables := array_remove(ARRAY[to_regclass(cleave.entry_log(emptied)), cleave.entry_table(emptied)::regclass], NULL);
+    BEGIN
+      EXECUTE 'TRUNCATE ' || array_to_string(tables, ', ');
+    EXCEPTION WHEN object_in_use THEN
+      -- Under a deferred constraint, this transaction's entries have checks pending.
+      CALL cleave.require_read_committed(format('truncating table %s after writing to it', TG_RELID::regclass));
+      EXECUTE (SELECT string_agg('DELETE FROM ' || member::text, '; ') FROM unnest(tables) member);
+    END;
   END LOOP;
   RETURN NULL;
 END $$;

@@ -63,6 +63,12 @@ CREATE OR REPLACE PROCEDURE cleave.drop_index(index int) LANGUAGE plpgsql AS $$
 DECLARE
   routine regprocedure;
 BEGIN
+  -- Checks that this transaction has deferred would keep the table from being dropped.
+  IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = to_regclass(cleave.entry_table(index)) AND tgname = 'checked_' || index) THEN
+    EXECUTE format($sql$
+      CREATE OR REPLACE FUNCTION cleave_private.index_%1$s_check() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+      SET CONSTRAINTS cleave_index.checked_%1$s IMMEDIATE$sql$, index);
+  END IF;
   DELETE FROM cleave.global_index WHERE id = index;
   DELETE FROM cleave.distribution WHERE relation = to_regclass(cleave.entry_table(index));
   DELETE FROM cleave.index_build b WHERE b.index = drop_index.index;

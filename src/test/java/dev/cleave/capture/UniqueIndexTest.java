@@ -95,6 +95,18 @@ class UniqueIndexTest {
     }
 
     @Test
+    void deferredChecksDoNotStandInTheWayOfDdl() {
+        assertSame("""
+                CREATE TABLE ranks (k bigint, n int CONSTRAINT one_rank UNIQUE INITIALLY DEFERRED)
+                CALL cleave.shard_table('ranks', 'k', 'tenant')
+                BEGIN; INSERT INTO ranks VALUES ($H, 1), ($2, 2); TRUNCATE ranks; INSERT INTO ranks VALUES ($3, 1), ($H, 2); COMMIT
+                BEGIN; UPDATE ranks SET n = n + 10; ALTER TABLE ranks ALTER n TYPE bigint; COMMIT
+                INSERT INTO ranks VALUES ($2, 11)
+                SELECT * FROM ranks ORDER BY n
+                BEGIN; UPDATE ranks SET n = n + 10; DROP TABLE ranks; COMMIT""");
+    }
+
+    @Test
     void aConcurrentIndexThatTwoNodesViolateIsTakenBack() {
         assertSame("""
                 CREATE TABLE codes (k bigint, code text)
@@ -211,6 +223,12 @@ class UniqueIndexTest {
                 CALL cleave.reshard_table('shapes', 'other', 'tenant')
                 INSERT INTO shapes VALUES ($H, $2, 2)
                 DELETE FROM shapes WHERE id = 2; INSERT INTO shapes VALUES ($H, $2, 2)
+                CALL cleave.replicate_table('shapes')
+                INSERT INTO shapes VALUES ($3, $3, 1)
+                UPDATE shapes SET id = 4 WHERE id = 1
+                CALL cleave.reshard_table('shapes', 'k', 'tenant')
+                INSERT INTO shapes VALUES ($3, $3, 4)
+                INSERT INTO shapes VALUES ($3, $3, 1)
                 CALL cleave.unshard_table('shapes')
                 INSERT INTO shapes VALUES ($H, $2, 3)
                 SELECT * FROM shapes ORDER BY id""");
