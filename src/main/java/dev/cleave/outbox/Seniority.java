@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.cleave.catalog.Catalog;
 import dev.cleave.node.NodeSql;
+import dev.cleave.sql.Quote;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,7 +27,7 @@ final class Seniority {
         this.sql = sql;
     }
 
-    /** For each message that must wait, the node that holds an older one or cannot say. */
+    /** For each of one role's messages that must wait, the node that holds an older one or cannot say. */
     Map<UUID, String> obstacles(List<Message> messages) {
         return messages.stream().allMatch(message -> message.generation() <= cleared) ? Map.of() : ask(messages);
     }
@@ -45,8 +46,13 @@ final class Seniority {
         if (known >= reached) {
             return Map.of();
         }
-        List<Message> young =
-                messages.stream().filter(each -> each.generation() > known).toList();
+        // Those of a dropped role are about to fail.
+        List<Message> young = messages.stream()
+                .filter(each -> each.generation() > known && each.role() != null)
+                .toList();
+        String sender = young.isEmpty()
+                ? "NULL"
+                : Quote.literal(Quote.identifier(young.get(0).sender()));
         String queues = young.stream()
                 .map(each -> "decode('" + each.queue() + "', 'hex')")
                 .distinct()
@@ -56,7 +62,8 @@ final class Seniority {
                 .filter(other -> !other.equals(node))
                 .toList();
         Map<String, List<List<@Nullable String>>> answers = peers.ask(
-                others, "SELECT * FROM cleave.older_messages(%d, ARRAY[%s]::bytea[])".formatted(reached, queues));
+                others,
+                "SELECT * FROM cleave.older_messages(%d, %s, ARRAY[%s]::bytea[])".formatted(reached, sender, queues));
 
         Map<UUID, String> obstacles = new HashMap<>();
         for (String other : others) {

@@ -15,7 +15,7 @@ CREATE OR REPLACE VIEW cleave.due_message AS
 SELECT * FROM cleave.message m
 WHERE NOT EXISTS (
   SELECT FROM cleave.message held
-  WHERE held.queue = m.queue AND held.error IS NOT NULL AND held.due_at > now()
+  WHERE (held.queue, held.role) = (m.queue, m.role) AND held.error IS NOT NULL AND held.due_at > now()
     AND (held.generation, held.number) <= (m.generation, m.number)
   OFFSET 0);
 
@@ -45,7 +45,7 @@ END $$;
 CREATE OR REPLACE FUNCTION cleave.courier_of(sender name) RETURNS name STABLE
 RETURN (SELECT format('cleave_relay_%s_%s', id, left(cleave.signature(secret, 'courier of ' || sender), 16)) FROM cleave.cluster);
 
--- Sees that the sender's courier can log in, and is a member of that role and no other. Couriers of dropped roles go.
+-- Sees that the sender's courier can log in, and is a member of that role and no other. Those of dropped or renamed roles go.
 CREATE OR REPLACE PROCEDURE cleave.enrol_courier(sender name, verifier text) LANGUAGE plpgsql AS $$
 DECLARE
   courier name := cleave.courier_of(sender);
@@ -54,9 +54,8 @@ BEGIN
   PERFORM FROM cleave.cleared FOR UPDATE;
   FOR other IN
     SELECT oid FROM pg_roles
-    WHERE starts_with(rolname, left(courier, -16)) AND oid NOT IN (SELECT member FROM pg_auth_members)
-      OR rolname = courier AND ARRAY(SELECT DISTINCT roleid FROM pg_auth_members WHERE member = pg_roles.oid)
-        <> ARRAY[to_regrole(quote_ident(sender))::oid]
+    WHERE starts_with(rolname, left(courier, -16))
+      AND ARRAY(SELECT DISTINCT cleave.courier_of(pg_get_userbyid(roleid)) FROM pg_auth_members WHERE member = pg_roles.oid) <> ARRAY[rolname]
   LOOP
     EXECUTE format('DROP OWNED BY %1$s; DROP ROLE %1$s', other);
   END LOOP;
@@ -81,14 +80,15 @@ DECLARE
   mine uuid[] := ARRAY(
     SELECT id FROM cleave.message
     WHERE id = ANY (ids) AND setbacks = known_setbacks[array_position(ids, id)] AND due_at <= clock_timestamp()
-      AND session_user = cleave.courier_of(pg_get_userbyid(role))
+      AND session_user = cleave.courier_of(pg_get_userbyid(role)) AND pg_has_role(session_user, role, 'MEMBER')
     FOR UPDATE SKIP LOCKED);
 BEGIN
   RETURN QUERY
   DELETE FROM cleave.message m
   WHERE id = ANY (mine) AND NOT EXISTS (
     SELECT FROM cleave.message earlier
-    WHERE earlier.queue = m.queue AND (earlier.generation, earlier.number) < (m.generation, m.number) AND earlier.id <> ALL (mine)
+    WHERE (earlier.queue, earlier.role) = (m.queue, m.role)
+      AND (earlier.generation, earlier.number) < (m.generation, m.number) AND earlier.id <> ALL (mine)
     OFFSET 0)
   RETURNING id, payload::text;
 END $$;
@@ -115,7 +115,7 @@ BEGIN
         ELSE 'infinity' END
     WHERE id = chosen;
   ELSE
-    UPDATE cleave.message SET errand = on_failure, on_failure = NULL, queue = cleave.queue_of(role, on_failure),
+    UPDATE cleave.message SET errand = on_failure, on_failure = NULL, queue = cleave.queue_of(on_failure),
       generation = cleave.generation(), number = pg_current_wal_insert_lsn(),
       attempts = 0, max_attempts = greatest(max_attempts, 8), setbacks = setbacks + 1, due_at = '-infinity', error = NULL,
       compensates = format('%I.%I: %s', (errand).schema, (errand).function, problem)

@@ -1,5 +1,4 @@
-GRANT INSERT (id, search_path, payload, attempts, keyspace, key, function, failure_keyspace, failure_key, on_failure)
-ON cleave.sending TO PUBLIC;
+GRANT INSERT ON cleave.sending TO PUBLIC;
 GRANT SELECT ON cleave.outbox TO PUBLIC;
 
 -- These run with the caller's own rights.

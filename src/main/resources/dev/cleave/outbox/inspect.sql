@@ -4,8 +4,8 @@
 CREATE OR REPLACE FUNCTION cleave.messages_for(viewer name) RETURNS text STABLE
 BEGIN ATOMIC
   WITH visible AS (
-    SELECT sender, pg_has_role(viewer, r.oid, 'USAGE') AS is_own FROM cleave.senders() sender LEFT JOIN pg_roles r ON r.oid = sender
-    WHERE pg_has_role(viewer, 'cleave_admin', 'USAGE') OR pg_has_role(viewer, r.oid, 'USAGE')),
+    SELECT sender, pg_has_role(viewer, sender, 'USAGE') AS is_own FROM cleave.senders() sender
+    WHERE pg_has_role(viewer, 'cleave_admin', 'USAGE') OR pg_has_role(viewer, sender, 'USAGE')),
   listed AS (
     SELECT json_build_object('id', concat(cleave.this_node(), ':', id), 'node', cleave.this_node(),
       'state', CASE WHEN due_at = 'infinity' THEN 'failed' WHEN error IS NOT NULL THEN 'retrying' ELSE 'waiting' END,

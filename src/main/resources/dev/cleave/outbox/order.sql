@@ -17,10 +17,10 @@ BEGIN ATOMIC
   SELECT setval('cleave.generation', greatest(cleave.generation(), source) + 1);
 END;
 
--- For a node that has reached a generation: the oldest of each of these queues here, and under NULL the oldest of all.
+-- For a node that has reached a generation: the oldest of each of a role's queues here, and under NULL the oldest of all.
 -- This node catches up with it, or its new messages could keep the other's waiting for ever.
-CREATE OR REPLACE FUNCTION cleave.older_messages(reached bigint, queues bytea[]) RETURNS TABLE (queue text, generation bigint)
-LANGUAGE plpgsql SET enable_seqscan = off AS $$
+CREATE OR REPLACE FUNCTION cleave.older_messages(reached bigint, asker regrole, queues bytea[])
+RETURNS TABLE (queue text, generation bigint) LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
   IF cleave.generation() < reached THEN
     PERFORM FROM cleave.cleared FOR UPDATE;
@@ -29,7 +29,8 @@ BEGIN
   END IF;
   RETURN QUERY
   SELECT * FROM (
-    SELECT encode(asked, 'hex'), (SELECT min(m.generation) FROM cleave.message m WHERE m.queue = asked) FROM unnest(queues) asked
+    SELECT encode(asked, 'hex'), (SELECT min(m.generation) FROM cleave.message m WHERE (m.queue, m.role) = (asked, asker))
+    FROM unnest(queues) asked
     UNION ALL
     SELECT NULL, min((SELECT min(m.generation) FROM cleave.message m WHERE m.role = sender)) FROM cleave.senders() sender
   ) oldest (queue, generation)

@@ -51,16 +51,8 @@ BEGIN
   errand.function := p.proname;
 END $$;
 
-CREATE OR REPLACE FUNCTION cleave.queue_of(sender regrole, errand cleave.errand) RETURNS bytea STABLE
-RETURN sha256(convert_to(format('%s %s %s', (errand).keyspace_id, (errand).key, quote_ident(pg_get_userbyid(sender))), 'UTF8'));
-
--- A function with its definer's rights cannot tell who called it, but a default can. Clients may insert into this
--- view, and may not name the column "sender".
-CREATE OR REPLACE VIEW cleave.sending AS
-SELECT NULL::name AS sender, NULL::uuid AS id, NULL::text AS search_path, NULL::jsonb AS payload, NULL::int AS attempts,
-  NULL::text AS keyspace, NULL::text AS key, NULL::oid AS function,
-  NULL::text AS failure_keyspace, NULL::text AS failure_key, NULL::oid AS on_failure;
-ALTER VIEW cleave.sending ALTER sender SET DEFAULT current_user;
+CREATE OR REPLACE FUNCTION cleave.queue_of(errand cleave.errand) RETURNS bytea STABLE
+RETURN sha256(convert_to(format('%s %s', (errand).keyspace_id, (errand).key), 'UTF8'));
 
 -- The number is a place in the log, which rises as a sequence does but leaves the client's lastval() alone.
 CREATE OR REPLACE FUNCTION cleave.record_message() RETURNS trigger
@@ -83,12 +75,15 @@ BEGIN
     on_failure := cleave.errand_of(sender, NEW.failure_keyspace, NEW.failure_key, NEW.on_failure);
   END IF;
   INSERT INTO cleave.message (id, role, queue, generation, number, errand, on_failure, payload, search_path, sent_at, max_attempts)
-  VALUES (NEW.id, sender, cleave.queue_of(sender, errand), cleave.generation(), pg_current_wal_insert_lsn(), errand, on_failure,
+  VALUES (NEW.id, sender, cleave.queue_of(errand), cleave.generation(), pg_current_wal_insert_lsn(), errand, on_failure,
     NEW.payload, regexp_replace(left(NEW.search_path, 8192), '^cleave_notify, pg_catalog(, )?', ''), clock_timestamp(), NEW.attempts);
-  RETURN NEW;
+  RETURN NULL;
 END $$;
 
-CREATE OR REPLACE TRIGGER recorded INSTEAD OF INSERT ON cleave.sending FOR EACH ROW EXECUTE FUNCTION cleave.record_message();
+-- A function with its definer's rights cannot tell who called it, but a trigger's condition can.
+CREATE OR REPLACE TRIGGER recorded BEFORE INSERT ON cleave.sending
+FOR EACH ROW WHEN (NEW.sender = current_user) EXECUTE FUNCTION cleave.record_message();
+ALTER TABLE cleave.sending ENABLE ALWAYS TRIGGER recorded;
 
 -- It runs with the caller's rights and search path. The key is read as it prints, and so may be of any type.
 CREATE OR REPLACE FUNCTION cleave.send(
@@ -98,8 +93,7 @@ RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
   id pg_catalog.uuid := pg_catalog.gen_random_uuid();
 BEGIN
-  INSERT INTO cleave.sending (id, search_path, payload, attempts, keyspace, key, function, failure_keyspace, failure_key, on_failure)
-  VALUES (id, pg_catalog.current_setting('search_path'), payload, attempts,
+  INSERT INTO cleave.sending VALUES (current_user, id, pg_catalog.current_setting('search_path'), payload, attempts,
     keyspace, cleave.printed(key), function::pg_catalog.regproc,
     coalesce(on_failure_keyspace, keyspace), cleave.printed(on_failure_key), on_failure::pg_catalog.regproc);
   RETURN pg_catalog.concat(cleave.this_node(), ':', id);

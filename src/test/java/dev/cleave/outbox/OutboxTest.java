@@ -243,7 +243,6 @@ class OutboxTest {
             assertThat(bob.rows("TABLE cleave.outbox")).isEmpty();
             for (String sql : List.of(
                     "TABLE cleave.message",
-                    "INSERT INTO cleave.sending (sender) VALUES ('alice')",
                     "SELECT cleave.drop_message('" + id + "')",
                     "SELECT cleave.send('tenant', 1, 'private', NULL)")) {
                 assertFails(bob, sql, "42501");
@@ -255,6 +254,73 @@ class OutboxTest {
                     () -> !cluster.run("TABLE entry").isEmpty());
             cluster.run("SELECT cleave.drop_message('" + id + "')");
         }
+    }
+
+    @Test
+    void noRoleSendsInAnothersName() {
+        try (Wire bob = as("bob")) {
+            assertFails(bob, "INSERT INTO cleave.sending (sender) VALUES ('alice')", "23514");
+            bob.rows("CREATE TEMP VIEW mask AS TABLE cleave.sending; ALTER VIEW mask ALTER sender SET DEFAULT 'alice'");
+            assertFails(bob, "INSERT INTO mask (id) VALUES (gen_random_uuid())", "23514");
+        }
+    }
+
+    @Test
+    void aSessionThatSkipsTriggersStillSends() {
+        cluster.run("SET session_replication_role = replica; " + send(target, "kept") + "; RESET ALL");
+        assertThat(notes(target)).containsExactly("kept");
+    }
+
+    @Test
+    void aQueueOutlastsItsRolesName() {
+        cluster.run("CREATE ROLE miss IN ROLE clerk", "UPDATE account SET closed = true WHERE id = " + target);
+        cluster.run("BEGIN; SET LOCAL ROLE miss; " + failing("1") + "; COMMIT");
+        String first = awaitFailure();
+        cluster.run("ALTER ROLE miss RENAME TO \"Mrs O'Neil\"", "UPDATE account SET closed = false WHERE closed");
+        cluster.run("BEGIN; SET LOCAL ROLE \"Mrs O'Neil\"; %s; %s; COMMIT"
+                .formatted(failing("2"), sendFrom(sender, "'tenant', %d, 'note', '0'".formatted(onHome))));
+        eventually("a later message has gone", () -> !cluster.run("TABLE entry").isEmpty());
+        cluster.run("SELECT cleave.retry_message('" + first + "')");
+        assertThat(notes(target)).containsExactly("1", "2");
+        assertThat(cluster.run("SELECT count(*) FROM pg_auth_members WHERE roleid = '\"Mrs O''Neil\"'::regrole"))
+                .containsExactly("1");
+    }
+
+    @Test
+    void theMessagesOfADroppedRoleFail() {
+        cluster.run("CREATE ROLE temp IN ROLE clerk", "UPDATE account SET closed = true WHERE id = " + target);
+        cluster.run("BEGIN; SET LOCAL ROLE temp; " + failing("1") + "; COMMIT");
+        String id = awaitFailure();
+        cluster.run(
+                "DROP ROLE temp", "CREATE ROLE temp IN ROLE clerk", "UPDATE account SET closed = false WHERE closed");
+        cluster.run("SELECT cleave.retry_message('" + id + "')");
+        awaitFailure();
+        assertThat(cluster.run("SELECT error FROM cleave.outbox"))
+                .containsExactly("42704 cleave: the role that sent the message has been dropped");
+        cluster.run("SELECT cleave.drop_message('" + id + "')");
+        assertThat(notes(target)).isEmpty();
+    }
+
+    @Test
+    void orderOutlastsAReshape() {
+        String sending = "UPDATE payer SET n = 1 RETURNING cleave.send('tenant', %d, 'note', '%%d', attempts => 1)"
+                .formatted(target);
+        cluster.run(
+                "CREATE TABLE payer (k bigint, other bigint, n int); CALL cleave.shard_table('payer', 'k', 'tenant')",
+                "INSERT INTO payer VALUES (%d, %d)".formatted(sender, onHome),
+                "UPDATE account SET closed = true WHERE id = " + target,
+                sending.formatted(1));
+        String first = awaitFailure();
+        cluster.run(
+                "UPDATE account SET closed = false WHERE closed",
+                "CALL cleave.reshard_table('payer', 'other', 'tenant')",
+                sending.formatted(2));
+        eventually(
+                "the second waits",
+                () -> cluster.run("SELECT node FROM cleave.outbox WHERE error LIKE '%earlier message'")
+                        .equals(List.of("home")));
+        cluster.run("SELECT cleave.retry_message('" + first + "')");
+        assertThat(notes(target)).containsExactly("1", "2");
     }
 
     @Test

@@ -9,11 +9,18 @@ CREATE UNLOGGED TABLE cleave.relay (
 CREATE TYPE cleave.errand AS (
   keyspace text, keyspace_id int, key text[], position bytea, schema name, function name, takes_key boolean);
 
+-- The way in for cleave.send. It stays empty, as its trigger turns a row into a message.
+CREATE TABLE cleave.sending (
+  sender name, id uuid, search_path text, payload jsonb, attempts int,
+  keyspace text, key text, function oid, failure_keyspace text, failure_key text, on_failure oid,
+  CONSTRAINT "the sender is the current user" CHECK (false)
+);
+
 -- What cleave.send has recorded on this node, until it is delivered or dropped. Messages never leave their node.
 CREATE TABLE cleave.message (
   id uuid PRIMARY KEY,
   role regrole NOT NULL,
-  -- A digest of the role's name and the key. The messages of one queue go in the order of the next two columns.
+  -- A digest of the key. The messages of one role and queue go in the order of the next two columns.
   queue bytea NOT NULL,
   generation bigint NOT NULL,
   number pg_lsn NOT NULL,
@@ -33,8 +40,8 @@ CREATE TABLE cleave.message (
   compensates text
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, vacuum_truncate = false);
 CREATE INDEX ON cleave.message (role, generation, number, id);
-CREATE INDEX ON cleave.message (queue, generation, number);
-CREATE INDEX ON cleave.message (queue) WHERE error IS NOT NULL;
+CREATE INDEX ON cleave.message (queue, role, generation, number);
+CREATE INDEX ON cleave.message (queue, role) WHERE error IS NOT NULL;
 
 -- See outbox/order.sql. It is a sequence so that no snapshot hides its latest value.
 CREATE SEQUENCE cleave.generation MINVALUE 0;
