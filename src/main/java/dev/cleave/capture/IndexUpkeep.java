@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +37,8 @@ final class IndexUpkeep {
     private static final Comparator<Change> ORDER = Comparator.<Change, Boolean>comparing(change -> change.count() > 0)
             .thenComparingLong(change -> change.entry().token());
 
+    static final String TAKE = "take_entries";
+
     private final StandingPass pass;
     private final ClusterSql sql;
     private final Map<String, Keyspace> keyspaces;
@@ -50,14 +53,18 @@ final class IndexUpkeep {
         this.creating = creating;
     }
 
-    /** Holds at most one batch of about a megabyte for each node. */
     void run(Collection<String> nodes) {
+        run(nodes, this::ask);
+    }
+
+    /** Holds at most one batch of about a megabyte for each node. */
+    void run(Collection<String> nodes, Function<String, List<List<@Nullable String>>> firstBatch) {
         List<String> unfinished = new ArrayList<>();
         for (String node : nodes) {
-            Batch batch = take(node);
+            Batch batch = hold(node, firstBatch.apply(node));
             while (batch.more() && !batch.adds()) {
                 apply(change -> change.count() < 0);
-                batch = take(node);
+                batch = hold(node, ask(node));
             }
             if (batch.more()) {
                 unfinished.add(node);
@@ -66,18 +73,21 @@ final class IndexUpkeep {
         apply(change -> true);
         for (String node : unfinished) {
             for (boolean more = true; more; apply(change -> true)) {
-                more = take(node).more();
+                more = hold(node, ask(node)).more();
             }
         }
     }
 
     private record Batch(boolean more, boolean adds) {}
 
-    private Batch take(String node) {
+    private List<List<@Nullable String>> ask(String node) {
+        return pass.call(sql.on(node), TAKE);
+    }
+
+    private Batch hold(String node, List<List<@Nullable String>> notes) {
         boolean more = false;
         boolean adds = false;
-        for (List<@Nullable String> row :
-                pass.call(sql.on(node), "take_entries").get()) {
+        for (List<@Nullable String> row : notes) {
             int count = Integer.parseInt(text(row, 5));
             more = text(row, 6).equals("t");
             adds |= count > 0;
@@ -101,16 +111,13 @@ final class IndexUpkeep {
         changes.forEach((node, byIndex) -> byIndex.forEach((index, batch) -> {
             batch.forEach(change -> held.remove(change.entry()));
             pass.call(
-                            sql.on(node),
-                            "index_" + index + "_apply",
-                            batch.stream()
-                                    .map(change -> change.entry().packed())
-                                    .collect(joining(",")),
-                            batch.stream()
-                                    .map(change -> Integer.toString(change.count()))
-                                    .collect(joining(",", "{", "}")),
-                            Boolean.toString(creating))
-                    .get();
+                    sql.changing(node),
+                    "index_" + index + "_apply",
+                    batch.stream().map(change -> change.entry().packed()).collect(joining(",")),
+                    batch.stream()
+                            .map(change -> Integer.toString(change.count()))
+                            .collect(joining(",", "{", "}")),
+                    Boolean.toString(creating));
         }));
     }
 

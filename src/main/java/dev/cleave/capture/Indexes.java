@@ -12,6 +12,7 @@ import dev.cleave.model.Cluster;
 import dev.cleave.model.Keyspace;
 import dev.cleave.node.ClusterSql;
 import dev.cleave.node.NodeSql;
+import dev.cleave.node.Postscript;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -41,9 +42,23 @@ public final class Indexes {
         new IndexUpkeep(pass, sql, cluster.keyspaces(), false).run(nodes);
     }
 
+    /** Takes the notes of a statement that runs on one node. Once that has completed, they must be applied. */
+    public Postscript taking() {
+        return new Postscript(pass.select("*, pg_catalog.pg_current_xact_id()", IndexUpkeep.TAKE));
+    }
+
+    /** After a statement whose notes were {@link #taking taken} with it. */
+    public void apply(ClusterSql sql, Cluster cluster, String node, Postscript taken) {
+        if (!taken.rows().isEmpty()) {
+            List<@Nullable String> note = taken.rows().get(0);
+            sql.wrote(node, note.get(note.size() - 1));
+        }
+        new IndexUpkeep(pass, sql, cluster.keyspaces(), false).run(List.of(node), only -> taken.rows());
+    }
+
     /** Calls one of the routines that read an index's entries on this node. */
     public List<List<@Nullable String>> read(NodeSql node, String routine, String argument, boolean settled) {
-        return pass.call(node, routine, argument, Boolean.toString(settled)).get();
+        return pass.call(node, routine, argument, Boolean.toString(settled));
     }
 
     /**

@@ -33,6 +33,11 @@ public final class Secret {
         return HexFormat.of().formatHex(keyedHash("SHA-256", keyedHash("SHA-256", message.getBytes(UTF_8))));
     }
 
+    /** What {@code cleave.is_pass} accepts. It never changes, so it goes to a client's connection only as an argument of a call. */
+    public String standingPass() {
+        return sign("standing pass");
+    }
+
     /** Equal to {@code cleave.cipher}. */
     byte[] cipher(byte[] bytes, byte[] nonce) {
         byte[] result = bytes.clone();

@@ -6,6 +6,7 @@ import dev.cleave.model.Freeze;
 import dev.cleave.model.Redefinition;
 import dev.cleave.model.Relation;
 import dev.cleave.node.NodeSql;
+import dev.cleave.node.Postscript;
 import dev.cleave.plan.Effect;
 import dev.cleave.plan.Effects;
 import dev.cleave.plan.Parameters;
@@ -108,6 +109,20 @@ final class Consequences {
 
     /** @param nodes where the statement ran, in order */
     void after(Effects effects, Cluster cluster, Parameters parameters, List<String> nodes) {
+        after(effects, cluster, parameters, nodes, null);
+    }
+
+    /** What takes the notes of a statement that runs on one node, unless it has none or more may come after it. */
+    @Nullable
+    Postscript taking(Effects effects) {
+        return effects.has(Effect.WRITES_INDEXED) && !effects.has(Effect.WRITES_REPLICATED)
+                ? services.indexes().taking()
+                : null;
+    }
+
+    /** After a statement whose notes may have been {@link #taking taken} with it. */
+    void after(
+            Effects effects, Cluster cluster, Parameters parameters, List<String> nodes, @Nullable Postscript taken) {
         String main = nodes.isEmpty() || nodes.contains(Cluster.HOME) ? Cluster.HOME : nodes.get(0);
         if (effects.has(Effect.CANNOT_PREPARE) && !nodes.isEmpty()) {
             transaction.mustDecide(main);
@@ -131,8 +146,12 @@ final class Consequences {
         if (effects.has(Effect.WRITES_REPLICATED)) {
             services.replication().propagate(transaction, cluster);
         }
-        // A change of a replicated table cascades on every node.
-        applyEntries(effects, cluster, effects.has(Effect.WRITES_REPLICATED) ? transaction.nodes() : nodes);
+        if (taken != null) {
+            services.indexes().apply(transaction, cluster, nodes.get(0), taken);
+        } else {
+            // A change of a replicated table cascades on every node.
+            applyEntries(effects, cluster, effects.has(Effect.WRITES_REPLICATED) ? transaction.nodes() : nodes);
+        }
         if (effects.has(Effect.NOTIFIES)) {
             transaction.outbox().close();
         }
@@ -184,6 +203,13 @@ final class Consequences {
             } catch (RuntimeException failure) {
                 transaction.rollBack(false);
                 throw failure;
+            }
+            Epoch epoch = context.view().peek();
+            if (!changedSchema
+                    && !hasSequels
+                    && epoch != null
+                    && !epoch.cluster().schema().defers()) {
+                transaction.defersNothing();
             }
             listening.commit(chain);
         }

@@ -7,6 +7,7 @@ import dev.cleave.execute.rows.Rows;
 import dev.cleave.execute.rows.Tags;
 import dev.cleave.execute.ship.Shipments.Load;
 import dev.cleave.node.NodeConnection;
+import dev.cleave.node.Postscript;
 import dev.cleave.session.Connections;
 import dev.cleave.transaction.Gate;
 import dev.cleave.wire.Backend;
@@ -56,6 +57,7 @@ final class NodeRows implements Rows {
     private final ArrayDeque<byte[]> arrived = new ArrayDeque<>();
     private @Nullable RowDescription columns;
     private @Nullable SqlError error;
+    private @Nullable Postscript postscript;
     private String tag = "";
     private String stamp = "";
     private boolean stampDue;
@@ -95,6 +97,11 @@ final class NodeRows implements Rows {
     /** For a FETCH that stands for a query. */
     void tagAsSelect() {
         fetches = true;
+    }
+
+    /** For a statement that is not paged. */
+    void followBy(Postscript postscript) {
+        this.postscript = postscript;
     }
 
     /** Sends the statement, and does not wait for its answer. */
@@ -301,7 +308,11 @@ final class NodeRows implements Rows {
             }
         }
         connection.request().execute(paging.portal(), paging.size().getAsInt());
-        connection.sync();
+        if (postscript == null) {
+            connection.sync();
+        } else {
+            connection.sync(postscript);
+        }
         reading = true;
         suspended = false;
     }
@@ -364,7 +375,7 @@ final class NodeRows implements Rows {
                 }
             }
             case Backend.NOTICE -> noteTurn(message.error(Encoding.UTF8));
-            case Backend.ERROR -> error = message.error(connection.encoding());
+            case Backend.ERROR -> error = connection.errorOf(message);
             case Backend.READY -> ready();
             default -> {}
         }

@@ -9,8 +9,10 @@ import dev.cleave.execute.rows.Limited;
 import dev.cleave.execute.rows.Postponed;
 import dev.cleave.execute.rows.Rows;
 import dev.cleave.execute.ship.Shipments;
+import dev.cleave.node.Postscript;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
+import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Use;
 import dev.cleave.wire.DataRow;
 import java.util.ArrayList;
@@ -62,6 +64,19 @@ final class PlanRun {
         tasks.cut().begin(plan);
         Rows rows = open(plan, nothingShipped, new Output(portal.results, columns, portal.paged, false, true));
         return new Followed(rows, tasks.cut()::end);
+    }
+
+    /** Whether the plan is a task that runs to its end in one exchange. */
+    boolean isOneExchange(Plan plan) {
+        return plan instanceof Task
+                && shape.statement() instanceof Statement.Dml
+                && !portal.paged
+                && portal.trace == null;
+    }
+
+    /** Starts such a task. */
+    Rows openBefore(Postscript postscript, Task task) {
+        return tasks.startBefore(postscript, task, nothingShipped.loadFor(task));
     }
 
     /** Starts a read that rests on what an index has said. Null if that turns out to be outdated. */

@@ -5,8 +5,10 @@ import dev.cleave.execute.rows.Counted;
 import dev.cleave.execute.rows.Tags;
 import dev.cleave.heat.Tally;
 import dev.cleave.model.Cluster;
+import dev.cleave.node.Call;
 import dev.cleave.node.Listener;
 import dev.cleave.node.NodeConnection;
+import dev.cleave.node.Postscript;
 import dev.cleave.plan.Effect;
 import dev.cleave.plan.Effects;
 import dev.cleave.session.Client;
@@ -15,8 +17,10 @@ import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
 import dev.cleave.wire.Backend;
+import dev.cleave.wire.Formats;
 import dev.cleave.wire.Frontend.Target;
 import dev.cleave.wire.Requests;
+import dev.cleave.wire.Values;
 import io.netty.buffer.ByteBuf;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
@@ -27,6 +31,9 @@ import org.jspecify.annotations.Nullable;
  * undecoded, all on the event loop.
  */
 public final class Relay {
+    private static final int[] NO_TYPES = {};
+    private static final Call XID = Call.of("SELECT pg_catalog.pg_current_xact_id_if_assigned()");
+
     private final Context context;
     private final Session session;
     private final Transaction transaction;
@@ -111,6 +118,7 @@ public final class Relay {
         private long rows;
         private @Nullable NodeConnection connection;
         private String portalName = "";
+        private @Nullable Postscript xid;
         private @Nullable SqlError error;
 
         Passage(
@@ -162,10 +170,12 @@ public final class Relay {
                 throw target.loss();
             }
             byte[] sql = portal.query == null ? portal.prepared.sql(client.encoding()) : portal.query;
-            if (request.form() == Request.Form.QUERY) {
-                target.query(sql);
-            } else {
+            if (request.form() != Request.Form.QUERY) {
                 sendExtended(target, sql);
+            } else if (wantsXid() && (portal.query != null || shape.text().indexOf('$') < 0)) {
+                sendQueryExtended(target, sql);
+            } else {
+                target.query(sql);
             }
             connection = target;
             current = this;
@@ -189,11 +199,41 @@ public final class Relay {
                 out.describe(Target.PORTAL, portalName);
             }
             out.execute(portalName, request.limit());
-            target.sync();
+            endExchange(target);
+        }
+
+        /** A Query message can have no postscript. One that names no parameter means the same in the extended protocol. */
+        private void sendQueryExtended(NodeConnection target, byte[] sql) {
+            Requests out = target.request();
+            out.parse("", sql, NO_TYPES);
+            out.bind("", "", Values.NONE, Formats.TEXT);
+            out.describe(Target.PORTAL, "");
+            out.execute("", 0);
+            endExchange(target);
+        }
+
+        /** Only a transaction that writes on a second node pays for the question, and its commit then saves a round trip. */
+        private boolean wantsXid() {
+            return use == Use.WRITE
+                    && request.limit() == 0
+                    && transaction.lacksDecider(node)
+                    && !shape.epoch().cluster().schema().defers();
+        }
+
+        private void endExchange(NodeConnection target) {
+            if (wantsXid()) {
+                xid = new Postscript(XID);
+                target.sync(xid);
+            } else {
+                target.sync();
+            }
         }
 
         @Override
         public void message(byte type, ByteBuf in, int index, int length) {
+            if (type == Backend.NO_DATA && request.form() == Request.Form.QUERY) {
+                return;
+            }
             portal.relayedAny |= type != Backend.READY && type != Backend.ERROR;
             if (type == Backend.READY) {
                 end(error);
@@ -227,6 +267,7 @@ public final class Relay {
                 client.flush();
             } else if (type == Backend.COMMAND_COMPLETE && !transaction.isAutocommit()) {
                 portal.tag = Listener.copy(type, in, index, length).tag();
+                noteWrite(portal.tag);
                 if (connection != null && !portalName.isEmpty()) {
                     connection.closePortalLater(portalName);
                 }
@@ -234,6 +275,14 @@ public final class Relay {
                 NodeRows.Paging paging = new NodeRows.Paging(portalName, portal::pageSize);
                 portal.rows = new NodeRows(
                         connection, oids, paging, new Watch(session.connections(), true), UnaryOperator.identity());
+            }
+        }
+
+        /** What the commit learns here, it need not ask. */
+        private void noteWrite(String tag) {
+            String assigned = xid == null ? null : xid.rows().get(0).get(0);
+            if (assigned != null || (rows > 0 && !tag.startsWith("SELECT"))) {
+                transaction.wrote(node, assigned);
             }
         }
 

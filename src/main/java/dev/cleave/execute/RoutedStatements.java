@@ -7,6 +7,7 @@ import dev.cleave.execute.rows.Described;
 import dev.cleave.execute.rows.Followed;
 import dev.cleave.execute.rows.Rows;
 import dev.cleave.model.Cluster;
+import dev.cleave.node.Postscript;
 import dev.cleave.plan.Bindings;
 import dev.cleave.plan.Effect;
 import dev.cleave.plan.Effects;
@@ -89,14 +90,17 @@ final class RoutedStatements {
             consequences.ranDdl(shape.statement().text());
         }
         Plan own = effects.has(Effect.READS_CHANNELS) ? new Listening(context).withChannels(plan) : plan;
-        Rows rows = lookup == null ? run.open(own) : lookup.open(run, own, portal.trace != null);
+        Postscript taken = lookup == null && run.isOneExchange(own) ? consequences.taking(effects) : null;
+        Rows rows = taken != null
+                ? run.openBefore(taken, (Plan.Task) own)
+                : lookup == null ? run.open(own) : lookup.open(run, own, portal.trace != null);
         return new Followed(rows != null ? rows : run.open(limited(shape, plan(shape, portal))), () -> {
             if (shape.statement() instanceof Statement.Declare declare) {
                 context.cursors()
                         .declared(declare, run.visited().get(run.visited().size() - 1));
             }
             portal.nodes = Set.copyOf(run.visited()).size();
-            consequences.after(effects, cluster, arguments(shape, portal), run.visited());
+            consequences.after(effects, cluster, arguments(shape, portal), run.visited(), taken);
             if (run.hasCarried()) {
                 consequences.applyEntries(effects, cluster, transaction.nodes());
             }

@@ -4,6 +4,7 @@ import dev.cleave.error.SqlError;
 import dev.cleave.execute.ship.Shipments;
 import dev.cleave.model.Cluster;
 import dev.cleave.node.NodeConnection;
+import dev.cleave.node.Postscript;
 import dev.cleave.plan.Plan.Task;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
@@ -82,6 +83,15 @@ final class Tasks {
             portal.trace.started(task, shipped, rows::figures);
         }
         return rows.run();
+    }
+
+    /** Starts the statement's only task. */
+    NodeRows startBefore(Postscript postscript, Task task, Shipments.Load load) {
+        context.session().connections().checkCancel();
+        NodeRows rows = rowsOf(task, new Output(portal.results, -1, false, false, true), false);
+        rows.followBy(postscript);
+        visited.add(task.node());
+        return rows.start(task.sql(), load, portal.results);
     }
 
     /**

@@ -17,7 +17,7 @@ public final class Schema {
     public static final String BUILT_IN = "pg_catalog";
     public static final String TEMPORARY = "pg_temp";
     public static final Schema EMPTY =
-            new Schema(new Contents(List.of(), List.of(), List.of(), List.of(), List.of(), List.of()), Map.of());
+            new Schema(new Contents(List.of(), List.of(), List.of(), List.of(), List.of(), List.of(), false), Map.of());
 
     public record Contents(
             List<Namespace> namespaces,
@@ -25,7 +25,8 @@ public final class Schema {
             List<Type> types,
             List<Routine> routines,
             List<BuiltIn> builtIns,
-            List<Operator> operators) {}
+            List<Operator> operators,
+            boolean defers) {}
 
     /**
      * What SQL calls a schema.
@@ -50,10 +51,12 @@ public final class Schema {
     private final Map<String, BuiltIn> builtIns;
     private final Map<String, List<Integer>> operators;
     private final Map<Integer, Locality> localities;
+    private final boolean defers;
 
     /** The localities go by the OIDs of the routines that have one. */
     public Schema(Contents contents, Map<Integer, Locality> localities) {
         this.localities = Map.copyOf(localities);
+        defers = contents.defers();
         namespaces = contents.namespaces().stream().collect(toMap(Namespace::name, n -> n));
         relations = contents.relations().stream().collect(toMap(Relation::oid, r -> r));
         relationsByName =
@@ -127,6 +130,11 @@ public final class Schema {
 
     public @Nullable BuiltIn builtIn(String name) {
         return builtIns.get(name);
+    }
+
+    /** Whether any of the users' constraints or triggers is deferrable. */
+    public boolean defers() {
+        return defers;
     }
 
     public boolean hasOperators() {

@@ -35,6 +35,8 @@ final class Answers implements Listener {
     private @Nullable Listener listener;
     private int toDrop;
     private boolean simpleQuery;
+    private volatile @Nullable Postscript postscript;
+    private volatile boolean secret;
     private volatile @Nullable SqlError loss;
     private volatile char status = 'I';
     private volatile boolean failed;
@@ -49,12 +51,28 @@ final class Answers implements Listener {
         mailbox = new Mailbox<>(channel, message -> message.body().length);
     }
 
-    /** Before an exchange is sent, whose first {@code deferred} statements are the router's own. */
-    void expect(int deferred, boolean simpleQuery) {
+    /**
+     * Before an exchange is sent, whose first {@code deferred} statements are the router's own.
+     *
+     * @param secret whether it has a {@link Call} with arguments, other than the postscript
+     */
+    void expect(int deferred, boolean simpleQuery, boolean secret) {
+        this.secret = secret;
+        postscript = null;
         this.toDrop = deferred;
         this.simpleQuery = simpleQuery;
         failed = false;
         openExchanges.incrementAndGet();
+    }
+
+    /** Before the statement that it follows is sent to be executed. */
+    void expect(Postscript postscript) {
+        this.postscript = postscript;
+    }
+
+    SqlError errorOf(Backend message) {
+        SqlError error = message.error(encoding);
+        return secret ? error.with(SqlError.CONTEXT, null) : error;
     }
 
     boolean haveFailed() {
@@ -169,16 +187,29 @@ final class Answers implements Listener {
             case Backend.PARSE_COMPLETE, Backend.BIND_COMPLETE, Backend.CLOSE_COMPLETE -> {
                 return;
             }
-            case Backend.ERROR -> failed(Listener.copy(type, in, index, length).error(encoding));
+            case Backend.ERROR -> failed(errorOf(Listener.copy(type, in, index, length)));
             case Backend.PARAMETER_STATUS -> onChangedSetting.run();
             default -> {}
         }
-        if (isLost()) {
+        if (isLost() || (secret && type == Backend.NOTICE)) {
             return;
         }
+        Postscript postscript = this.postscript;
         if (toDrop > 0) {
             toDrop -= type == Backend.COMMAND_COMPLETE ? 1 : 0;
-        } else if (listener != null) {
+        } else if (postscript != null && postscript.claims(type)) {
+            secret = true;
+            ByteBuf completion = postscript.take(type, in, index, length, encoding);
+            if (completion != null) {
+                handOn(Backend.COMMAND_COMPLETE, completion, 0, completion.readableBytes());
+            }
+        } else {
+            handOn(type, in, index, length);
+        }
+    }
+
+    private void handOn(byte type, ByteBuf in, int index, int length) {
+        if (listener != null) {
             if (type == Backend.READY) {
                 ready(in.getByte(index + 5));
             }

@@ -25,20 +25,19 @@ import org.jspecify.annotations.Nullable;
  * for {@link #receive}.
  */
 public final class NodeConnection implements NodeSql {
-    private static final int[] NO_TYPES = {};
-
     private final String node;
     private final String role;
     private final Channel channel;
     private final Requests out;
     private final Answers answers;
     private final StatementNames statements = new StatementNames();
-    private final List<String> deferred = new ArrayList<>();
+    private final List<Call> deferred = new ArrayList<>();
     private final List<String> finishedPortals = new ArrayList<>();
 
     private Handshake.Greeting greeting = new Handshake.Greeting(Map.of(), 0, 0);
     private long leastEpoch;
     private int deferredWritten;
+    private boolean secretWritten;
     private boolean opened;
     private long exchanges;
     private boolean servesClient;
@@ -128,7 +127,11 @@ public final class NodeConnection implements NodeSql {
      * fails, the exchange fails with its error and runs nothing.
      */
     public void defer(String sql) {
-        deferred.add(sql);
+        defer(Call.of(sql));
+    }
+
+    public void defer(Call call) {
+        deferred.add(call);
     }
 
     public void dropDeferred() {
@@ -146,11 +149,9 @@ public final class NodeConnection implements NodeSql {
             finishedPortals.clear();
         }
         if (!deferred.isEmpty()) {
-            for (byte[] sql : deferred.stream().map(encoding()::encode).toList()) {
-                out.parse("", sql, NO_TYPES);
-                out.bind("", "", Values.NONE, Formats.TEXT);
-                out.execute("", 0);
-            }
+            // A text that cannot be encoded must fail before any is written.
+            deferred.forEach(call -> encoding().encode(call.sql()));
+            deferred.forEach(this::write);
             deferredWritten = deferred.size();
             deferred.clear();
         }
@@ -186,6 +187,20 @@ public final class NodeConnection implements NodeSql {
     public void sync() {
         out.message('S');
         startExchange(false);
+    }
+
+    /** Ends an exchange of one statement that runs to its end, in a transaction block. */
+    public void sync(Postscript postscript) {
+        postscript.call().writeTo(out, encoding());
+        openExchange(false);
+        answers.expect(postscript);
+        sync();
+    }
+
+    public void query(Call call) {
+        request();
+        write(call);
+        sync();
     }
 
     public void query(String sql) {
@@ -245,6 +260,11 @@ public final class NodeConnection implements NodeSql {
         return answers.next(patience);
     }
 
+    /** What an error message of the latest exchange says, less what a {@link Call} keeps secret. */
+    public SqlError errorOf(Backend message) {
+        return answers.errorOf(message);
+    }
+
     /** Whether the latest exchange has had an error, read or not, or the connection is lost. */
     public boolean hasFailed() {
         return answers.haveFailed();
@@ -265,7 +285,7 @@ public final class NodeConnection implements NodeSql {
         SqlError error = null;
         for (Backend message = receive(); message.type() != Backend.READY; message = receive()) {
             if (message.type() == Backend.ERROR) {
-                error = message.error(encoding());
+                error = errorOf(message);
             } else {
                 each.accept(message);
             }
@@ -357,9 +377,15 @@ public final class NodeConnection implements NodeSql {
         if (!opened) {
             opened = true;
             exchanges++;
-            answers.expect(deferredWritten, simpleQuery);
+            answers.expect(deferredWritten, simpleQuery, secretWritten);
             deferredWritten = 0;
+            secretWritten = false;
         }
+    }
+
+    private void write(Call call) {
+        call.writeTo(out, encoding());
+        secretWritten |= !call.arguments().isEmpty();
     }
 
     private void startExchange(boolean simpleQuery) {

@@ -19,12 +19,16 @@ import java.util.stream.Stream;
 /** Commits the participants that may have written, all or none. The others are left to the caller. */
 final class Commit {
     /** Deferred triggers run now, while they still have the client's role and can still write. */
-    private static final String SETTLE = "SET CONSTRAINTS ALL IMMEDIATE; SELECT pg_catalog.";
+    private static final String SETTLE = "SET CONSTRAINTS ALL IMMEDIATE";
 
     /** Only the role that prepared a transaction may finish it, and SET LOCAL ROLE ends with the PREPARE. */
     private static final String AS_LOGIN_ROLE = "RESET SESSION AUTHORIZATION; SET ROLE NONE; ";
 
     private static final Comparator<Participant> IN_GATE_ORDER = Comparator.comparing(Participant::node, Gate.ORDER);
+
+    private static final Comparator<Participant> AS_DECIDER = Comparator.<Participant, Boolean>comparing(
+                    each -> each.xid == null)
+            .thenComparing(IN_GATE_ORDER.reversed());
 
     private final String cluster;
     private final Session session;
@@ -40,28 +44,14 @@ final class Commit {
         this.outbox = outbox;
     }
 
-    void run(List<Participant> candidates) {
-        if (candidates.size() == 1) {
-            commitAlone(candidates.get(0));
-            return;
-        }
-        // Prepared, advisory locks outlast this router too. A pinned client may hold them in a way that forbids that.
-        boolean locksPrepare = candidates.size() > 2 && !session.connections().isPinned();
-        Exchanges xids = Exchanges.run(
-                        candidates,
-                        each -> SETTLE
-                                + (each.cannotPrepare || (each.holdsAdvisoryLocks && locksPrepare)
-                                        ? "pg_current_xact_id()"
-                                        : "pg_current_xact_id_if_assigned()"))
-                .orThrow();
-        List<Participant> writers = candidates.stream()
-                .filter(each -> xids.values().get(each) != null)
-                .toList();
+    /** @param mayDefer whether a deferred trigger may do more than refuse the commit */
+    void run(List<Participant> candidates, boolean mayDefer) {
+        List<Participant> writers = candidates.size() < 2 ? candidates : settle(candidates, mayDefer);
         if (writers.size() == 1) {
             commitAlone(writers.get(0));
         } else if (writers.size() > 1) {
             Participant decider = deciderOf(writers);
-            long xid = Long.parseLong(Objects.requireNonNull(xids.values().get(decider)));
+            long xid = Long.parseLong(Objects.requireNonNull(decider.xid));
             session.connections().checkCancel();
             session.connections().setCommitting(true);
             try {
@@ -73,14 +63,31 @@ final class Commit {
                                 writers.stream()
                                         .filter(each -> !each.equals(decider))
                                         .sorted(IN_GATE_ORDER)
-                                        .toList(),
-                                each -> gate.entry(
-                                        each.node(),
-                                        Objects.requireNonNull(xids.values().get(each)))));
+                                        .toList()));
             } finally {
                 session.connections().setCommitting(false);
             }
         }
+    }
+
+    /** Returns those that have written. It takes no round trip if that is known, and if no trigger could wait for a row. */
+    private List<Participant> settle(List<Participant> candidates, boolean mayDefer) {
+        if (!mayDefer && candidates.stream().allMatch(each -> each.hasWritten) && deciderOf(candidates).xid != null) {
+            candidates.forEach(each -> each.connection.defer(SETTLE));
+            return candidates;
+        }
+        // Prepared, advisory locks outlast this router too. A pinned client may hold them in a way that forbids that.
+        boolean locksPrepare = candidates.size() > 2 && !session.connections().isPinned();
+        Exchanges.run(
+                        candidates,
+                        each -> SETTLE + "; SELECT pg_catalog."
+                                + (each.cannotPrepare || (each.holdsAdvisoryLocks && locksPrepare)
+                                        ? "pg_current_xact_id()"
+                                        : "pg_current_xact_id_if_assigned()"))
+                .orThrow()
+                .values()
+                .forEach((each, xid) -> each.xid = xid);
+        return candidates.stream().filter(each -> each.xid != null).toList();
     }
 
     private void commitAlone(Participant participant) {
@@ -88,22 +95,19 @@ final class Commit {
         conclude(participant, "COMMIT");
     }
 
-    private void inTwoPhases(
-            TransactionName name, Participant decider, List<Participant> others, Function<Participant, String> entry) {
+    private void inTwoPhases(TransactionName name, Participant decider, List<Participant> others) {
         // Gates are entered one at a time, in the order in which readers shut them. The last entry goes with a PREPARE.
-        Participant last = others.get(others.size() - 1);
-        others.subList(0, others.size() - 1).forEach(each -> each.connection.run(entry.apply(each)));
+        for (Participant each : others.subList(0, others.size() - 1)) {
+            each.connection.query(gate.entry());
+            each.connection.finish();
+        }
+        others.get(others.size() - 1).connection.defer(gate.entry());
         String prepare = (actsAsAnotherRole() ? AS_LOGIN_ROLE : "") + "PREPARE TRANSACTION ";
         if (actsAsAnotherRole()) {
             others.forEach(each -> each.connection.forgetSettings());
         }
-        // No participant is in a failed transaction, in which PREPARE would roll back without an error: each has just
-        // answered a query.
-        Exchanges prepared = Exchanges.run(
-                others,
-                each -> (each.equals(last) ? entry.apply(each) + "; " : "")
-                        + prepare
-                        + name.literalOn(others.indexOf(each)));
+        // In a failed transaction PREPARE would roll back without an error, but the entry comes first.
+        Exchanges prepared = Exchanges.run(others, each -> prepare + name.literalOn(others.indexOf(each)));
         try {
             prepared.orThrow();
             String nodes =
@@ -209,7 +213,7 @@ final class Commit {
                                 .filter(each -> each.node().equals(Cluster.HOME) && (each.mayHoldTableLocks || pinned)),
                         writers.stream()
                                 .filter(each -> !each.holdsAdvisoryLocks)
-                                .sorted(IN_GATE_ORDER.reversed()))
+                                .sorted(AS_DECIDER))
                 .flatMap(Function.identity())
                 .findFirst()
                 .orElseThrow();

@@ -1,11 +1,10 @@
 package dev.cleave.transaction;
 
 import dev.cleave.catalog.Catalog;
-import dev.cleave.catalog.Secret;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
+import dev.cleave.node.Call;
 import dev.cleave.node.Pools;
-import dev.cleave.sql.Quote;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Comparator;
@@ -41,7 +40,7 @@ public final class Gate {
     public static final String STAMP = "SELECT pg_catalog.pg_sequence_last_value('cleave.stamp')";
 
     /**
-     * Readers shut gates, and participants enter them, one at a time in this order. Where there is a choice, the last
+     * Readers shut gates, and participants enter them, one at a time in this order. Where the choice is free, the last
      * writer in it decides. A reader then gets to the decider's gate after the decision, and finds a stamp that lasts.
      */
     static final Comparator<String> ORDER = Comparator.reverseOrder();
@@ -56,27 +55,27 @@ public final class Gate {
     /** @param lasts whether the look before found the same */
     private record Quiet(String stamp, boolean lasts) {}
 
-    private final Secret secret;
+    private final Call entry;
     private final @Nullable Gatekeeper keeper;
     private final @Nullable Usher usher;
     private final Map<String, Quiet> quiet = new ConcurrentHashMap<>();
 
     /** @param control pools that no client draws on */
     public Gate(Catalog catalog, Pools control) {
-        secret = catalog.secret();
+        entry = Call.of("SELECT cleave.enter_gate($1)", catalog.secret().standingPass());
         keeper = new Gatekeeper(new Control(control, catalog::url), this::learn);
         usher = new Usher(new Control(control.apart(), catalog::url));
     }
 
-    private Gate(Secret secret) {
-        this.secret = secret;
+    private Gate() {
+        entry = Call.of("SELECT");
         keeper = null;
         usher = null;
     }
 
     /** What tests and benchmarks compare with: a gate that nobody enters and that guards nothing. */
-    public static Gate absent(Secret secret) {
-        return new Gate(secret);
+    public static Gate absent() {
+        return new Gate();
     }
 
     /** Whether a read of these nodes needs it. */
@@ -91,11 +90,9 @@ public final class Gate {
         return stamps;
     }
 
-    /** The statement by which a participant with this transaction id enters. */
-    String entry(String node, String xid) {
-        return keeper == null
-                ? ""
-                : "SELECT cleave.enter_gate(%s)".formatted(Quote.literal(secret.sign("gate " + node + " " + xid)));
+    /** The call by which a participant enters. It fails in a failed transaction. */
+    Call entry() {
+        return entry;
     }
 
     /** For one of the nodes of a write that it {@link #guards}. */

@@ -62,6 +62,18 @@ final class Participants {
         return false;
     }
 
+    /** Whether a node other than this one has written, and none has said its transaction id. This is the hot path. */
+    boolean lackDecider(String node) {
+        boolean another = false;
+        for (Participant member : members) {
+            if (member.xid != null) {
+                return false;
+            }
+            another |= member.hasWritten && !member.node().equals(node);
+        }
+        return another;
+    }
+
     /** A node that only read may still have held locks that the client relies on. */
     void checkNoneLost() {
         for (Participant member : members) {

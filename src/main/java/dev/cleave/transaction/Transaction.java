@@ -51,6 +51,7 @@ public final class Transaction implements ClusterSql {
     private boolean autocommit;
     private boolean leavesState;
     private boolean namesTables;
+    private boolean mayDefer = true;
     private final Set<Relays> toWake = new HashSet<>();
     private long number;
     private long epoch;
@@ -225,7 +226,7 @@ public final class Transaction implements ClusterSql {
         participant.hasRead |= use.reads;
         participant.usesRows |= usesRows;
         participant.mayHaveWritten |= use.writes;
-        participant.mayHoldTableLocks |= use.writes && !use.reads;
+        participant.mayHoldTableLocks |= use == Use.BLIND_WRITE || use == Use.LOAD;
         if (use.writes) {
             outbox.willWrite(participant);
         }
@@ -320,6 +321,32 @@ public final class Transaction implements ClusterSql {
     }
 
     @Override
+    public NodeSql changing(String node) {
+        NodeSql connection = join(node, Use.UPKEEP);
+        wrote(node, null);
+        return connection;
+    }
+
+    @Override
+    public void wrote(String node, @Nullable String xid) {
+        Participant participant = participants.on(node);
+        if (participant != null) {
+            participant.hasWritten = true;
+            participant.xid = xid == null ? participant.xid : xid;
+        }
+    }
+
+    /** Whether a write on this node would make it a commit across nodes that knows no transaction id to decide under. */
+    public boolean lacksDecider(String node) {
+        return participants.lackDecider(node);
+    }
+
+    /** Just before the commit: says that the only deferred triggers are those that check for untaken changes. */
+    public void defersNothing() {
+        mayDefer = false;
+    }
+
+    @Override
     public void notice(String message) {
         session.client().notice(message);
     }
@@ -397,7 +424,7 @@ public final class Transaction implements ClusterSql {
                 participants.checkNoneLost();
                 Modes.takeWayBack(participants, journal);
                 outbox.settle();
-                commit.run(possibleWriters());
+                commit.run(possibleWriters(), mayDefer);
             } catch (RuntimeException failure) {
                 rollBack(false);
                 throw failure;
@@ -442,6 +469,7 @@ public final class Transaction implements ClusterSql {
         latestNode = Cluster.HOME;
         autocommit = false;
         leavesState = false;
+        mayDefer = true;
         outbox.clear();
         isolation.dropCut();
         toWake.clear();

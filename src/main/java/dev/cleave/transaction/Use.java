@@ -9,7 +9,9 @@ public enum Use {
     /** A write whose outcome does not depend on a snapshot of the client's rows: DDL, and Cleave's own. */
     BLIND_WRITE(false, true),
     /** Likewise, but of the client's rows: COPY. */
-    LOAD(false, true);
+    LOAD(false, true),
+    /** Likewise, but of entries, and so without the locks of DDL. */
+    UPKEEP(false, true);
 
     final boolean reads;
     final boolean writes;

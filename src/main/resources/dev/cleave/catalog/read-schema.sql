@@ -245,4 +245,7 @@ SELECT encode(convert_to(json_build_object(
   'types', ARRAY(SELECT to_json(x) FROM types x),
   'routines', ARRAY(SELECT to_json(x) FROM routines x),
   'builtIns', ARRAY(SELECT to_json(x) FROM built_ins x),
-  'operators', ARRAY(SELECT to_json(x) FROM operators x))::text, 'UTF8'), 'base64')
+  'operators', ARRAY(SELECT to_json(x) FROM operators x),
+  'defers', EXISTS (
+    SELECT FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
+    WHERE tgdeferrable AND relnamespace IS DISTINCT FROM to_regnamespace('cleave')))::text, 'UTF8'), 'base64')

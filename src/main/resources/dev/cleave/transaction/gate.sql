@@ -4,14 +4,12 @@ CREATE OR REPLACE FUNCTION cleave.restamp() RETURNS bigint
 RETURN setval('cleave.stamp', uuid_hash_extended(gen_random_uuid(), 0));
 
 -- A participant calls this just before it prepares, and then keeps readers waiting until its outcome is applied. So it
--- takes a pass, which only a router can make and which is good for this transaction alone. The wait for readers is
--- short and none of the client's making, so the client's lock_timeout does not count.
+-- takes the routers' standing pass. The wait for readers is short and none of the client's making, so the client's
+-- lock_timeout does not count.
 CREATE OR REPLACE FUNCTION cleave.enter_gate(pass text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = 0 AS $$
 BEGIN
-  -- cleave.sign would be planned anew in each transaction.
-  PERFORM FROM cleave.cluster WHERE pass = cleave.signature(secret, 'gate ' || node || ' ' || pg_current_xact_id()::text);
-  IF NOT FOUND THEN
+  IF NOT cleave.is_pass(pass) THEN
     PERFORM cleave.fail('insufficient_privilege', 'the pass is not valid',
       'Only a router of this cluster can make one.');
   END IF;

@@ -9,6 +9,6 @@ public final class Ungated {
     private Ungated() {}
 
     public static Router start(Catalog catalog, Administration administration, RouterOptions options) {
-        return Router.start(catalog, administration, options, control -> Gate.absent(catalog.secret()));
+        return Router.start(catalog, administration, options, control -> Gate.absent());
     }
 }

@@ -1,0 +1,131 @@
+package dev.cleave.transaction;
+
+import static dev.cleave.testing.TestCluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cleave.node.AdminConnection;
+import dev.cleave.testing.TestCluster;
+import dev.cleave.testing.Wire;
+import dev.cleave.wire.Backend;
+import dev.cleave.wire.Formats;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** In a schema with nothing deferrable, what a commit needs to know travels with the statements. */
+class ShortCommitTest {
+    private static final TestCluster CLUSTER = new TestCluster(3);
+    private static final long ON_N2 = CLUSTER.keyOn("n2");
+    private static final long ON_N3 = CLUSTER.keyOn("n3");
+
+    @BeforeAll
+    static void createTables() {
+        CLUSTER.run(
+                "CREATE TABLE legs (account bigint); CREATE TABLE words (k bigint, word text UNIQUE, body text)",
+                "CALL cleave.shard_table('legs', 'account', 'tenant')",
+                "CALL cleave.shard_table('words', 'k', 'tenant')",
+                "TABLE legs");
+    }
+
+    @AfterEach
+    void clear() {
+        CLUSTER.assertQuiet();
+        CLUSTER.run("DELETE FROM legs");
+    }
+
+    @AfterAll
+    static void stop() {
+        CLUSTER.close();
+    }
+
+    @Test
+    void theSecondWriterDecidesAndItsClientSeesOnlyItsOwnAnswers() {
+        try (Wire client = CLUSTER.connect();
+                AdminConnection obstacle = CLUSTER.node("n3").connect()) {
+            for (boolean extended : List.of(false, true)) {
+                List.of("BEGIN", insert(ON_N2)).forEach(client::rows);
+                if (extended) {
+                    client.run(insert(ON_N3) + " RETURNING 7", Formats.TEXT).sync();
+                    assertThat(client.answers()).endsWith("row 7", "INSERT 0 1", "ready T");
+                } else {
+                    assertThat(client.query(insert(ON_N3)).answers()).containsExactly("INSERT 0 1", "ready T");
+                }
+                obstacle.run("BEGIN; LOCK cleave.decisions");
+                client.query("COMMIT").send();
+                eventually(
+                        "n2 prepares",
+                        () -> !CLUSTER.node("n2")
+                                .rows("SELECT FROM pg_prepared_xacts WHERE gid LIKE '%:n3'")
+                                .isEmpty());
+                obstacle.run("ROLLBACK");
+                assertThat(client.answers()).containsExactly("COMMIT", "ready I");
+            }
+        }
+        assertThat(CLUSTER.run("SELECT count(*) FROM legs")).containsExactly("4");
+    }
+
+    @Test
+    void aSecondNodeThatChangesNothingNeedsNoDecision() {
+        try (Wire client = CLUSTER.connect();
+                AdminConnection obstacle = CLUSTER.node("n3").connect()) {
+            obstacle.run("BEGIN; LOCK cleave.decisions");
+            List.of("BEGIN", insert(ON_N2), "DELETE FROM legs WHERE account = " + ON_N3, "COMMIT")
+                    .forEach(client::rows);
+        }
+        assertThat(CLUSTER.run("TABLE legs")).containsExactly("" + ON_N2);
+    }
+
+    @Test
+    void aWriteThatFailedOrWasUndoneStaysOut() {
+        try (Wire client = CLUSTER.connect()) {
+            List.of("BEGIN", insert(ON_N2), "SAVEPOINT s").forEach(client::rows);
+            assertThat(client.query(insert(ON_N3) + " RETURNING 1 / (account - account)")
+                            .answers())
+                    .endsWith("error 22012", "ready E");
+            List.of("ROLLBACK TO s", insert(ON_N3), "ROLLBACK TO s", "COMMIT").forEach(client::rows);
+        }
+        assertThat(CLUSTER.run("TABLE legs")).containsExactly("" + ON_N2);
+    }
+
+    @Test
+    void notesAreTakenWithAStatementThatIsSentInParts() {
+        String body = "x".repeat(3_000_000);
+        try (Wire client = CLUSTER.connect()) {
+            client.run("INSERT INTO words VALUES (" + ON_N2 + ", 'long', $1)", Formats.TEXT, body)
+                    .sync();
+            assertThat(client.answers()).endsWith("INSERT 0 1", "ready I");
+            client.run("INSERT INTO words VALUES (" + ON_N3 + ", 'long', $1)", Formats.TEXT, body)
+                    .sync();
+            assertThat(client.answers()).endsWith("error 23505", "ready I");
+        }
+    }
+
+    @Test
+    void noSettingShowsAClientTheStandingPass() {
+        String pass = CLUSTER.node("home").value("SELECT cleave.sign('standing pass')");
+        try (Wire client = CLUSTER.connect()) {
+            client.rows("""
+                    SET client_min_messages = log; SET log_statement = 'all'; SET log_min_duration_statement = 0;
+                    SET log_parameter_max_length_on_error = -1""");
+            for (long key : List.of(ON_N2, ON_N3)) {
+                for (int word = 0; word < 6; word++) {
+                    client.query("INSERT INTO words VALUES (%d, '%d')".formatted(key, word))
+                            .send();
+                    for (Backend each = client.receive(); each.type() != Backend.READY; each = client.receive()) {
+                        assertThat(new String(each.body(), StandardCharsets.UTF_8))
+                                .doesNotContain(pass);
+                    }
+                }
+            }
+        }
+        assertThat(CLUSTER.run("SELECT count(*) FROM words WHERE length(word) = 1"))
+                .containsExactly("6");
+    }
+
+    private static String insert(long account) {
+        return "INSERT INTO legs VALUES (" + account + ")";
+    }
+}
