@@ -37,8 +37,8 @@ final class Lane {
     private static final Duration OUTAGE = Duration.ofSeconds(1);
     private static final Duration STUCK = Duration.ofMillis(50);
 
-    /** Outages and conflicts say nothing about a message. */
-    private static final Pattern NOT_ITS_FAULT = Pattern.compile("(08|40|53)...|57P..|55P03|25P03");
+    /** Outages, refused logins and conflicts say nothing about a message. */
+    private static final Pattern NOT_ITS_FAULT = Pattern.compile("(08|28|40|53)...|57P..|55P03|25P03");
 
     private final Catalog catalog;
     private final NodeSql sql;

@@ -266,6 +266,20 @@ class OutboxTest {
     }
 
     @Test
+    void aCourierIsNoWayInAndItsTroubleUsesNoAttempt() {
+        String sending = "BEGIN; SET LOCAL ROLE runner; SELECT cleave.send('tenant', %d, 'note', '1', attempts => 1); COMMIT";
+        cluster.run("CREATE ROLE runner IN ROLE clerk", sending.formatted(onHome));
+        awaitDelivery();
+        String courier = cluster.node("home").value("SELECT cleave.courier_of('runner')");
+        for (String node : List.of("home", "n3")) {
+            cluster.node(node).run("ALTER ROLE " + courier + " PASSWORD 'pw'");
+        }
+        assertThatThrownBy(() -> as("" + courier).close()).hasMessageContaining("password authentication failed");
+        cluster.run(sending.formatted(target));
+        assertThat(notes(target)).containsExactly("1");
+    }
+
+    @Test
     void aSessionThatSkipsTriggersStillSends() {
         cluster.run("SET session_replication_role = replica; " + send(target, "kept") + "; RESET ALL");
         assertThat(notes(target)).containsExactly("kept");
