@@ -60,9 +60,12 @@ END$body$, CASE WHEN in_transit <> '' THEN 'DECLARE was pg_catalog.text[];' END,
 -- statement picks up a function's new body but not its new rights.
 -- Its comment tells how it names rows in the log. That is written only when it changes, so that cleave.stamp can see a
 -- change that has been undone.
+-- The other triggers may query users' tables. Planning that reads the bodies of the functions in their indexes and checks,
+-- where the writer's search path must not choose what a name means.
 CREATE OR REPLACE PROCEDURE cleave.define_guard(name name, source text, row_identity text DEFAULT NULL) LANGUAGE plpgsql AS $$
 BEGIN
-  EXECUTE format('CREATE OR REPLACE FUNCTION cleave.%I() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS %L', name, source);
+  EXECUTE format('CREATE OR REPLACE FUNCTION cleave.%I() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER %s AS %L', name,
+    CASE WHEN name !~ '^guard_' AND source ~ ' FROM ' THEN 'SET search_path = pg_catalog, pg_temp' END, source);
   EXECUTE format('REVOKE ALL ON FUNCTION cleave.%I FROM PUBLIC', name);
   IF row_identity IS DISTINCT FROM obj_description(format('cleave.%I', name)::regproc, 'pg_proc') THEN
     EXECUTE format('COMMENT ON FUNCTION cleave.%I IS %L', name, row_identity);

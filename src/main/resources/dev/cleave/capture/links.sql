@@ -183,7 +183,7 @@ RETURN (
 CREATE OR REPLACE FUNCTION cleave.types_comment(member regclass) RETURNS text STABLE
 RETURN format(' -- %s', ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = member AND attnum > 0 ORDER BY attnum));
 
--- The body of the trigger that follows a table's foreign keys. Like a guard, it runs under the writer's search path.
+-- The body of the trigger that follows a table's foreign keys.
 CREATE OR REPLACE FUNCTION cleave.links_source(member regclass) RETURNS text
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -163,6 +163,23 @@ class LinksTest {
         }
     }
 
+    @Test
+    void aWritersSearchPathBringsNoCodeIntoTheCheck() {
+        create("INITIALLY DEFERRED");
+        cluster.run("""
+                CREATE FUNCTION sane(n int) RETURNS boolean LANGUAGE sql IMMUTABLE AS 'SELECT n > abs(0)';
+                ALTER TABLE projects ADD CHECK (sane(id));
+                CREATE ROLE writer; GRANT INSERT ON cards TO writer; CREATE SCHEMA den AUTHORIZATION writer;
+                CREATE FUNCTION den.abs(int) RETURNS int LANGUAGE plpgsql IMMUTABLE
+                  AS $$ BEGIN RAISE 'run as %', current_user; END $$""");
+        try (Wire wire = cluster.connect()) {
+            wire.rows(
+                    "BEGIN; SET ROLE writer; SET search_path = den, pg_catalog, public; SET constraint_exclusion = on");
+            assertThat(wire.rows(keyed("INSERT INTO cards VALUES (4, $A, 1) RETURNING 'written'")))
+                    .containsExactly("written");
+        }
+    }
+
     private void create(String options) {
         setUp(
                 "CREATE TABLE projects (id int PRIMARY KEY, k bigint)",
