@@ -49,7 +49,7 @@ RETURN format($body$
 -- has left some behind, "rest" is the time to go on from.
 CREATE OR REPLACE FUNCTION cleave.take_logged(index int, since timestamptz)
 RETURNS TABLE (token int8, packed text, count bigint, "position" text, first_due timestamptz, rest timestamptz)
-LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET enable_bitmapscan = off AS $$
 BEGIN
   RETURN QUERY EXECUTE format($sql$
     WITH head AS (
@@ -114,7 +114,7 @@ END $$;
 
 -- Those of the indexes that have changes due.
 CREATE OR REPLACE FUNCTION cleave.due_logs(indexes int[]) RETURNS SETOF int
-LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET lock_timeout = '1s' AS $$
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET enable_bitmapscan = off SET lock_timeout = '1s' AS $$
 DECLARE
   index int;
 BEGIN

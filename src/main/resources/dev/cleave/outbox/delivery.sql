@@ -19,7 +19,7 @@ WHERE NOT EXISTS (
     AND (held.generation, held.number) <= (m.generation, m.number)
   OFFSET 0);
 
-CREATE OR REPLACE FUNCTION cleave.due_senders() RETURNS SETOF oid LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+CREATE OR REPLACE FUNCTION cleave.due_senders() RETURNS SETOF oid LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off AS $$
 BEGIN
   RETURN QUERY
   SELECT sender::oid FROM cleave.senders() sender,
@@ -28,7 +28,7 @@ END $$;
 
 -- A page of one role's, as a packed list of dev.cleave.outbox.Message.
 CREATE OR REPLACE FUNCTION cleave.due_messages(sender oid, after_generation bigint, after_number pg_lsn, after_id uuid, most int)
-RETURNS text LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_bitmapscan = off AS $$
+RETURNS text LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off SET enable_bitmapscan = off AS $$
 BEGIN
   RETURN cleave.pack(to_json(ARRAY(
     SELECT json_build_object('id', id, 'queue', encode(queue, 'hex'), 'generation', generation, 'number', number,
@@ -100,7 +100,7 @@ LANGUAGE plpgsql AS 'BEGIN END';
 -- After a failure, which counts if it was the function's own. Out of attempts, a message fails or turns into its
 -- compensation, which joins the end of its own key's queue.
 CREATE OR REPLACE PROCEDURE cleave.postpone_message(chosen uuid, known_setbacks int, problem text, counts boolean)
-LANGUAGE plpgsql SET enable_seqscan = off AS $$
+LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 DECLARE
   m cleave.message;
 BEGIN

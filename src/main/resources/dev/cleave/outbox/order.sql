@@ -20,7 +20,7 @@ END;
 -- For a node that has reached a generation: the oldest of each of a role's queues here, and under NULL the oldest of all.
 -- This node catches up with it, or its new messages could keep the other's waiting for ever.
 CREATE OR REPLACE FUNCTION cleave.older_messages(reached bigint, asker regrole, queues bytea[])
-RETURNS TABLE (queue text, generation bigint) LANGUAGE plpgsql SET enable_seqscan = off AS $$
+RETURNS TABLE (queue text, generation bigint) LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 BEGIN
   IF cleave.generation() < reached THEN
     PERFORM FROM cleave.cleared FOR UPDATE;

@@ -192,7 +192,7 @@ class GrowingTest {
                             .state())
                     .isEqualTo("25001");
         }
-        cluster.run("CREATE UNIQUE INDEX by_n ON items (n)");
+        cluster.run("ALTER TABLE items ADD CONSTRAINT by_n EXCLUDE (n WITH =)");
         assertThat(call("rebalance()")).contains("error 0A000", "by_n");
         assertThat(cluster.run("SELECT * FROM cleave.moves")).isEmpty();
         assertThat(cluster.node("home").value("SELECT count(*) FROM cleave.own_trigger"))

@@ -72,9 +72,11 @@ class ProceduresTest {
                         .state())
                 .isEqualTo("42501");
         assertThat(cluster.everywhere("""
-                        SELECT count(*) FROM pg_class
+                        SELECT string_agg(relname, ', ') FROM pg_class
                         WHERE relnamespace = 'cleave'::regnamespace AND relkind IN ('r', 'v')
-                          AND has_table_privilege('app', oid, 'SELECT, INSERT, UPDATE, DELETE, TRIGGER')""")).containsOnly("0");
+                          AND has_table_privilege('app', oid, 'SELECT, INSERT, UPDATE, DELETE, TRIGGER')"""))
+                .as("only the view of a role's own messages is open")
+                .containsOnly("outbox");
         assertThat(cluster.everywhere("SELECT has_function_privilege('app', 'cleave.adopt_facts(text)', 'EXECUTE')"))
                 .containsOnly("f");
         assertThat(cluster.everywhere("SELECT has_table_privilege('operator', 'cleave.node', 'SELECT')"))
@@ -164,12 +166,12 @@ class ProceduresTest {
 
     @Test
     void rebalanceNamesEveryObstacleWithItsRemedy() {
-        cluster.ddl("CREATE TABLE bad (id int PRIMARY KEY, a int, key int GENERATED ALWAYS AS (a) STORED)");
+        cluster.ddl("CREATE TABLE bad (id int, EXCLUDE (id WITH =), a int, key int GENERATED ALWAYS AS (a) STORED)");
         cluster.call("CALL cleave.create_keyspace('bad', 'int')", "CALL cleave.shard_table('bad', 'key', 'bad')");
         SqlError error = errorOf(() -> cluster.call("CALL cleave.rebalance()"));
         cluster.ddl("DROP TABLE bad");
-        assertThat(error.toString()).startsWith("0A000 cleave: ").contains("bad_pkey", "generated column");
-        assertThat(error.field(SqlError.HINT)).contains("Add key to it", "DROP EXPRESSION");
+        assertThat(error.toString()).startsWith("0A000 cleave: ").contains("bad_id_excl", "generated column");
+        assertThat(error.field(SqlError.HINT)).contains("key WITH =", "DROP EXPRESSION");
     }
 
     @Test

@@ -81,7 +81,7 @@ public final class Servers {
                 Folders.delete(scratch);
             }));
             Path template = scratch.resolve("template");
-            DataFolder.create(BINARIES, template, PASSWORD, "--no-sync", "--wal-segsize=1");
+            DataFolder.create(BINARIES, template, PASSWORD, "--no-sync", "--wal-segsize=1", "--set=scram_iterations=1");
             return template;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
