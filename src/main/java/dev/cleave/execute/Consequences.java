@@ -97,7 +97,7 @@ final class Consequences {
                 transaction.join(Cluster.HOME, Use.CONTROL);
                 transaction.mustDecide(Cluster.HOME);
             }
-            transaction.outbox().open();
+            transaction.announcer().open();
         }
         if (!effects.drawnSequences().isEmpty() || !effects.settings().isEmpty()) {
             transaction.distrustIfItFails();
@@ -128,9 +128,9 @@ final class Consequences {
             transaction.mustDecide(main);
         }
         if (effects.has(Effect.NOTIFIES_IN_PLACE)) {
-            transaction.outbox().sentFrom(main);
+            transaction.announcer().sentFrom(main);
             if (transaction.isAutocommit()) {
-                transaction.outbox().signAlone();
+                transaction.announcer().signAlone();
             }
         }
         if (effects.has(Effect.TAKES_ADVISORY_LOCK)) {
@@ -153,7 +153,7 @@ final class Consequences {
             applyEntries(effects, cluster, effects.has(Effect.WRITES_REPLICATED) ? transaction.nodes() : nodes);
         }
         if (effects.has(Effect.NOTIFIES)) {
-            transaction.outbox().close();
+            transaction.announcer().close();
         }
         if (!effects.resetSequences().isEmpty()) {
             services.sequences().afterSetval(transaction, cluster, effects.resetSequences());

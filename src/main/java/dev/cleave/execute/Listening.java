@@ -13,7 +13,7 @@ import dev.cleave.sql.Span;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Token;
-import dev.cleave.transaction.Outbox;
+import dev.cleave.transaction.Announcer;
 import dev.cleave.transaction.Transaction;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -37,8 +37,8 @@ final class Listening {
 
     /** Commits the transaction. New channels are heard from just before, so the client gets its own notifications. */
     void commit(boolean chain) {
-        Outbox outbox = transaction.outbox();
-        String sender = outbox.isUsed() ? outbox.node() : null;
+        Announcer announcer = transaction.announcer();
+        String sender = announcer.isUsed() ? announcer.node() : null;
         if (transaction.changesChannels()) {
             commitChanges(chain);
         } else {

@@ -51,7 +51,7 @@ final class RoutedStatements {
         Lookup lookup = lookUp(shape, portal);
         Plan plan = limited(shape, plan(shape, portal, lookup));
         if (isNotify(shape)) {
-            plan = new Plan.Task(transaction.outbox().node(), shape.text());
+            plan = new Plan.Task(transaction.announcer().node(), shape.text());
         }
         // A write must not commit before the router is done with it, unless it is a procedure that may commit anyway.
         boolean mayCommit = shape.statement() instanceof Statement.Call || shape.statement() instanceof Statement.Do;

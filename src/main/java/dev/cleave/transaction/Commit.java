@@ -32,16 +32,16 @@ final class Commit {
 
     private final String cluster;
     private final Session session;
-    private final Outbox outbox;
+    private final Announcer announcer;
     private final Gate gate;
     private final Stragglers stragglers;
 
-    Commit(String cluster, Session session, Gate gate, Stragglers stragglers, Outbox outbox) {
+    Commit(String cluster, Session session, Gate gate, Stragglers stragglers, Announcer announcer) {
         this.stragglers = stragglers;
         this.gate = gate;
         this.cluster = cluster;
         this.session = session;
-        this.outbox = outbox;
+        this.announcer = announcer;
     }
 
     /** @param mayDefer whether a deferred trigger may do more than refuse the commit */
@@ -91,7 +91,7 @@ final class Commit {
     }
 
     private void commitAlone(Participant participant) {
-        outbox.sign(participant, null);
+        announcer.sign(participant, null);
         conclude(participant, "COMMIT");
     }
 
@@ -112,7 +112,7 @@ final class Commit {
             prepared.orThrow();
             String nodes =
                     others.stream().map(each -> Quote.literal(each.node())).collect(Collectors.joining(", "));
-            outbox.sign(decider, name);
+            announcer.sign(decider, name);
             conclude(decider, "SELECT cleave.decide(%s, ARRAY[%s]); COMMIT".formatted(name.literal(), nodes));
         } catch (SqlError error) {
             if (!error.state().equals(SqlState.TRANSACTION_RESOLUTION_UNKNOWN)) {

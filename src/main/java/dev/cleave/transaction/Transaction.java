@@ -44,7 +44,7 @@ public final class Transaction implements ClusterSql {
     private final Isolation isolation;
     private final Characteristics characteristics;
     private final Everywhere everywhere;
-    private final Outbox outbox;
+    private final Announcer announcer;
     private final Consumer<Backend> notices;
     private State state = State.IMPLICIT;
     private String latestNode = Cluster.HOME;
@@ -60,8 +60,8 @@ public final class Transaction implements ClusterSql {
         this.session = session;
         this.gate = gate;
         participants = new Participants(session.connections());
-        outbox = new Outbox(session, participants);
-        commit = new Commit(cluster, session, gate, stragglers, outbox);
+        announcer = new Announcer(session, participants);
+        commit = new Commit(cluster, session, gate, stragglers, announcer);
         journal = new Journal(session.committedSettings());
         isolation = new Isolation(session, gate, participants);
         characteristics = new Characteristics(session, participants, journal, isolation);
@@ -86,7 +86,7 @@ public final class Transaction implements ClusterSql {
     /** Undoes a first statement that was turned away, so that it can be planned again. */
     public void dismissNodes() {
         participants.release("ROLLBACK");
-        outbox.clear();
+        announcer.clear();
         isolation.dropCut();
         autocommit = false;
     }
@@ -158,7 +158,7 @@ public final class Transaction implements ClusterSql {
 
     /** Whether it can end, or fail, without waiting for a node. */
     public boolean endsAtOnce() {
-        return !participants.anyActive() && !journal.changesChannels() && !outbox.isUsed();
+        return !participants.anyActive() && !journal.changesChannels() && !announcer.isUsed();
     }
 
     public String latestNode() {
@@ -228,7 +228,7 @@ public final class Transaction implements ClusterSql {
         participant.mayHaveWritten |= use.writes;
         participant.mayHoldTableLocks |= use == Use.BLIND_WRITE || use == Use.LOAD;
         if (use.writes) {
-            outbox.willWrite(participant);
+            announcer.willWrite(participant);
         }
         participant.connection.serve(session.client().encoding(), notices);
         latestNode = use.reads ? node : participants.all().size() == 1 ? node : latestNode;
@@ -280,8 +280,8 @@ public final class Transaction implements ClusterSql {
         return everywhere;
     }
 
-    public Outbox outbox() {
-        return outbox;
+    public Announcer announcer() {
+        return announcer;
     }
 
     /** Notes that home holds advisory locks that end with the transaction, so that it commits last. */
@@ -378,7 +378,7 @@ public final class Transaction implements ClusterSql {
             if (error.state().equals(errorState)) {
                 participants.quiesce();
                 participants.run("ROLLBACK TO " + ATTEMPT + "; RELEASE " + ATTEMPT);
-                outbox.holdAgain();
+                announcer.holdAgain();
             }
             throw error;
         } finally {
@@ -388,7 +388,7 @@ public final class Transaction implements ClusterSql {
 
     /** After an error. Without a savepoint nothing can be saved, so locks and connections go at once. */
     public void fail() {
-        outbox.abandonStatement();
+        announcer.abandonStatement();
         if (leavesState) {
             everywhere.distrustConnections();
         }
@@ -403,7 +403,7 @@ public final class Transaction implements ClusterSql {
             state = State.FAILED;
             participants.release("ROLLBACK");
             isolation.dropCut();
-            outbox.clear();
+            announcer.clear();
             characteristics.restart();
             session.use(journal.inForce());
         }
@@ -412,7 +412,7 @@ public final class Transaction implements ClusterSql {
     /** Runs deferred triggers and ends READ ONLY, for a caller that has more to do just before the commit. */
     public void settle() {
         Modes.takeWayBack(participants, journal);
-        outbox.settle();
+        announcer.settle();
         Exchanges.run(possibleWriters(), each -> "SET CONSTRAINTS ALL IMMEDIATE")
                 .orThrow();
     }
@@ -423,7 +423,7 @@ public final class Transaction implements ClusterSql {
             try {
                 participants.checkNoneLost();
                 Modes.takeWayBack(participants, journal);
-                outbox.settle();
+                announcer.settle();
                 commit.run(possibleWriters(), mayDefer);
             } catch (RuntimeException failure) {
                 rollBack(false);
@@ -470,7 +470,7 @@ public final class Transaction implements ClusterSql {
         autocommit = false;
         leavesState = false;
         mayDefer = true;
-        outbox.clear();
+        announcer.clear();
         isolation.dropCut();
         toWake.clear();
         epoch = 0;

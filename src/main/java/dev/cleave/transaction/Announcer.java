@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * them all and decides. On the others a stand-in for {@code pg_notify} holds them, and after each statement they are
  * passed to the sender. So savepoints, order and the folding of duplicates are PostgreSQL's own.
  */
-public final class Outbox {
+public final class Announcer {
     private static final String HOLD = "SELECT cleave.hold_notifications()";
 
     private final Session session;
@@ -22,7 +22,7 @@ public final class Outbox {
     private @Nullable Participant sender;
     private boolean open;
 
-    Outbox(Session session, Participants participants) {
+    Announcer(Session session, Participants participants) {
         this.session = session;
         this.participants = participants;
     }
