@@ -30,9 +30,10 @@ final class HeldWrites implements Snapshots {
     /**
      * Takes on the first scans, as far as they are such writes and no node has two.
      *
+     * @param text gives what a task's node is to run
      * @param bind sends one to its node without running it
      */
-    HeldWrites(List<Scan> scans, Context context, Function<Scan, NodeRows> bind) {
+    HeldWrites(List<Scan> scans, Context context, Function<Task, String> text, Function<Scan, NodeRows> bind) {
         this.bind = bind;
         transaction = context.transaction();
         Set<String> nodes = new HashSet<>();
@@ -40,7 +41,8 @@ final class HeldWrites implements Snapshots {
         for (Scan scan : scans) {
             TurnFilter filter = filters.computeIfAbsent(
                     scan.task().sql(),
-                    sql -> TurnFilter.of(sql, context.session().standardConformingStrings()));
+                    sql -> TurnFilter.of(
+                            text.apply(scan.task()), context.session().standardConformingStrings()));
             if (filter == null || !nodes.add(scan.node())) {
                 break;
             }

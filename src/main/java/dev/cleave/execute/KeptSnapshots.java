@@ -1,16 +1,19 @@
 package dev.cleave.execute;
 
 import static dev.cleave.sql.Quote.literal;
+import static java.util.stream.Collectors.toSet;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.execute.ship.Shipments.Load;
+import dev.cleave.model.Relation;
 import dev.cleave.model.Type;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.plan.Plan.Task;
 import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Token;
+import dev.cleave.sql.Write;
 import dev.cleave.transaction.Gate;
 import dev.cleave.transaction.Snapshots;
 import dev.cleave.transaction.Use;
@@ -23,6 +26,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,6 +55,7 @@ final class KeptSnapshots implements Snapshots {
     private final Map<String, List<String>> inUse = new HashMap<>();
 
     private final Map<String, List<Integer>> described = new HashMap<>();
+    private final Map<Integer, Set<String>> readable = new HashMap<>();
 
     /** @param check throws if the statement is to stop */
     KeptSnapshots(Context context, Epoch epoch, Runnable check) {
@@ -107,10 +112,7 @@ final class KeptSnapshots implements Snapshots {
 
     /** Has a cursor opened for the reading part of a task, and returns what is left to do. */
     Call open(Task task, StepQuery step, Load load, OidMap oids) {
-        NodeConnection connection = connections.get(task.node());
-        if (connection == null) {
-            throw Objects.requireNonNull(unreachable.get(task.node()));
-        }
+        NodeConnection connection = connectionTo(task.node());
         closeStep(connection);
         String cursor = newPortal(connection);
         StepQuery.Split split = step.at(cursor, sql -> described.computeIfAbsent(sql, absent -> typesOf(sql, load)));
@@ -121,6 +123,24 @@ final class KeptSnapshots implements Snapshots {
         return step.insert() == null
                 ? new Call(split.rest(), NO_PARAMETERS, true)
                 : new Call(split.rest(), usedBy(split.rest(), load), false);
+    }
+
+    /** For a write that is about to start on the node. */
+    EarlierRows earlierRows(String node, Write write, Relation table) {
+        Set<String> columns = readable.computeIfAbsent(
+                table.oid(),
+                absent -> connectionTo(node).rows(EarlierRows.readableColumns(table)).stream()
+                        .map(row -> Objects.requireNonNull(row.get(0)))
+                        .collect(toSet()));
+        return new EarlierRows(keeper, write, table, columns);
+    }
+
+    private NodeConnection connectionTo(String node) {
+        NodeConnection connection = connections.get(node);
+        if (connection == null) {
+            throw Objects.requireNonNull(unreachable.get(node));
+        }
+        return connection;
     }
 
     private List<Integer> typesOf(String query, Load load) {

@@ -6,7 +6,9 @@ import dev.cleave.execute.rows.Concatenated;
 import dev.cleave.execute.rows.Followed;
 import dev.cleave.execute.rows.Forgoing;
 import dev.cleave.execute.rows.Limited;
+import dev.cleave.execute.rows.Listed;
 import dev.cleave.execute.rows.Postponed;
+import dev.cleave.execute.rows.Rationed;
 import dev.cleave.execute.rows.Rows;
 import dev.cleave.execute.ship.Shipments;
 import dev.cleave.node.Postscript;
@@ -126,6 +128,9 @@ final class PlanRun {
         } else if (plan instanceof Plan.Merge merge) {
             return merges.open(merge, shipped, output);
         } else if (plan instanceof Plan.Limit limit) {
+            if (limit.input() instanceof Plan.Scatter scatter && tasks.lockRows(scatter.tasks())) {
+                return lockPage(limit, scatter, shipped, output);
+            }
             Rows early = merges.tryFirstVisits(limit, shipped, output);
             return early != null
                     ? early
@@ -169,6 +174,17 @@ final class PlanRun {
             parts.add(use == Use.READ && busy.add(task.node()) ? start.get() : new Postponed(start));
         }
         return new Forgoing(new Concatenated(parts, List.of()), () -> tasks.forgo(scatter.tasks()));
+    }
+
+    /** All nodes take their snapshots together, and then lock rows in turn until there are enough. */
+    private Rows lockPage(Plan.Limit limit, Plan.Scatter scatter, Shipments shipped, Output output) {
+        long wanted = limit.offset() + Math.min(limit.count(), Long.MAX_VALUE - limit.offset());
+        Rows locked = new Rationed(wanted, size -> {
+            tasks.ration(scatter.tasks(), size);
+            return scatter(scatter, shipped, output.whole());
+        });
+        Rows page = new Limited(locked, limit.offset(), limit.count());
+        return output.paged() ? Listed.whole(page, context.spool()::holdForPlanning) : page;
     }
 
     /** Starts each task when the one before has left its rows, or its first page of them, in the router. */

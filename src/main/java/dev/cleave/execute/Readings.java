@@ -4,12 +4,14 @@ import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 
-/** The steps of a plan that read tables, as far as it has been planned. */
+/** The steps of a plan that read tables, and its others, as far as it has been planned. */
 final class Readings {
     private final Predicate<Task> reads;
     private final List<List<Task>> steps = new ArrayList<>();
+    private final List<List<Task>> others = new ArrayList<>();
     private int unplanned;
 
     Readings(Predicate<Task> reads) {
@@ -67,6 +69,23 @@ final class Readings {
         return steps.size() == 1 && nodes().size() == steps.get(0).size();
     }
 
+    /**
+     * The nodes of the steps that change rows, unless there is one and no other step can read a table.
+     *
+     * @param moreMayRead whether a step that is yet to be planned can
+     */
+    List<String> nodesOfLateWrites(Predicate<Task> changes, BooleanSupplier moreMayRead) {
+        int alone = isEmpty() && !(isOpen() && moreMayRead.getAsBoolean()) ? 1 : 0;
+        if (others.size() <= alone) {
+            return List.of();
+        }
+        List<List<Task>> writes =
+                others.stream().filter(step -> step.stream().anyMatch(changes)).toList();
+        return writes.size() <= alone
+                ? List.of()
+                : writes.stream().flatMap(List::stream).map(Task::node).toList();
+    }
+
     List<Task> tasks() {
         return steps.stream().flatMap(List::stream).toList();
     }
@@ -79,6 +98,9 @@ final class Readings {
         List<Task> reading = tasks.stream().filter(reads).toList();
         if (!reading.isEmpty()) {
             steps.add(reading);
+        }
+        if (reading.size() < tasks.size()) {
+            others.add(tasks);
         }
     }
 }

@@ -11,6 +11,7 @@ import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
 import dev.cleave.plan.TableNames;
 import dev.cleave.sql.Quote;
+import dev.cleave.sql.Relations;
 import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Replan;
 import dev.cleave.transaction.Use;
@@ -26,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A read that is its transaction's only statement runs as REPEATABLE READ, where each step is an ordinary query. Any
  * other statement uses {@link KeptSnapshots}, whose steps get no parallel workers and keep their results on the node.
+ * A step that changes rows cannot run under those, and gets a {@link SnapshotFilter}.
  */
 final class StatementCut {
     private final Context context;
@@ -37,6 +39,9 @@ final class StatementCut {
     private final dev.cleave.plan.bind.Context names;
     private @Nullable Readings readings;
     private @Nullable KeptSnapshots kept;
+
+    /** The statement's first snapshots, once it has gone on to later ones. */
+    private @Nullable KeptSnapshots first;
 
     /** @param check throws if the statement is to stop */
     StatementCut(Context context, Shape shape, Portal portal, Use use, Runnable check) {
@@ -66,7 +71,11 @@ final class StatementCut {
     void goOn(Plan.Evaluate evaluate, Plan sequel) {
         if (kept != null && locksRows(evaluate)) {
             // What follows has to see the rows as they were locked.
-            kept.discard();
+            if (first == null) {
+                first = kept;
+            } else {
+                kept.discard();
+            }
             kept = null;
             begin(sequel);
         } else if (readings != null) {
@@ -84,6 +93,9 @@ final class StatementCut {
 
     /** Once every task has started. */
     void end() {
+        if (first != null) {
+            first.discard();
+        }
         if (kept != null) {
             kept.discard();
         }
@@ -147,8 +159,20 @@ final class StatementCut {
         Shipments.Load load = shipped.loadFor(task);
         StepQuery step = kept == null || shipped.hollow() ? null : StepQuery.of(task.sql(), names);
         return kept == null || step == null || !kept.covers(task.node())
-                ? new Call(task.sql(), load, false)
+                ? new Call(shipped.hollow() ? task.sql() : filtered(task), load, false)
                 : kept.open(task, step, load, context.view().oids(shape.epoch(), task.node()));
+    }
+
+    /** The task's text, in which any write keeps to the rows of the statement's moment. */
+    String filtered(Task task) {
+        KeptSnapshots moment = first != null ? first : kept;
+        if (use != Use.WRITE || moment == null || !moment.covers(task.node())) {
+            return task.sql();
+        }
+        SnapshotFilter filter = SnapshotFilter.of(task.sql(), names);
+        return filter == null
+                ? task.sql()
+                : filter.with((write, table) -> moment.earlierRows(task.node(), write, table), first != null);
     }
 
     /** Such a statement locks rows in one step, and reads their latest versions in the next. */
@@ -156,6 +180,10 @@ final class StatementCut {
         return use == Use.WRITE
                 && shape.statement() instanceof Statement.Dml dml
                 && StepQuery.any(dml.tree(), StepQuery::locks);
+    }
+
+    private boolean readsInSeveralParts() {
+        return !(shape.statement() instanceof Statement.Dml dml) || Relations.areReadInSeveralParts(dml.tree());
     }
 
     private boolean locksRows(Plan.Evaluate evaluate) {
@@ -172,12 +200,16 @@ final class StatementCut {
         boolean single = !known.isOpen()
                 && known.isOneStep()
                 && (use == Use.READ || known.nodes().size() == 1);
-        if (known.isEmpty() || single) {
+        List<String> writing = use == Use.WRITE
+                ? known.nodesOfLateWrites(
+                        task -> SnapshotFilter.of(task.sql(), names) != null, this::readsInSeveralParts)
+                : List.of();
+        if (writing.isEmpty() && (known.isEmpty() || single)) {
             return;
         }
         readings = null;
         List<String> nodes = cluster.nodes().stream()
-                .filter(node -> known.isOpen() || known.nodes().contains(node))
+                .filter(node -> known.isOpen() || known.nodes().contains(node) || writing.contains(node))
                 .toList();
         if (!portal.alone || !tryCut(nodes)) {
             context.transaction().stopAutocommit();

@@ -13,7 +13,9 @@ import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Starts the tasks of one execution on their nodes. */
@@ -29,6 +31,7 @@ final class Tasks {
     private final StatementCut cut;
     private final List<BoundScans> bound = new ArrayList<>();
     private final List<HeldWrites> held = new ArrayList<>();
+    private final IdentityHashMap<Task, IntSupplier> rations = new IdentityHashMap<>();
     private final List<String> visited = new ArrayList<>();
 
     /** While it is set, its tasks pass the gate with it, even on one node. */
@@ -133,10 +136,25 @@ final class Tasks {
                 && scans.size() > 1
                 && !context.transaction().keepsSnapshot()
                 && !cut.keepsSnapshotFor(scans.get(0).task())) {
-            HeldWrites together = new HeldWrites(scans, context, scan -> send(scan, NodeRows.Opening.BIND));
+            HeldWrites together =
+                    new HeldWrites(scans, context, cut::filtered, scan -> send(scan, NodeRows.Opening.BIND));
             together.start();
             held.add(together);
         }
+    }
+
+    /** Whether they are queries with a locking clause. */
+    boolean lockRows(List<Task> tasks) {
+        return use == Use.WRITE
+                && !tasks.isEmpty()
+                && isSelect(tasks.get(0))
+                && parse(tasks.get(0)) instanceof Statement.Dml dml
+                && StepQuery.any(dml.tree(), StepQuery::locks);
+    }
+
+    /** Has their nodes asked for so many rows at a time. */
+    void ration(List<Task> tasks, IntSupplier size) {
+        tasks.forEach(task -> rations.put(task, size));
     }
 
     /** Gives up those that have been bound or held, and not started. */
@@ -198,8 +216,10 @@ final class Tasks {
         if (waits && !inBlock) {
             connection.defer("BEGIN");
         }
-        NodeRows.Paging paging = output.paged() || waits
-                ? new NodeRows.Paging(context.cursors().newPortalName(), output.paged() ? portal::pageSize : () -> 0)
+        NodeRows.Paging paging = output.paged() || waits || rations.containsKey(task)
+                ? new NodeRows.Paging(
+                        context.cursors().newPortalName(),
+                        rations.getOrDefault(task, output.paged() ? portal::pageSize : () -> 0))
                 : NodeRows.Paging.NONE;
         NodeRows rows = new NodeRows(connection, oids, paging, watch, error -> explain(error, task, connection));
         if (output.limited() && !output.paged() && use == Use.READ) {
@@ -210,10 +230,12 @@ final class Tasks {
 
     /** Any other statement takes its snapshot only when it runs. */
     private boolean isSelect(Task task) {
+        return parse(task) instanceof Statement.Dml dml && !StepQuery.any(dml.tree(), Write.class::isInstance);
+    }
+
+    private Statement parse(Task task) {
         return Statements.parse(task.sql(), context.session().standardConformingStrings())
-                                .get(0)
-                        instanceof Statement.Dml dml
-                && !StepQuery.any(dml.tree(), Write.class::isInstance);
+                .get(0);
     }
 
     private boolean commitsOnNode() {

@@ -37,7 +37,10 @@ public sealed interface Plan {
     record Merge(
             List<Task> tasks, List<SortKey> keys, @Nullable Visits visits) implements Plan {}
 
-    /** Skips {@code offset} rows of a read and returns at most {@code count}. */
+    /**
+     * Skips {@code offset} rows of a read and returns at most {@code count}. The tasks of a {@link Scatter} that locks rows
+     * are asked for no more than that in all.
+     */
     record Limit(Plan input, long offset, long count) implements Plan {}
 
     /**

@@ -21,6 +21,27 @@ public final class Relations {
         return relations.found;
     }
 
+    /** False if one write in its WITH, or the main query alone, has all that it names besides the targets of inserts. */
+    public static boolean areReadInSeveralParts(Query tree) {
+        List<From.Table> read = of(tree);
+        List<Write> inner = new ArrayList<>();
+        tree.walk(node -> {
+            if (node instanceof Write.Insert insert) {
+                read.remove(insert.target());
+            }
+            if (node instanceof Write write && !write.span().equals(tree.span())) {
+                inner.add(write);
+            }
+        });
+        return read.stream()
+                        .map(table -> inner.stream()
+                                .filter(write -> write.span().contains(table.span()))
+                                .findFirst())
+                        .distinct()
+                        .count()
+                > 1;
+    }
+
     private void visit(Syntax node) {
         if (node instanceof Query.With with) {
             enter(with);

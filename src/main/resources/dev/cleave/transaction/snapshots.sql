@@ -68,3 +68,37 @@ CREATE OR REPLACE FUNCTION cleave.step_rows(step refcursor) RETURNS SETOF record
 BEGIN
   RETURN QUERY EXECUTE pg_catalog.format('FETCH ALL FROM %I', step);
 END $$;
+
+-- Lets a write read under the snapshot of a cursor that calls cleave.open_step. It is seldom called, so it claims to be cheap.
+CREATE OR REPLACE FUNCTION cleave.kept_rows(keeper refcursor, query text, model anyelement) RETURNS SETOF anyelement
+LANGUAGE plpgsql COST 1 ROWS 1 AS $$
+DECLARE
+  step pg_catalog.refcursor := pg_catalog.concat(keeper, '_rows');
+BEGIN
+  PERFORM pg_catalog.set_config('cleave.step_cursor', step::pg_catalog.text, true), pg_catalog.set_config('cleave.step', query, true);
+  MOVE keeper;
+  RETURN QUERY EXECUTE pg_catalog.format('FETCH ALL FROM %I', step);
+  CLOSE step;
+END $$;
+
+-- Whether updates lead from one version of a row to the other, as they do not if it was deleted and its key used again.
+-- Without the privilege to follow them in a partition, the key has to do.
+CREATE OR REPLACE FUNCTION cleave.became(earlier_table oid, earlier tid, later_table oid, later tid) RETURNS boolean
+LANGUAGE plpgsql COST 1000 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  name text := earlier_table::regclass;
+  latest tid;
+BEGIN
+  IF earlier_table <> later_table OR NOT has_table_privilege(earlier_table, 'SELECT') THEN
+    RETURN earlier_table = later_table;
+  END IF;
+  -- The row may be updated again between two looks.
+  LOOP
+    latest := currtid2(name, earlier);
+    IF latest = currtid2(name, later) THEN
+      RETURN true;
+    ELSIF latest = currtid2(name, earlier) THEN
+      RETURN false;
+    END IF;
+  END LOOP;
+END $$;

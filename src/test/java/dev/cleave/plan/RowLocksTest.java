@@ -134,6 +134,38 @@ class RowLocksTest {
 
     @ParameterizedTest
     @CsvSource({
+        "SELECT id FROM sales LIMIT 70 FOR UPDATE, 70, 10",
+        "SELECT id FROM sales OFFSET 3 LIMIT 2 FOR UPDATE, 2, 75",
+        "SELECT id FROM sales LIMIT 99 FOR SHARE, 80, 0",
+        "UPDATE sales SET qty = qty WHERE id IN (SELECT id FROM sales LIMIT 70 FOR UPDATE) RETURNING id, 70, 10"
+    })
+    void aLimitThatWaitsLocksNoMoreEither(String take, int returned, int left) {
+        try (Wire first = cluster.connect();
+                Wire second = cluster.connect()) {
+            first.rows("BEGIN");
+            assertThat(first.rows(take)).hasSize(returned).doesNotHaveDuplicates();
+            assertThat(second.rows("SELECT id FROM sales FOR UPDATE SKIP LOCKED"))
+                    .hasSize(left);
+            first.rows("ROLLBACK");
+        }
+    }
+
+    @Test
+    void aLimitWithoutOrderIsCountedAndPagedAsOnOneServer() {
+        String take = "SELECT 1 FROM sales OFFSET 1 LIMIT 70 FOR UPDATE";
+        cluster.assertSame(take, "BEGIN ISOLATION LEVEL REPEATABLE READ", take, "ROLLBACK");
+        cluster.assertSameMessages(wire -> wire.query("BEGIN")
+                .parse("", take)
+                .bind("paged", "")
+                .execute("paged", 3)
+                .run(take, Formats.TEXT)
+                .execute("paged", 0)
+                .sync()
+                .query("ROLLBACK"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
         "sales, id, qty, 1, qty + 0",
         "sales, id, qty, 2, 0",
         "readings, day, value, 2025-12-26, value + 0",

@@ -26,7 +26,8 @@ class SharedSnapshotTest {
     private static final long ON_HOME = CLUSTER.keyOn("home");
     private static final long ON_N2 = CLUSTER.keyOn("n2");
     private static final long ON_N3 = CLUSTER.keyOn("n3");
-    private static final String WAITING = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted";
+    private static final String WAITING =
+            "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = 7 AND NOT granted";
     private static final String TOTAL =
             "SELECT (SELECT sum(held(balance)) FROM checking) + (SELECT sum(balance) FROM savings)";
     private static final String JOINED =

@@ -3,6 +3,7 @@ package dev.cleave.plan.exchange;
 import static java.util.Objects.requireNonNull;
 
 import dev.cleave.error.SqlError;
+import dev.cleave.model.Relation;
 import dev.cleave.plan.Aims;
 import dev.cleave.plan.Bindings;
 import dev.cleave.plan.Plan;
@@ -60,7 +61,7 @@ public final class Exchange {
      * @param then plans the rewritten statement. What no shipping can help, such as a function that needs home, is still in it.
      */
     public static Plan around(Analysis analysis, Scan anchor, Bindings bindings, Function<Rewritten, Plan> then) {
-        Layout layout = new Layout(analysis, bindings, Aim.write(anchor));
+        Layout layout = Layout.atOneMoment(analysis, bindings, Aim.write(anchor));
         return ship(List.of(layout), shipping -> shipping.before(then.apply(shipping.analyse())));
     }
 
@@ -69,6 +70,18 @@ public final class Exchange {
             Analysis analysis, Bindings bindings, Predicate<Reference> chosen, Function<Rewritten, Plan> then) {
         Layout layout = new Layout(analysis, bindings, Aim.ahead(chosen));
         return ship(List.of(layout), shipping -> shipping.before(then.apply(shipping.analyse())));
+    }
+
+    /** Whether it is a table that a write only reads, that other clients can change, and that an earlier step can read. */
+    public static boolean mayChangeMeanwhile(Reference table) {
+        Relation.Kind kind = table.relation.kind();
+        return !table.written
+                && !table.locked
+                && table.shipped == null
+                && table.systemColumn == null
+                && (kind == Relation.Kind.VIEW
+                        || ((kind == Relation.Kind.TABLE || kind == Relation.Kind.PARTITIONED_TABLE)
+                                && !table.relation.isTemporary()));
     }
 
     static Plan ship(List<Layout> layouts, Function<Shipping, Plan> then) {

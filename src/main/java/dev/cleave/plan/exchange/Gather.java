@@ -19,7 +19,7 @@ public final class Gather {
                     "a statement that changes a setting cannot read several nodes",
                     "Call set_config in a statement of its own.");
         }
-        return Exchange.ship(List.of(new Layout(analysis, bindings, Aim.GATHER)), Gather::finish);
+        return Exchange.ship(List.of(Layout.atOneMoment(analysis, bindings, Aim.GATHER)), Gather::finish);
     }
 
     static Plan finish(Shipping shipping) {

@@ -18,6 +18,7 @@ import dev.cleave.plan.reach.Footprint;
 import dev.cleave.plan.write.WriteStrategies;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
+import dev.cleave.sql.Write;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -56,6 +57,21 @@ final class Layout {
         this.anchor = aim.anchor();
         divide(analysis.statement, analysis.edit(bindings));
         askFor(new Rights(context));
+    }
+
+    /**
+     * A write takes a snapshot of its own. So if any table is read before it, all are, and it is left only its target.
+     * The steps of a statement that locks rows share no snapshot, and would gain nothing.
+     */
+    static Layout atOneMoment(Analysis analysis, Bindings bindings, Aim aim) {
+        Layout layout = new Layout(analysis, bindings, aim);
+        List<Reference> tables = analysis.references;
+        boolean torn = tables.stream().anyMatch(table -> table.written && !(table.writtenBy instanceof Write.Insert))
+                && tables.stream().noneMatch(table -> table.locked)
+                && layout.kept.keySet().stream().anyMatch(Exchange::mayChangeMeanwhile)
+                && analysis.statement.references.stream()
+                        .anyMatch(table -> table.shipped != null || !layout.kept.containsKey(table));
+        return torn ? new Layout(analysis, bindings, aim.readingEarly()) : layout;
     }
 
     boolean isGather() {
@@ -120,7 +136,9 @@ final class Layout {
         boolean locks = tables.stream().anyMatch(table -> table.locked);
         boolean inTheWay = chosen != null
                 ? tables.stream().anyMatch(chosen)
-                : !piece.scans().stream().allMatch(this::stays) || (anchor != null && piece.tied());
+                : !piece.scans().stream().allMatch(this::stays)
+                        || (anchor != null && piece.tied())
+                        || tables.stream().anyMatch(aim::readsEarly);
         return inTheWay
                 && !hasAnchor(piece.scans())
                 && (piece.condenses() || (anchor != null && (piece.picks() || isVolatile(piece))))
@@ -168,7 +186,7 @@ final class Layout {
         Predicate<Reference> chosen = aim.chosen();
         boolean needsHome = table.homeNeed != null || (view != null && !view.divisible());
         boolean inPlace = table.scans.stream().allMatch(this::stays) && (anchor == null || !needsHome || table.written);
-        if (chosen != null ? !chosen.test(table) : inPlace && !aim.isGuest(table)) {
+        if (chosen != null ? !chosen.test(table) : inPlace && !aim.isGuest(table) && !aim.readsEarly(table)) {
             kept.put(table, new Extract(analysis, fragment, text, table, nodesOf(table)));
             return;
         }
@@ -198,7 +216,11 @@ final class Layout {
     }
 
     private boolean stays(Scan scan) {
-        if (anchor != null) {
+        if (aim.early()
+                && analysis.statement.references.stream()
+                        .anyMatch(table -> aim.readsEarly(table) && table.scans.contains(scan))) {
+            return false;
+        } else if (anchor != null) {
             return aim.rehash() == null && scan.followed().contains(anchor);
         }
         return nodesOf(scan).equals(List.of(Cluster.HOME)) && !scan.locator().mayReachDropped(bindings.parameters());

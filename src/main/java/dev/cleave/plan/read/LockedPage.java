@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Plans a SELECT with a LIMIT that locks its rows, so that it locks no more than it returns. The nodes run it one after
- * another, each for the rows that are still missing.
+ * another, each for the rows that are still missing. Without ORDER BY that is a plain {@link Plan.Limit}, unless it wants
+ * one row or skips locked ones: then no moment can show, and the later nodes need not be troubled.
  *
  * <p>With ORDER BY, a read without locks first lists {@link Candidates}. The statement is then run for those in their
  * order, a stretch on one node at a time, as PostgreSQL locks the rows that come out of its sort. One that is skipped, or
@@ -54,7 +55,7 @@ final class LockedPage {
         this.nodes = anchor.nodes(analysis.context.cluster(), bindings);
     }
 
-    /** @param atOnce the plan in which every node may lock a whole page */
+    /** @param atOnce the plan in which every node is given the whole page */
     Plan plan(Supplier<Plan> atOnce) {
         boolean locks = analysis.references.stream().anyMatch(table -> table.locked);
         boolean ordered = select.tail().orderBy().isPresent();
@@ -66,7 +67,8 @@ final class LockedPage {
                     "cannot lock just the first rows of a subquery or view that is sorted on several nodes",
                     "Put ORDER BY, LIMIT and FOR UPDATE in the same SELECT.");
         } else if (!ordered) {
-            return skipOffset(inTurn(0, page.end()));
+            boolean anyMoment = page.end() == 1 || select.tail().skipsLocked();
+            return anyMoment ? skipOffset(inTurn(0, page.end())) : atOnce.get();
         } else if (!locksItself) {
             // PostgreSQL too locks all rows of a subquery before it sorts them.
             return atOnce.get();

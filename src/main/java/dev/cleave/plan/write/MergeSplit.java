@@ -17,6 +17,7 @@ import dev.cleave.plan.bind.Field;
 import dev.cleave.plan.bind.Reference;
 import dev.cleave.plan.bind.WriteTarget;
 import dev.cleave.plan.exchange.ColumnProbe;
+import dev.cleave.plan.exchange.Exchange;
 import dev.cleave.plan.exchange.Harmless;
 import dev.cleave.plan.keys.Scan;
 import dev.cleave.sql.Expr;
@@ -112,6 +113,10 @@ final class MergeSplit {
     private Plan inTwoSteps() {
         if (!analysis.footprint.indivisibles.isEmpty()) {
             throw WriteStrategies.refusal(analysis);
+        } else if (analysis.statement.references.stream().anyMatch(Exchange::mayChangeMeanwhile)) {
+            // Both steps must have the same source.
+            return Exchange.ahead(
+                    analysis, bindings, Exchange::mayChangeMeanwhile, rest -> new MergeSplit(rest).inTwoSteps());
         }
         List<Write.When> others =
                 merge.whens().stream().filter(when -> !isUnmatched(when)).toList();

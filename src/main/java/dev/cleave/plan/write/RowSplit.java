@@ -32,6 +32,16 @@ final class RowSplit {
 
     /** Null unless the router can read every key, and any node can compute the other values. */
     static @Nullable Plan byOwnKeys(Analysis analysis, Insertion insertion, Bindings bindings) {
+        List<String> nodeOfRow = nodesOfRows(analysis, insertion, bindings);
+        return nodeOfRow == null ? null : plan(analysis, nodeOfRow, bindings, false);
+    }
+
+    static boolean fallsOnOneNode(Analysis analysis, Insertion insertion, Bindings bindings) {
+        List<String> nodeOfRow = nodesOfRows(analysis, insertion, bindings);
+        return nodeOfRow != null && new HashSet<>(nodeOfRow).size() == 1;
+    }
+
+    private static @Nullable List<String> nodesOfRows(Analysis analysis, Insertion insertion, Bindings bindings) {
         if (insertion.rows().isEmpty()
                 || !insertion.tied().isEmpty()
                 || insertion.ignoresGivenKey()
@@ -53,7 +63,7 @@ final class RowSplit {
             }
             nodeOfRow.add(nodeOf(key, sharding));
         }
-        return plan(analysis, nodeOfRow, bindings, false);
+        return nodeOfRow;
     }
 
     /** A key in no group of a list gets its error from home's guard. */

@@ -68,6 +68,15 @@ final class WithParts {
                 .toList();
     }
 
+    /** Whether the table is named in the part itself, or in a query that it needs and that only reads. */
+    boolean reads(Query part, From.Table table) {
+        return (part.span().contains(table.span())
+                        && !(part == main && with.span().contains(table.span())))
+                || neededBy(part).stream()
+                        .anyMatch(cte ->
+                                !(cte.query() instanceof Write) && cte.span().contains(table.span()));
+    }
+
     /** Where the main query first names it. PostgreSQL runs a query when its rows are wanted, and the others last. */
     int firstUse(Query.Cte cte) {
         List<Integer> uses =

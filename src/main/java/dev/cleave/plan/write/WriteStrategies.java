@@ -35,7 +35,10 @@ public final class WriteStrategies {
             return Gather.plan(analysis, statement.bindings());
         }
         Plan inPlace = inPlace(statement);
-        if (inPlace != null) {
+        Plan ahead = inPlace instanceof Plan.Task ? null : InsertTail.readAhead(statement);
+        if (ahead != null) {
+            return ahead;
+        } else if (inPlace != null) {
             return inPlace;
         } else if (analysis.writes > 1 || !(statement.tree() instanceof Write)) {
             return WritingQueries.plan(statement);

@@ -11,6 +11,7 @@ import dev.cleave.plan.exchange.ComputedFirst;
 import dev.cleave.plan.exchange.Exchange;
 import dev.cleave.plan.keys.Scan;
 import dev.cleave.sql.Query;
+import dev.cleave.sql.Relations;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
@@ -52,6 +53,9 @@ final class WritingQueries {
         Plan together = queries.together();
         if (together != null) {
             return together;
+        } else if (Relations.areReadInSeveralParts(statement.tree())
+                && analysis.statement.references.stream().anyMatch(queries::isReadLate)) {
+            return Exchange.ahead(analysis, statement.bindings(), queries::isReadLate, WritingQueries::plan);
         } else if (!queries.mayCompete()
                 || analysis.statement.references.stream().noneMatch(queries::isForeign)) {
             return queries.next();
@@ -69,6 +73,16 @@ final class WritingQueries {
                 && parts.writes().stream()
                         .allMatch(write -> (write instanceof Write.Update || write instanceof Write.Delete)
                                 && parts.neededBy(write).stream().noneMatch(cte -> cte.query() instanceof Write));
+    }
+
+    /** Whether a part that changes rows would read the table, under a later snapshot than the other parts have. */
+    private boolean isReadLate(Reference table) {
+        return Exchange.mayChangeMeanwhile(table)
+                && analysis.statement.references.contains(table)
+                && analysis.references.stream().noneMatch(other -> other.locked)
+                && parts.writes().stream()
+                        .filter(write -> !(write instanceof Write.Insert))
+                        .anyMatch(write -> parts.reads(write, table.syntax));
     }
 
     /** Whether a table that is only read has rows that the nodes of the written ones lack. */

@@ -1,0 +1,190 @@
+package dev.cleave.transaction;
+
+import static dev.cleave.testing.TestCluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cleave.node.AdminConnection;
+import dev.cleave.testing.TestCluster;
+import dev.cleave.testing.Wire;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * Writes of several steps under READ COMMITTED. Each is stopped as it reads {@code slow}, while another client commits,
+ * and must leave what one PostgreSQL leaves that is stopped in the same place.
+ */
+class LateWritesTest {
+    private static final TestCluster CLUSTER = new TestCluster(3);
+    private static final List<String> TARGETS = List.of("t", "keyless", "plain", "parted");
+    private static final String WAITING =
+            "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = 7 AND NOT granted";
+    private static final String ORPHANS = "DELETE FROM %s t WHERE NOT EXISTS (SELECT FROM slow s WHERE s.x = t.x)";
+
+    /** Rows 1 to 6 have partners in {@code s}, and rows 7 to 12 have none. The subtransaction is in no snapshot's list. */
+    private static final String MEANWHILE = """
+            BEGIN; SAVEPOINT inner_part;
+            INSERT INTO %1$s VALUES (20, 20, 0), (21, 21, 0), (22, 22, 0); INSERT INTO s VALUES (120, 20, 1), (121, 21, 1);
+            UPDATE %1$s SET x = 30 WHERE id = 1; UPDATE s SET x = 30 WHERE x = 1;
+            UPDATE %1$s SET n = n + 100 WHERE id IN (2, 3, 7, 8);
+            UPDATE %1$s SET x = 5 WHERE id = 4;
+            DELETE FROM %1$s WHERE id = 10; INSERT INTO %1$s VALUES (10, 10, 0); INSERT INTO s VALUES (110, 10, 1);
+            DELETE FROM near WHERE id = 11; DELETE FROM everywhere WHERE id = 11; INSERT INTO s VALUES (111, 11, 1);
+            UPDATE near SET v = 50; UPDATE everywhere SET v = 60; UPDATE s SET v = 70;
+            COMMIT""";
+
+    @BeforeAll
+    static void createTables() {
+        CLUSTER.setUp(
+                "CREATE TABLE t (id bigint PRIMARY KEY, x int, n int)",
+                "CREATE TABLE keyless (id bigint NOT NULL, x int, n int)",
+                "CREATE TABLE plain (id bigint PRIMARY KEY, gone int, x int, n int)",
+                "ALTER TABLE plain DROP gone",
+                "CREATE TABLE parted (id bigint PRIMARY KEY, x int, n int) PARTITION BY RANGE (id)",
+                "CREATE TABLE parted_low PARTITION OF parted FOR VALUES FROM (0) TO (8)",
+                "CREATE TABLE parted_high PARTITION OF parted DEFAULT",
+                "CREATE TABLE s (id bigint PRIMARY KEY, x int, v int)",
+                "CREATE TABLE near (id bigint PRIMARY KEY, v int)",
+                "CREATE TABLE everywhere (id bigint PRIMARY KEY, v int)",
+                "CALL cleave.replicate_table('everywhere')");
+        for (String table : List.of("t", "keyless", "parted", "s", "near")) {
+            CLUSTER.setUp("CALL cleave.shard_table('%s', 'id', 'tenant')".formatted(table));
+        }
+        CLUSTER.setUp(
+                "CREATE FUNCTION held(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n; END'",
+                "CREATE VIEW slow AS SELECT id, held(x) AS x, v FROM s",
+                "CREATE VIEW shown AS SELECT * FROM t");
+        // Behind the router's back, which would keep a function with such a lock on home.
+        String waits = """
+                CREATE OR REPLACE FUNCTION held(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE
+                AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(7); RETURN n; END'""";
+        CLUSTER.nodes().values().forEach(node -> node.run("SET session_replication_role = replica; " + waits));
+        CLUSTER.judge().run(waits);
+    }
+
+    @BeforeEach
+    void fill() {
+        StringBuilder sql = new StringBuilder();
+        TARGETS.forEach(table -> sql.append(
+                "DELETE FROM %1$s; INSERT INTO %1$s SELECT i, i, 0 FROM generate_series(1, 12) i;".formatted(table)));
+        CLUSTER.setUp(sql + """
+                DELETE FROM s; INSERT INTO s SELECT 100 + i, i, i FROM generate_series(1, 6) i;
+                DELETE FROM near; INSERT INTO near VALUES (2, 2), (5, 5), (11, 11);
+                DELETE FROM everywhere; INSERT INTO everywhere VALUES (2, 2), (5, 5), (11, 11)""");
+    }
+
+    @AfterAll
+    static void stop() {
+        CLUSTER.assertQuiet();
+        CLUSTER.close();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"t", "plain", "parted"})
+    void aRowThatCameWithItsPartnerIsNoOrphan(String table) {
+        assertSame("SELECT", ORPHANS.formatted(table), table, MEANWHILE);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "UPDATE t SET n = n + s.v FROM slow s WHERE s.x = t.x AND n >= 0",
+                "UPDATE t SET n = n + (SELECT sum(x) FROM slow)",
+                "UPDATE t SET n = n + s.v + near.v + e.v FROM slow s, near, everywhere e"
+                        + " WHERE s.x = t.x AND near.id = t.id AND e.id = t.id",
+                "DELETE FROM t WHERE x NOT IN (SELECT x FROM slow) AND NOT EXISTS (SELECT FROM near WHERE id = t.id)",
+                "DELETE FROM t WHERE x NOT IN (SELECT x FROM slow) AND id NOT IN (SELECT id FROM everywhere)",
+                "MERGE INTO t USING slow s ON s.x = t.x WHEN MATCHED THEN UPDATE SET n = n + s.v",
+                "MERGE INTO t USING slow s ON s.x = t.x WHEN MATCHED AND n > 0 THEN DELETE",
+                "MERGE INTO t USING slow s ON s.x + 15 = t.id WHEN MATCHED THEN UPDATE SET n = s.v",
+                "MERGE INTO t USING slow s ON s.x = t.x AND t.id NOT IN (1, 4) WHEN NOT MATCHED BY SOURCE THEN DELETE",
+                "INSERT INTO t SELECT x + 1, x, v FROM slow WHERE x IN (4, 5)"
+                        + " ON CONFLICT (id) DO UPDATE SET n = (SELECT v FROM near WHERE near.id = excluded.id)",
+                "INSERT INTO t SELECT id, x, v FROM slow WHERE id > 105 RETURNING (SELECT max(v) FROM everywhere)",
+                "SELECT 1 FROM s WHERE held(x) > 0 LIMIT 20 FOR KEY SHARE",
+                "WITH a AS (DELETE FROM near WHERE v IN (SELECT x + 100 FROM slow) RETURNING id),"
+                        + " b AS (DELETE FROM t WHERE id NOT IN (SELECT id FROM everywhere UNION ALL TABLE a) RETURNING id)"
+                        + " SELECT count(*) FROM b"
+            })
+    void aWriteKeepsToTheRowsOfItsMoment(String write) {
+        assertSame("BEGIN", write, "t", MEANWHILE);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"t", "keyless", "shown"})
+    void theTransactionsOwnRowsCountAndOthersDoNotDisturb(String table) {
+        String own = """
+                BEGIN; INSERT INTO %1$s VALUES (40, 40, 0); SAVEPOINT a; INSERT INTO %1$s VALUES (41, 41, 0);
+                UPDATE %1$s SET x = 42 WHERE id = 6""";
+        String busy = "UPDATE %1$s SET n = n + 1 WHERE id < 5; INSERT INTO %1$s VALUES (50, 1, 0)";
+        assertSame(own.formatted(table), ORPHANS.formatted(table), table, busy);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"keyless", "shown"})
+    void aRowWhoseEarlierVersionCannotBeFoundFailsTheStatement(String table) {
+        assertThat(throughRouter("BEGIN; SELECT FROM near", ORPHANS.formatted(table), table, MEANWHILE))
+                .anyMatch(answer -> answer.contains("40001"))
+                .contains("20|20|0");
+    }
+
+    @Test
+    void theRouterRepeatsSuchAStatementIfItIsTheFirst() {
+        assertThat(throughRouter("SELECT", ORPHANS.formatted("keyless"), "keyless", MEANWHILE))
+                .contains("DELETE 5", "20|20|0");
+    }
+
+    @Test
+    void aMergeInTwoStepsFailsAtAMatchThatItsSourceIsTooOldFor() {
+        String merge = """
+                MERGE INTO t USING slow s ON s.x + 15 = t.x
+                WHEN MATCHED THEN UPDATE SET n = s.v WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.x, s.v)""";
+        assertThat(throughRouter("BEGIN; SELECT FROM near", merge, "t", MEANWHILE))
+                .anyMatch(answer -> answer.contains("40001"));
+    }
+
+    private static void assertSame(String opening, String write, String table, String meanwhile) {
+        try (Wire client = Wire.connect(CLUSTER.judge().url());
+                Wire other = Wire.connect(CLUSTER.judge().url())) {
+            AdminConnection obstacle = CLUSTER.judge().connect();
+            assertThat(throughRouter(opening, write, table, meanwhile))
+                    .isEqualTo(interleave(client, other, obstacle, opening, write, table, meanwhile))
+                    .noneMatch(answer -> answer.startsWith("error"));
+        }
+    }
+
+    private static List<String> throughRouter(String opening, String write, String table, String meanwhile) {
+        try (Wire client = CLUSTER.connect();
+                Wire other = CLUSTER.connect()) {
+            String node = CLUSTER.run("SELECT cleave.node_of('tenant', 101)").get(0);
+            return interleave(client, other, CLUSTER.node(node).connect(), opening, write, table, meanwhile);
+        }
+    }
+
+    /** The write's answers, and then the table's rows. */
+    private static List<String> interleave(
+            Wire client,
+            Wire other,
+            AdminConnection obstacle,
+            String opening,
+            String write,
+            String table,
+            String meanwhile) {
+        try (obstacle) {
+            client.rows(opening);
+            obstacle.run("SELECT pg_advisory_lock(7)");
+            client.query(write).send();
+            eventually("the statement waits", () -> !"0".equals(obstacle.value(WAITING)));
+            other.rows("SET lock_timeout = '10s'; " + meanwhile.formatted(table));
+        }
+        List<String> answers = new ArrayList<>(client.answers());
+        client.rows("COMMIT");
+        answers.addAll(client.rows("SELECT * FROM " + table + " ORDER BY id"));
+        return answers;
+    }
+}
