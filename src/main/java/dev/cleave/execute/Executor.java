@@ -2,6 +2,8 @@ package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
+import dev.cleave.model.Cluster;
+import dev.cleave.plan.Effect;
 import dev.cleave.session.Client;
 import dev.cleave.session.Session;
 import dev.cleave.sql.Statement;
@@ -102,6 +104,16 @@ public final class Executor {
                 statement,
                 new Shape.Signature());
         return bind(new Prepared(shape, session.scope(), sql, false), Values.NONE, Formats.TEXT);
+    }
+
+    /** Whether it is a write that the relay has routed, and has left to a worker only for the sake of its entries. */
+    public boolean isRoutedToOneNode(Portal portal) {
+        Shape shape = portal.prepared.latestShape();
+        if (!shape.isRouted() || !shape.routing().effects().has(Effect.WRITES_INDEXED)) {
+            return false;
+        }
+        Arguments arguments = Arguments.ifReadable(shape, portal.values, client.encoding());
+        return arguments != null && shape.routing().oneNode(arguments, Cluster.HOME) != null;
     }
 
     /** A statement of a Query message, with what the cache knows of it. */

@@ -69,6 +69,10 @@ final class Shape {
         return signature;
     }
 
+    boolean isRouted() {
+        return routing != null;
+    }
+
     Routing routing() {
         Routing known = routing;
         if (known == null) {

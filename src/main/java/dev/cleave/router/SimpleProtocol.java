@@ -24,20 +24,31 @@ final class SimpleProtocol {
 
     void query(byte[] sql) {
         Runnable onWorker = () -> run(session.client().encoding().decode(sql));
-        if (sql.length > Turn.SMALL_TEXT_BYTES || !tryOnLoop(sql, onWorker)) {
+        if (sql.length > Turn.SMALL_TEXT_BYTES || !tryStart(sql, onWorker)) {
             turn.offload(onWorker);
         }
     }
 
-    private boolean tryOnLoop(byte[] sql, Runnable onWorker) {
+    /** Starts the query, unless a worker has to read it afresh. */
+    private boolean tryStart(byte[] sql, Runnable onWorker) {
         Portal known = executor.portalLike(sql);
         if (known != null && turn.tryOnLoop(known, Request.QUERY, onWorker)) {
             return true;
         }
         String text = session.client().encoding().decode(sql);
         List<Statement> statements = Statements.parse(text, session.standardConformingStrings());
-        return statements.size() == 1
-                && turn.tryOnLoop(executor.portalOf(statements.get(0), text, sql), Request.QUERY, onWorker);
+        if (statements.size() != 1) {
+            return false;
+        }
+        Portal portal = executor.portalOf(statements.get(0), text, sql);
+        if (turn.tryOnLoop(portal, Request.QUERY, onWorker)) {
+            return true;
+        }
+        boolean routed = executor.isRoutedToOneNode(portal);
+        if (routed) {
+            turn.offload(() -> executor.execute(portal, Request.QUERY));
+        }
+        return routed;
     }
 
     private void run(String text) {
