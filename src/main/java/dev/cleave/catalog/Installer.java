@@ -24,7 +24,16 @@ public final class Installer {
     /** For each format, the scripts that make it from the one before. Those of a released format never change. */
     private static final List<List<String>> FORMATS = List.of(
             List.of("map", "routers", "moves", "capture"), // 1
-            List.of("gate", "indexes", "index-builds", "links", "notifications", "returns", "waits", "outbox") // 2
+            List.of(
+                    "gate",
+                    "indexes",
+                    "index-builds",
+                    "links",
+                    "notifications",
+                    "returns",
+                    "waits",
+                    "outbox",
+                    "secrets") // 2
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */

@@ -84,6 +84,14 @@ class ProceduresTest {
     }
 
     @Test
+    void aReaderOfAllDataSeesNoSecret() {
+        String secrets = "SELECT (SELECT count(secret) FROM cleave.cluster) + (SELECT count(url) FROM cleave.node)";
+        assertThat(cluster.node(HOME).value(secrets)).isEqualTo("2");
+        assertThat(cluster.node(HOME).value("SET ROLE pg_read_all_data; " + secrets))
+                .isEqualTo("0");
+    }
+
+    @Test
     void everyRoutineThatRunsAsASuperuserFixesItsSearchPath() {
         assertThat(cluster.query("""
                         SELECT proname FROM pg_proc WHERE pronamespace = 'cleave'::regnamespace AND prosecdef
