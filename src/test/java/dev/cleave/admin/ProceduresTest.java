@@ -72,11 +72,11 @@ class ProceduresTest {
                         .state())
                 .isEqualTo("42501");
         assertThat(cluster.everywhere("""
-                        SELECT string_agg(relname, ', ') FROM pg_class
+                        SELECT string_agg(relname, ', ' ORDER BY relname) FROM pg_class
                         WHERE relnamespace = 'cleave'::regnamespace AND relkind IN ('r', 'v')
                           AND has_table_privilege('app', oid, 'SELECT, INSERT, UPDATE, DELETE, TRIGGER')"""))
-                .as("only the view of a role's own messages is open")
-                .containsOnly("outbox");
+                .as("only the views that list and take a role's own messages are open")
+                .containsOnly("outbox, sending");
         assertThat(cluster.everywhere("SELECT has_function_privilege('app', 'cleave.adopt_facts(text)', 'EXECUTE')"))
                 .containsOnly("f");
         assertThat(cluster.everywhere("SELECT has_table_privilege('operator', 'cleave.node', 'SELECT')"))
