@@ -32,7 +32,7 @@ record EarlierRows(String keeper, Write write, Relation table, Set<String> reada
                 AND pg_catalog.has_column_privilege(attrelid, attnum, 'SELECT')""".formatted(literal(nameOf(table)));
     }
 
-    /** True only of a row that the snapshot had as it is now. */
+    /** True only of a row that the snapshot had as it is now, or that PostgreSQL tests again after it has passed. */
     String isUnchanged() {
         return hasVersions() ? hasSameVersion() : hasSameValues();
     }
@@ -73,7 +73,13 @@ record EarlierRows(String keeper, Write write, Relation table, Set<String> reada
         return """
                 CASE WHEN pg_catalog.age(%1$s) > (SELECT pg_catalog.age(oldest) FROM %2$s AS oldest) THEN true \
                 WHEN %1$s = pg_catalog.xid(pg_catalog.pg_current_xact_id_if_assigned()) THEN true \
-                ELSE EXISTS (SELECT FROM %3$s) END""".formatted(own("xmin"), oldest, rows(query, "boolean"));
+                ELSE EXISTS (SELECT FROM %3$s) OR %4$s END""".formatted(own("xmin"), oldest, rows(query, "boolean"), isRechecked());
+    }
+
+    /** A version that the write's own snapshot lacks is the successor of one that has passed. */
+    private String isRechecked() {
+        return "NOT EXISTS (SELECT FROM %s AS \"cleave.seen\" WHERE ctid = %s AND tableoid = %s OFFSET 0)"
+                .formatted(source(), own("ctid"), own("tableoid"));
     }
 
     /** All rows are compared, once, in the columns of the primary key and those that the write names. */
