@@ -48,7 +48,7 @@ public final class Upgrade implements AutoCloseable {
     /** Leaves it to the catalog to refuse a server that is unfit or is no home. */
     public static void ifOlder(NodeUrl home) {
         try (Upgrade upgrade = new Upgrade(home)) {
-            if (ServerCheck.isSuperuser(upgrade.home)) {
+            if (ServerCheck.isSuperuser(upgrade.home) && upgrade.isDue()) {
                 upgrade.run();
             }
         }
@@ -60,10 +60,15 @@ public final class Upgrade implements AutoCloseable {
         home.close();
     }
 
+    private boolean isDue() {
+        return Identity.formatOf(home).orElse(Installer.FORMAT) < Installer.FORMAT
+                && Identity.inAnyFormat(home).node().equals(HOME);
+    }
+
     private void run() {
         home.run(BEGIN + Installer.LOCK);
-        int format = Identity.formatOf(home).orElse(Installer.FORMAT);
-        if (format >= Installer.FORMAT || !Identity.inAnyFormat(home).node().equals(HOME)) {
+        if (!isDue()) {
+            // Another router was first.
             return;
         }
         requireNoRouter();
@@ -80,7 +85,7 @@ public final class Upgrade implements AutoCloseable {
         on(HOME, () -> upgrade(home, requireNonNull(epoch)));
         others.forEach((name, node) -> on(name, () -> node.run("COMMIT")));
         home.run("UPDATE cleave.cluster SET epoch = epoch + 1, schema_epoch = epoch + 1; COMMIT");
-        LOG.info("Upgraded the catalog from format {} to {}", format, Installer.FORMAT);
+        LOG.info("Upgraded the catalog to format {}", Installer.FORMAT);
     }
 
     private void requireNoRouter() {
