@@ -38,7 +38,8 @@ final class SchemaBarrier {
 
     static void raise(NodeSql home, Freeze freeze, String transaction) {
         String tables = freeze.tables().stream().map(Integer::toUnsignedString).collect(joining(",", "{", "}"));
-        String sql = RAISE.formatted(literal(tables), literal(freeze.node()), literal(freeze.reads().name()), literal(transaction));
+        String sql = RAISE.formatted(
+                literal(tables), literal(freeze.node()), literal(freeze.reads().name()), literal(transaction));
         long deadline = System.nanoTime() + BUDGET.toNanos();
         String epoch = home.value(sql);
         while (epoch == null && System.nanoTime() - deadline < 0) {

@@ -37,25 +37,10 @@ public record Bindings(
     }
 
     /** The planner never sees the arrays. It only has to number the next ones. */
-    private record WithArrays(Parameters given, int arrays) implements Parameters {
+    private record WithArrays(Parameters given, int arrays) implements Parameters.Amended {
         @Override
         public int count() {
             return given.count() + arrays;
-        }
-
-        @Override
-        public int type(int index) {
-            return given.type(index);
-        }
-
-        @Override
-        public boolean isBinary(int index) {
-            return given.isBinary(index);
-        }
-
-        @Override
-        public byte @Nullable [] value(int index) {
-            return given.value(index);
         }
     }
 

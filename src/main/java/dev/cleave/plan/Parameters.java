@@ -28,6 +28,31 @@ public interface Parameters {
         }
     };
 
+    /** Other parameters, changed only in what is overridden. */
+    interface Amended extends Parameters {
+        Parameters given();
+
+        @Override
+        default int count() {
+            return given().count();
+        }
+
+        @Override
+        default int type(int index) {
+            return given().type(index);
+        }
+
+        @Override
+        default boolean isBinary(int index) {
+            return given().isBinary(index);
+        }
+
+        @Override
+        default byte @Nullable [] value(int index) {
+            return given().value(index);
+        }
+    }
+
     int count();
 
     /** The OID of the type on home. It is 0 only for a parameter in text format whose type the client left open. */

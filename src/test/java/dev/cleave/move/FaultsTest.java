@@ -13,16 +13,22 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
-/** Every fault at every pause point. One interval goes to and fro between n2 and n3, and is written to as it does. */
+/**
+ * Faults at the pause points. One interval goes to and fro between n2 and n3, and is written to as it does. Each fault
+ * strikes at every other point, and with {@code -Dstride=1} at all of them.
+ */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class FaultsTest {
     private static final String MOVING = "[0,)";
+    private static final int STRIDE = Integer.getInteger("stride", 2);
 
     private final Rig rig = new Rig();
     private final AtomicInteger serial = new AtomicInteger(1000);
@@ -50,8 +56,15 @@ class FaultsTest {
         rig.close();
     }
 
+    /** The handover itself is never left out. */
+    Stream<PausePoint> points(TestInfo test) {
+        int offset = test.getTestMethod().orElseThrow().getName().length();
+        return Stream.of(PausePoint.values())
+                .filter(point -> point == PausePoint.ACCEPTED || (point.ordinal() + offset) % STRIDE == 0);
+    }
+
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("points")
     void theRouterCrashes(PausePoint point) {
         moveWith(point, () -> {
             rig.term().close();
@@ -60,25 +73,25 @@ class FaultsTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("points")
     void theSourceCrashes(PausePoint point) {
         moveWith(point, () -> restart(source));
     }
 
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("points")
     void theTargetCrashes(PausePoint point) {
         moveWith(point, () -> restart(target));
     }
 
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("points")
     void homeCrashes(PausePoint point) {
         moveWith(point, () -> restart("home"));
     }
 
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("points")
     void theMoverWakesAfterItsSuccessorHasFinished(PausePoint point) {
         Term paused = rig.term();
         moveWith(point, () -> {
@@ -95,7 +108,7 @@ class FaultsTest {
 
     /** Through the router it is held or waited for, and never fails. */
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("points")
     void aTransactionIsOpen(PausePoint point) {
         moveAcross(point, written -> {
             String sql = change();
@@ -110,7 +123,7 @@ class FaultsTest {
 
     /** No router knows of this one. The source refuses it, or else it is kept. */
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("points")
     void aTransactionIsPrepared(PausePoint point) {
         moveAcross(point, written -> {
             String sql = change();

@@ -267,7 +267,8 @@ class OutboxTest {
 
     @Test
     void aCourierIsNoWayInAndItsTroubleUsesNoAttempt() {
-        String sending = "BEGIN; SET LOCAL ROLE runner; SELECT cleave.send('tenant', %d, 'note', '1', attempts => 1); COMMIT";
+        String sending =
+                "BEGIN; SET LOCAL ROLE runner; SELECT cleave.send('tenant', %d, 'note', '1', attempts => 1); COMMIT";
         cluster.run("CREATE ROLE runner IN ROLE clerk", sending.formatted(onHome));
         awaitDelivery();
         String courier = cluster.node("home").value("SELECT cleave.courier_of('runner')");

@@ -50,7 +50,8 @@ final class Crowd implements AutoCloseable {
     /** Each workload must have had a success for every second. */
     void requireProgress(int seconds) {
         members.stream()
-                .collect(groupingBy(Member::workload, summingLong(member -> member.client().successes())))
+                .collect(groupingBy(
+                        Member::workload, summingLong(member -> member.client().successes())))
                 .forEach((workload, successes) -> {
                     if (successes < seconds) {
                         history.report(Kind.STUCK, "%s succeeded %d times".formatted(nameOf(workload), successes));

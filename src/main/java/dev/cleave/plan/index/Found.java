@@ -7,29 +7,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The client's parameters, and with them the nodes that hold all rows that matter to these scans. */
-record Found(Parameters given, Set<Scan> scans, List<String> nodes) implements Parameters {
+record Found(Parameters given, Set<Scan> scans, List<String> nodes) implements Parameters.Amended {
     @Override
     public @Nullable List<String> nodesOf(Scan scan) {
         return scans.contains(scan) ? nodes : null;
-    }
-
-    @Override
-    public int count() {
-        return given.count();
-    }
-
-    @Override
-    public int type(int index) {
-        return given.type(index);
-    }
-
-    @Override
-    public boolean isBinary(int index) {
-        return given.isBinary(index);
-    }
-
-    @Override
-    public byte @Nullable [] value(int index) {
-        return given.value(index);
     }
 }

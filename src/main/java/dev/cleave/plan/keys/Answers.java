@@ -20,7 +20,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The client's parameters, and with them a node's answers to the questions of one execution. */
-public record Answers(Parameters given, Map<Question, List<Answer>> answers) implements Parameters {
+public record Answers(Parameters given, Map<Question, List<Answer>> answers) implements Parameters.Amended {
     private static final int MAX_QUESTIONS = 200;
 
     /**
@@ -78,25 +78,5 @@ public record Answers(Parameters given, Map<Question, List<Answer>> answers) imp
     @Override
     public @Nullable List<String> nodesOf(Scan scan) {
         return given.nodesOf(scan);
-    }
-
-    @Override
-    public int count() {
-        return given.count();
-    }
-
-    @Override
-    public int type(int index) {
-        return given.type(index);
-    }
-
-    @Override
-    public boolean isBinary(int index) {
-        return given.isBinary(index);
-    }
-
-    @Override
-    public byte @Nullable [] value(int index) {
-        return given.value(index);
     }
 }

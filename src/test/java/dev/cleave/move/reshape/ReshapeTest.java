@@ -143,14 +143,14 @@ class ReshapeTest {
     @Test
     void whatTheNewShapeCouldNotKeepIsRefusedBeforeAnythingIsDone() {
         cluster.run(
-                "CREATE TABLE strict (tenant bigint PRIMARY KEY, other bigint, name text)",
+                "CREATE TABLE strict (tenant bigint, other bigint, name text, EXCLUDE (tenant WITH =))",
                 "INSERT INTO strict VALUES (1, 1)",
                 "CALL cleave.shard_table('strict', 'tenant', 'tenant')");
         String jobs = "SELECT count(*) FROM cleave.reshapes";
         List<String> before = cluster.run(jobs);
         assertThat(errorOf(() -> call("reshard_table('strict', 'other', 'tenant')"))
                         .field(SqlError.HINT))
-                .contains("Add other to it");
+                .contains("other WITH =");
         assertThat(errorOf(() -> call("shard_table('strict', 'other', 'tenant')"))
                         .field(SqlError.HINT))
                 .contains("reshard_table");
