@@ -8,6 +8,7 @@ import dev.cleave.error.SqlError;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.testing.Server;
 import dev.cleave.testing.Wire;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -59,8 +60,9 @@ class FaultsTest {
     /** The handover itself is never left out. */
     Stream<PausePoint> points(TestInfo test) {
         int offset = test.getTestMethod().orElseThrow().getName().length();
-        return Stream.of(PausePoint.values())
-                .filter(point -> point == PausePoint.ACCEPTED || (point.ordinal() + offset) % STRIDE == 0);
+        List<PausePoint> all = List.of(PausePoint.values());
+        return all.stream()
+                .filter(point -> point == PausePoint.ACCEPTED || (all.indexOf(point) + offset) % STRIDE == 0);
     }
 
     @ParameterizedTest
