@@ -4,7 +4,6 @@ import dev.cleave.capture.Departures;
 import dev.cleave.capture.Departures.Hop;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
-import dev.cleave.execute.rows.Checked;
 import dev.cleave.execute.rows.Followed;
 import dev.cleave.execute.rows.Reworded;
 import dev.cleave.execute.rows.Rows;
@@ -24,7 +23,9 @@ final class Carriage {
         if (!carry.moves()) {
             // A write has ended with its first piece, but a read locks rows for as long as it is fetched.
             Rows rows = write.get();
-            return carry.kind() == Plan.Carry.Kind.LOCKS ? new Checked(rows, check) : new Followed(rows, check);
+            return carry.kind() == Plan.Carry.Kind.LOCKS
+                    ? Followed.afterEachPiece(rows, check)
+                    : new Followed(rows, check);
         }
         Supplier<Set<Hop>> send = context.services().departures().allow(context.transaction(), cluster, carry.nodes());
         boolean amongStrays = cluster.keyspaces().values().stream()

@@ -105,7 +105,7 @@ final class Copier {
         boolean onHome = tasks.stream().allMatch(task -> task.node().equals(Cluster.HOME));
         // A node's COPY has no snapshot until it runs, and then tells nobody.
         List<String> read = tasks.stream().map(Plan.Task::node).distinct().toList();
-        boolean mayTear = context.transaction().needsGate(read)
+        boolean mayTear = context.transaction().gate().guards(read)
                 && use == Use.READ
                 && !context.transaction().keepsSnapshot()
                 && !new StatementCut(context, shape, inner, use, () -> {}).tryForCopy(read);

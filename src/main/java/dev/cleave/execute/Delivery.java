@@ -2,8 +2,8 @@ package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
-import dev.cleave.execute.rows.Checked;
 import dev.cleave.execute.rows.Command;
+import dev.cleave.execute.rows.Followed;
 import dev.cleave.execute.rows.Rows;
 import dev.cleave.execute.rows.Tags;
 import dev.cleave.model.Cluster;
@@ -80,7 +80,10 @@ final class Delivery {
                 portal.rows = open(portal, request);
             }
             Rows rows = portal.rows;
-            deliver(portal, goesOnLocking ? new Checked(rows, context.presence()::requireNoReturns) : rows, request);
+            deliver(
+                    portal,
+                    goesOnLocking ? Followed.afterEachPiece(rows, context.presence()::requireNoReturns) : rows,
+                    request);
         });
         portal.failed = false;
     }

@@ -53,9 +53,9 @@ final class HeldWrites implements Snapshots {
     /** Leaves them waiting with snapshots of one moment, if they need that. */
     void start() {
         List<String> nodes = parts.stream().map(part -> part.scan().node()).toList();
-        if (transaction.needsGate(nodes)) {
+        if (transaction.gate().guards(nodes)) {
             bindAll();
-            transaction.passGate(nodes, this);
+            transaction.gate().pass(nodes, this);
         }
     }
 
@@ -97,7 +97,7 @@ final class HeldWrites implements Snapshots {
     private void bindAll() {
         for (Part part : parts) {
             Scan scan = part.scan();
-            Turn turn = transaction.withholdTurn(scan.node());
+            Turn turn = transaction.gate().withholdTurn(scan.node());
             Task filtered = new Task(scan.node(), part.filter().with(turn.condition()));
             NodeRows rows = bind.apply(new Scan(filtered, scan.shipped(), scan.output()));
             rows.stamp();

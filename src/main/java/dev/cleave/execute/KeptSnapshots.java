@@ -83,7 +83,7 @@ final class KeptSnapshots implements Snapshots {
         }
         // In order, as DDL takes its locks.
         connections.values().forEach(connection -> connection.run(locking));
-        context.transaction().passGate(connections.keySet(), this);
+        context.transaction().gate().pass(connections.keySet(), this);
     }
 
     @Override

@@ -2,7 +2,7 @@ package dev.cleave.execute;
 
 import dev.cleave.capture.Departures;
 import dev.cleave.error.SqlError;
-import dev.cleave.execute.rows.Checked;
+import dev.cleave.execute.rows.Followed;
 import dev.cleave.execute.rows.Listed;
 import dev.cleave.execute.rows.Peeked;
 import dev.cleave.execute.rows.Rows;
@@ -52,7 +52,7 @@ final class Lookup {
         this.seek = seek;
         this.question = question;
         consulting = new Consulting(context, shape.epoch().cluster());
-        quiet = context.transaction().quietStamps();
+        quiet = context.transaction().gate().quietStamps();
         reading = consulting.rows(question.consult(), false);
         List<Seek.Entry> found = seek.entries(reading);
         entries = found == null ? List.of() : found;
@@ -152,7 +152,9 @@ final class Lookup {
 
     private @Nullable Rows watched(PlanRun run, Plan plan, List<String> found) {
         Runnable check = Departures.watch(context.transaction(), found, List.of(seek.tableSql()));
-        return namesOnly(found, consulting.rows(question.consult(), true)) ? new Checked(run.open(plan), check) : null;
+        return namesOnly(found, consulting.rows(question.consult(), true))
+                ? Followed.afterEachPiece(run.open(plan), check)
+                : null;
     }
 
     private @Nullable Rows confirmed(PlanRun run, Plan plan, List<String> found) {

@@ -1,7 +1,6 @@
 package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
-import dev.cleave.error.SqlState;
 import dev.cleave.execute.explain.Figures;
 import dev.cleave.execute.rows.Rows;
 import dev.cleave.execute.rows.Tags;
@@ -54,6 +53,7 @@ final class NodeRows implements Rows {
     private final Paging paging;
     private final Watch watch;
     private final UnaryOperator<SqlError> explain;
+    private final TurnNotices turn;
     private final ArrayDeque<byte[]> arrived = new ArrayDeque<>();
     private @Nullable RowDescription columns;
     private @Nullable SqlError error;
@@ -69,9 +69,6 @@ final class NodeRows implements Rows {
     private boolean stoppable;
     private boolean fetches;
     private boolean inSavepoint;
-    private boolean awaitsTurn;
-    private boolean declined;
-    private boolean mayBeDeclined;
 
     private long startedAt;
     private long nanos;
@@ -86,6 +83,7 @@ final class NodeRows implements Rows {
         this.paging = paging;
         this.watch = watch;
         this.explain = explain;
+        turn = new TurnNotices(connection.node());
     }
 
     /** Lets {@link #abandon} cancel a read that is yet to start. A savepoint keeps that from failing a transaction. */
@@ -140,19 +138,15 @@ final class NodeRows implements Rows {
 
     /** Waits for the stamp after the snapshot of a write with a {@link TurnFilter}. Its plan may never come to that. */
     String stampOfWrite() {
-        while (reading && !awaitsTurn) {
+        while (reading && turn.stamp() == null) {
             advance();
         }
-        return awaitsTurn ? stamp : String.valueOf(connection.value(Gate.STAMP));
+        String announced = turn.stamp();
+        return announced != null ? announced : String.valueOf(connection.value(Gate.STAMP));
     }
 
-    /** Waits for the end of such a write whose turn has been declined, and throws if it went on. */
     void endDeclined() {
-        mayBeDeclined = true;
-        suspend();
-        if (awaitsTurn && !declined) {
-            throw lostTurn();
-        }
+        turn.endDeclined(this::suspend);
     }
 
     /** Leaves the time so far out of its {@link #figures}. */
@@ -374,30 +368,11 @@ final class NodeRows implements Rows {
                     connection.closePortalLater(paging.portal());
                 }
             }
-            case Backend.NOTICE -> noteTurn(message.error(Encoding.UTF8));
+            case Backend.NOTICE -> turn.read(message.error(Encoding.UTF8));
             case Backend.ERROR -> error = connection.errorOf(message);
             case Backend.READY -> ready();
             default -> {}
         }
-    }
-
-    private void noteTurn(SqlError notice) {
-        if (notice.state().equals(SqlState.AWAITING_TURN)) {
-            awaitsTurn = true;
-            stamp = String.valueOf(notice.getMessage());
-        } else if (notice.state().equals(SqlState.TURN_DECLINED)) {
-            declined = true;
-            if (!mayBeDeclined) {
-                throw lostTurn();
-            }
-        }
-    }
-
-    private SqlError lostTurn() {
-        return new SqlError(
-                        SqlState.SERIALIZATION_FAILURE,
-                        "cleave: the router lost its hold on this write on node \"" + connection.node() + "\"")
-                .withHint("Run the transaction again.");
     }
 
     private void ready() {

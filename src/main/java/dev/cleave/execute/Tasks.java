@@ -123,9 +123,9 @@ final class Tasks {
                 && shape.tally(context.services().counts()).latestScatterNanos() < QUICK.toNanos();
         BoundScans together = new BoundScans(scans, runAtOnce, this::send);
         if (beside == null) {
-            context.transaction().passGate(nodes, together);
+            context.transaction().gate().pass(nodes, together);
         } else {
-            beside.pass(nodes, together, context.transaction()::passGate);
+            beside.pass(nodes, together, context.transaction().gate()::pass);
         }
         bound.add(together);
     }
@@ -173,7 +173,8 @@ final class Tasks {
         return (use == Use.READ || use == Use.WRITE)
                 && ((witness != null && witness.covers(scans))
                         || context.transaction()
-                                .needsGate(scans.stream().map(Scan::node).toList()))
+                                .gate()
+                                .guards(scans.stream().map(Scan::node).toList()))
                 && !context.transaction().keepsSnapshot()
                 && !cut.isTaken()
                 && scans.stream().noneMatch(scan -> bound.stream().anyMatch(each -> each.has(scan.task())))

@@ -13,7 +13,6 @@ import dev.cleave.wire.Backend;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -37,7 +36,7 @@ public final class Transaction implements ClusterSql {
     private static final String ATTEMPT = "cleave_attempt";
 
     private final Session session;
-    private final Gate gate;
+    private final GateAccess gate;
     private final Commit commit;
     private final Participants participants;
     private final Journal journal;
@@ -58,8 +57,8 @@ public final class Transaction implements ClusterSql {
 
     public Transaction(String cluster, Session session, Gate gate, Stragglers stragglers) {
         this.session = session;
-        this.gate = gate;
         participants = new Participants(session.connections());
+        this.gate = new GateAccess(gate, session.connections(), participants);
         announcer = new Announcer(session, participants);
         commit = new Commit(cluster, session, gate, stragglers, announcer);
         journal = new Journal(session.committedSettings());
@@ -235,23 +234,8 @@ public final class Transaction implements ClusterSql {
         return participant.connection;
     }
 
-    /** Whether reads of these nodes could see a part of another transaction. */
-    public boolean needsGate(Collection<String> nodes) {
-        return gate.guards(nodes);
-    }
-
-    /** Has snapshots taken on nodes that have joined, until they show each transaction wholly or not at all. */
-    public void passGate(Collection<String> nodes, Snapshots snapshots) {
-        gate.pass(nodes, snapshots, session.connections()::checkCancel);
-    }
-
-    /** Unless the turn has been given by then, it is declined when the statement fails. */
-    public Turn withholdTurn(String node) {
-        return participants.keep(gate.withholdTurn(node, session.connections()::checkCancel));
-    }
-
-    public Map<String, String> quietStamps() {
-        return gate.quietStamps();
+    public GateAccess gate() {
+        return gate;
     }
 
     public boolean mayHaveWritten() {

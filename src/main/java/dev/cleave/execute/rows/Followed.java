@@ -6,11 +6,23 @@ import org.jspecify.annotations.Nullable;
 public final class Followed extends Wrapping {
     private final Rows input;
     private final Runnable action;
+    private final boolean repeats;
     private boolean done;
 
+    /** The action runs once, after the first piece. */
     public Followed(Rows input, Runnable action) {
+        this(input, action, false);
+    }
+
+    private Followed(Rows input, Runnable action, boolean repeats) {
         this.input = input;
         this.action = action;
+        this.repeats = repeats;
+    }
+
+    /** The client may rely on no piece until the check has passed at its end. */
+    public static Followed afterEachPiece(Rows input, Runnable check) {
+        return new Followed(input, check, true);
     }
 
     @Override
@@ -35,7 +47,7 @@ public final class Followed extends Wrapping {
     }
 
     private void act() {
-        if (!done) {
+        if (repeats || !done) {
             done = true;
             action.run();
         }
