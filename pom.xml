@@ -5,7 +5,7 @@
 
   <groupId>dev.cleave</groupId>
   <artifactId>cleave</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <name>Cleave</name>
   <description>A sharding router for stock PostgreSQL</description>
   <licenses>
@@ -336,7 +336,6 @@
         <!-- JMH generates classes with names like those of tests, which must not lie where Surefire looks. -->
         <build.folder>${project.basedir}/target/benchmark</build.folder>
         <jmh>Benchmark</jmh>
-        <benchmark.command>org.openjdk.jmh.Main -foe true -prof gc ${jmh}</benchmark.command>
       </properties>
       <build>
         <defaultGoal>test-compile exec:exec</defaultGoal>
@@ -363,87 +362,36 @@
             <configuration>
               <executable>${java.home}/bin/java</executable>
               <classpathScope>test</classpathScope>
-              <commandlineArgs>-classpath %classpath ${benchmark.command}</commandlineArgs>
+              <commandlineArgs>-classpath %classpath org.openjdk.jmh.Main -foe true -prof gc ${jmh}</commandlineArgs>
             </configuration>
           </plugin>
         </plugins>
       </build>
     </profile>
 
-    <!-- With -Dtpch="OPTIONS", that command runs TPC-H instead. -->
+    <!-- mvn -q -Dquick -Dmeasure="NAME OPTIONS" runs a benchmark on real servers. -->
     <profile>
-      <id>tpch</id>
+      <id>measure</id>
       <activation>
         <property>
-          <name>tpch</name>
+          <name>measure</name>
         </property>
       </activation>
-      <properties>
-        <benchmark.command>dev.cleave.benchmark.Tpch ${tpch}</benchmark.command>
-      </properties>
-    </profile>
-
-    <!-- With -Disolation="OPTIONS", it measures the gate and commits across nodes. -->
-    <profile>
-      <id>isolation</id>
-      <activation>
-        <property>
-          <name>isolation</name>
-        </property>
-      </activation>
-      <properties>
-        <benchmark.command>dev.cleave.benchmark.Isolation ${isolation}</benchmark.command>
-      </properties>
-    </profile>
-
-    <!-- With -Dtransfers="OPTIONS", it measures the outbox against commits across nodes. -->
-    <profile>
-      <id>transfers</id>
-      <activation>
-        <property>
-          <name>transfers</name>
-        </property>
-      </activation>
-      <properties>
-        <benchmark.command>dev.cleave.benchmark.Transfers ${transfers}</benchmark.command>
-      </properties>
-    </profile>
-
-    <profile>
-      <id>inserts</id>
-      <activation>
-        <property>
-          <name>inserts</name>
-        </property>
-      </activation>
-      <properties>
-        <benchmark.command>dev.cleave.benchmark.IndexedInserts ${inserts}</benchmark.command>
-      </properties>
-    </profile>
-
-    <!-- mvn -q -Dquick -Dlookups="OPTIONS" compares lookups through global indexes with scatters. -->
-    <profile>
-      <id>lookups</id>
-      <activation>
-        <property>
-          <name>lookups</name>
-        </property>
-      </activation>
-      <properties>
-        <benchmark.command>dev.cleave.benchmark.IndexedLookups ${lookups}</benchmark.command>
-      </properties>
-    </profile>
-
-    <profile>
-      <id>lag</id>
-      <activation>
-        <property>
-          <name>lag</name>
-        </property>
-      </activation>
-      <properties>
-        <benchmark.command>dev.cleave.benchmark.IndexLag ${lag}</benchmark.command>
-      </properties>
+      <build>
+        <defaultGoal>test-compile exec:exec</defaultGoal>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <version>3.6.4</version>
+            <configuration>
+              <executable>${java.home}/bin/java</executable>
+              <classpathScope>test</classpathScope>
+              <commandlineArgs>-classpath %classpath dev.cleave.benchmark.Measure ${measure}</commandlineArgs>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
 
     <!-- mvn -q -Dquick -Dtorture="OPTIONS" runs the torture test. Other builds only compile it. -->

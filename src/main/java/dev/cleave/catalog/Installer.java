@@ -33,7 +33,8 @@ public final class Installer {
                     "returns",
                     "waits",
                     "outbox",
-                    "secrets") // 2
+                    "secrets"), // 2
+            List.of() // 3
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */

@@ -23,7 +23,6 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -31,8 +30,8 @@ import picocli.CommandLine.Option;
  * Measures the time from a row's commit until its entry can be read, under a steady rate of inserts. Probes write rows of
  * their own at random moments, and poll for the entries.
  */
-@Command(name = "index-lag", mixinStandardHelpOptions = true, showDefaultValues = true)
-public final class IndexLag implements Callable<Integer> {
+@Command(name = "lag")
+final class IndexLag implements Callable<Integer> {
     private static final int WRITERS = 8;
     private static final int PROBES = 4;
     private static final Duration POLL = Duration.ofMillis(5);
@@ -47,10 +46,6 @@ public final class IndexLag implements Callable<Integer> {
     private final AtomicLong ids = new AtomicLong();
     private final AtomicLong nextWrite = new AtomicLong();
     private final Queue<Long> lags = new ConcurrentLinkedQueue<>();
-
-    public static void main(String[] arguments) {
-        System.exit(new CommandLine(new IndexLag()).execute(arguments));
-    }
 
     @Override
     public Integer call() throws IOException, InterruptedException, ExecutionException {

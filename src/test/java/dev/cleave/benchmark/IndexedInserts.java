@@ -14,13 +14,12 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /** Measures what a global index costs an insert: that of a unique constraint, and an asynchronous one. */
-@Command(name = "indexed-inserts", mixinStandardHelpOptions = true, showDefaultValues = true)
-public final class IndexedInserts implements Callable<Integer> {
+@Command(name = "inserts")
+final class IndexedInserts implements Callable<Integer> {
     private static final int TENANTS = 10_000;
 
     @Option(names = "--clients", split = ",", description = "The numbers of clients to try.")
@@ -33,10 +32,6 @@ public final class IndexedInserts implements Callable<Integer> {
     int rounds = 24;
 
     private final AtomicLong ids = new AtomicLong();
-
-    public static void main(String[] arguments) {
-        System.exit(new CommandLine(new IndexedInserts()).execute(arguments));
-    }
 
     @Override
     public Integer call() throws IOException, InterruptedException, ExecutionException {

@@ -14,13 +14,12 @@ import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ThreadLocalRandom;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /** Compares lookups through global indexes with scatters over a twin table, whose indexes are local. */
-@Command(name = "indexed-lookups", mixinStandardHelpOptions = true, showDefaultValues = true)
-public final class IndexedLookups implements Callable<Integer> {
+@Command(name = "lookups")
+final class IndexedLookups implements Callable<Integer> {
     private record Case(String title, String sql) {}
 
     private static final List<Case> CASES = List.of(
@@ -39,10 +38,6 @@ public final class IndexedLookups implements Callable<Integer> {
 
     @Option(names = "--rounds", description = "Timed spells of each side, after half as many that warm up.")
     int rounds = 24;
-
-    public static void main(String[] arguments) {
-        System.exit(new CommandLine(new IndexedLookups()).execute(arguments));
-    }
 
     @Override
     public Integer call() throws IOException, InterruptedException, ExecutionException {

@@ -9,13 +9,12 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.LongAdder;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /** Measures what the gate and a commit across nodes cost. The two sides of each ratio run in turn, in short spells. */
-@Command(name = "isolation", mixinStandardHelpOptions = true, showDefaultValues = true)
-public final class Isolation implements Callable<Integer> {
+@Command(name = "isolation")
+final class Isolation implements Callable<Integer> {
 
     enum Part {
         BANK,
@@ -28,10 +27,6 @@ public final class Isolation implements Callable<Integer> {
 
     @Option(names = "--rounds", description = "Timed spells of each side, after half as many that warm up.")
     int rounds = 24;
-
-    public static void main(String[] arguments) {
-        System.exit(new CommandLine(new Isolation()).execute(arguments));
-    }
 
     @Override
     public Integer call() throws IOException, InterruptedException, ExecutionException {

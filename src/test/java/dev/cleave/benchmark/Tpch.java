@@ -9,13 +9,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /** Runs the queries of TPC-H on one PostgreSQL and on a cluster in turn, and compares their answers and times. */
-@Command(name = "tpch", mixinStandardHelpOptions = true, showDefaultValues = true)
-public final class Tpch implements Callable<Integer> {
+@Command(name = "tpch")
+final class Tpch implements Callable<Integer> {
     @Option(names = "--scale", description = "The scale factor.")
     double scale = 0.5;
 
@@ -38,10 +37,6 @@ public final class Tpch implements Callable<Integer> {
     boolean attach;
 
     private final List<Double> ratios = new ArrayList<>();
-
-    public static void main(String[] arguments) {
-        System.exit(new CommandLine(new Tpch()).execute(arguments));
-    }
 
     @Override
     public Integer call() throws IOException, SQLException, InterruptedException {

@@ -19,13 +19,12 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /** Measures one transfer between two nodes both ways: with a commit across them, and through the outbox. */
-@Command(name = "transfers", mixinStandardHelpOptions = true, showDefaultValues = true)
-public final class Transfers implements Callable<Integer> {
+@Command(name = "transfers")
+final class Transfers implements Callable<Integer> {
     private static final Duration SPELL = Duration.ofSeconds(1);
     private static final int LAG_SAMPLES = 200;
 
@@ -37,10 +36,6 @@ public final class Transfers implements Callable<Integer> {
     int rounds = 8;
 
     private final ExecutorService threads = Executors.newCachedThreadPool();
-
-    public static void main(String[] arguments) {
-        System.exit(new CommandLine(new Transfers()).execute(arguments));
-    }
 
     @Override
     public Integer call() throws IOException, InterruptedException, ExecutionException, SQLException {

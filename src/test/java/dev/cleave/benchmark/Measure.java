@@ -1,0 +1,27 @@
+package dev.cleave.benchmark;
+
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ScopeType;
+
+/** Runs one of the benchmarks that need real servers. */
+@Command(
+        name = "measure",
+        scope = ScopeType.INHERIT,
+        mixinStandardHelpOptions = true,
+        showDefaultValues = true,
+        subcommands = {
+            IndexLag.class,
+            IndexedInserts.class,
+            IndexedLookups.class,
+            Isolation.class,
+            Tpch.class,
+            Transfers.class,
+        })
+public final class Measure {
+    private Measure() {}
+
+    public static void main(String[] arguments) {
+        System.exit(new CommandLine(new Measure()).execute(arguments));
+    }
+}
