@@ -78,10 +78,11 @@ final class Consequences {
     /** The hot path does this much too. */
     static void alertRelays(Effects effects, Context context) {
         if (effects.has(Effect.SENDS)) {
-            context.transaction().wakeAfterCommit(context.services().outbox());
+            context.transaction().ending().wakeAfterCommit(context.services().outbox());
         }
         if (effects.has(Effect.LOGS_ENTRIES)) {
             context.transaction()
+                    .ending()
                     .wakeAfterCommit(context.services().indexRelay().logs());
         }
     }
@@ -95,7 +96,7 @@ final class Consequences {
         if (effects.has(Effect.NOTIFIES) && !effects.has(Effect.NOTIFIES_IN_PLACE)) {
             if (effects.has(Effect.CANNOT_PREPARE)) {
                 transaction.join(Cluster.HOME, Use.CONTROL);
-                transaction.mustDecide(Cluster.HOME);
+                transaction.ending().mustDecide(Cluster.HOME);
             }
             transaction.announcer().open();
         }
@@ -125,7 +126,7 @@ final class Consequences {
             Effects effects, Cluster cluster, Parameters parameters, List<String> nodes, @Nullable Postscript taken) {
         String main = nodes.isEmpty() || nodes.contains(Cluster.HOME) ? Cluster.HOME : nodes.get(0);
         if (effects.has(Effect.CANNOT_PREPARE) && !nodes.isEmpty()) {
-            transaction.mustDecide(main);
+            transaction.ending().mustDecide(main);
         }
         if (effects.has(Effect.NOTIFIES_IN_PLACE)) {
             transaction.announcer().sentFrom(main);
@@ -134,7 +135,7 @@ final class Consequences {
             }
         }
         if (effects.has(Effect.TAKES_ADVISORY_LOCK)) {
-            transaction.holdsAdvisoryLocks();
+            transaction.ending().holdsAdvisoryLocks();
         }
         if (!effects.drawnSequences().isEmpty() || !effects.resetSequences().isEmpty()) {
             new LinkedHashSet<>(nodes)
@@ -209,7 +210,7 @@ final class Consequences {
                     && !hasSequels
                     && epoch != null
                     && !epoch.cluster().schema().defers()) {
-                transaction.defersNothing();
+                transaction.ending().defersNothing();
             }
             listening.commit(chain);
         }

@@ -58,7 +58,7 @@ final class Dispatch {
         } else if (statement instanceof Statement.Discard discard) {
             return new Command(discard(discard, request));
         } else if (statement instanceof Statement.Listen listen) {
-            transaction.changeChannels(listen);
+            transaction.channelChanges().add(listen);
             return new Command(listen.starts() ? "LISTEN" : "UNLISTEN");
         } else if (statement instanceof Statement.Prepare prepare) {
             return new Command(sqlPrepare.prepare(prepare));
@@ -157,12 +157,12 @@ final class Dispatch {
             context.statements().removeAllNamed();
             transaction.everywhere().restartWith(context.session().initialSettings());
             if (!context.session().subscription().channels().isEmpty()) {
-                transaction.changeChannels(new Statement.Listen(discard.text(), null, false));
+                transaction.channelChanges().add(new Statement.Listen(discard.text(), null, false));
                 consequences.commit(false);
             }
         } else if (pinned && discard.what() == Statement.Discard.What.TEMP) {
             transaction.on(Cluster.HOME).run(discard.text());
-            transaction.mustDecide(Cluster.HOME);
+            transaction.ending().mustDecide(Cluster.HOME);
             context.view().changedTemporary();
         }
         if (all || discard.what() == Statement.Discard.What.SEQUENCES) {

@@ -11,7 +11,6 @@ import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Span;
 import dev.cleave.sql.Splice;
-import dev.cleave.sql.Statement;
 import dev.cleave.sql.Token;
 import dev.cleave.transaction.Announcer;
 import dev.cleave.transaction.Transaction;
@@ -39,7 +38,7 @@ final class Listening {
     void commit(boolean chain) {
         Announcer announcer = transaction.announcer();
         String sender = announcer.isUsed() ? announcer.node() : null;
-        if (transaction.changesChannels()) {
+        if (!transaction.channelChanges().isEmpty()) {
             commitChanges(chain);
         } else {
             transaction.commit(chain);
@@ -80,16 +79,7 @@ final class Listening {
     }
 
     private void commitChanges(boolean chain) {
-        Set<String> wanted = new LinkedHashSet<>(subscription.channels());
-        for (Statement.Listen change : transaction.channelChanges()) {
-            if (change.channel() == null) {
-                wanted.clear();
-            } else if (change.starts()) {
-                wanted.add(change.channel());
-            } else {
-                wanted.remove(change.channel());
-            }
-        }
+        Set<String> wanted = transaction.channelChanges().appliedTo(subscription.channels());
         Set<String> both = new LinkedHashSet<>(subscription.channels());
         if (both.addAll(wanted)) {
             try {

@@ -160,7 +160,7 @@ final class Lookup {
     private @Nullable Rows confirmed(PlanRun run, Plan plan, List<String> found) {
         BooleanSupplier anyCarried = Departures.notice(context.transaction(), found, List.of(seek.tableSql()));
         try {
-            return context.transaction().undoOn(OUTDATED, () -> {
+            return context.transaction().attempts().undoOn(OUTDATED, () -> {
                 Rows rows = Listed.whole(run.open(plan), context.spool()::holdForPlanning);
                 if (!namesOnly(found, consulting.rows(question.consult(), true)) || anyCarried.getAsBoolean()) {
                     throw new SqlError(OUTDATED, "cleave: a global index has changed under this statement");

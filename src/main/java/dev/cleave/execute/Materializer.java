@@ -60,7 +60,7 @@ final class Materializer {
         context.transaction().on(Cluster.HOME).run("CALL cleave.lock_view(" + oidOf(refresh.view()) + ")");
         if (refresh.concurrently()) {
             // It uses temporary tables.
-            context.transaction().mustDecide(Cluster.HOME);
+            context.transaction().ending().mustDecide(Cluster.HOME);
         }
         fill(refresh.view(), refresh.concurrently());
         return "REFRESH MATERIALIZED VIEW";

@@ -17,7 +17,6 @@ import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
 import dev.cleave.wire.Backend;
-import dev.cleave.wire.Formats;
 import dev.cleave.wire.Frontend.Target;
 import dev.cleave.wire.Requests;
 import dev.cleave.wire.Values;
@@ -31,7 +30,6 @@ import org.jspecify.annotations.Nullable;
  * undecoded, all on the event loop.
  */
 public final class Relay {
-    private static final int[] NO_TYPES = {};
     private static final Call XID = Call.of("SELECT pg_catalog.pg_current_xact_id_if_assigned()");
 
     private final Context context;
@@ -205,8 +203,7 @@ public final class Relay {
         /** A Query message can have no postscript. One that names no parameter means the same in the extended protocol. */
         private void sendQueryExtended(NodeConnection target, byte[] sql) {
             Requests out = target.request();
-            out.parse("", sql, NO_TYPES);
-            out.bind("", "", Values.NONE, Formats.TEXT);
+            out.parseAndBind(sql, Values.NONE);
             out.describe(Target.PORTAL, "");
             out.execute("", 0);
             endExchange(target);
@@ -216,7 +213,7 @@ public final class Relay {
         private boolean wantsXid() {
             return use == Use.WRITE
                     && request.limit() == 0
-                    && transaction.lacksDecider(node)
+                    && transaction.ending().lacksDecider(node)
                     && !shape.epoch().cluster().schema().defers();
         }
 

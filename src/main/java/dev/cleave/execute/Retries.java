@@ -25,7 +25,9 @@ record Retries(Context context, Consulting consulting, Runnable applyEntries) {
         for (int attempt = 1; ; attempt++) {
             List<List<@Nullable String>> before = said;
             try {
-                return context.transaction().undoOn(SqlState.UNIQUE_VIOLATION, () -> whole(start.apply(before)));
+                return context.transaction()
+                        .attempts()
+                        .undoOn(SqlState.UNIQUE_VIOLATION, () -> whole(start.apply(before)));
             } catch (SqlError error) {
                 if (!error.state().equals(SqlState.UNIQUE_VIOLATION)) {
                     throw error;

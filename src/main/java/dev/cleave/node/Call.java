@@ -12,20 +12,36 @@ import java.util.List;
  * repeat them, the connection drops both.
  */
 public record Call(String sql, List<String> arguments) {
-    private static final int[] NO_TYPES = {};
+    /** A call that is ready to be written, which then cannot fail. */
+    static final class Encoded {
+        private final byte[] sql;
+        private final Values values;
+
+        private Encoded(byte[] sql, Values values) {
+            this.sql = sql;
+            this.values = values;
+        }
+
+        boolean hasArguments() {
+            return values.count() > 0;
+        }
+
+        void writeTo(Requests out) {
+            out.parseAndBind(sql, values);
+            out.execute("", 0);
+        }
+    }
 
     public static Call of(String sql, String... arguments) {
         return new Call(sql, List.of(arguments));
     }
 
-    void writeTo(Requests out, Encoding encoding) {
+    Encoded encoded(Encoding encoding) {
         byte[][] values = new byte[arguments.size()][];
         for (int i = 0; i < values.length; i++) {
             values[i] = encoding.encode(arguments.get(i));
         }
-        out.parse("", encoding.encode(sql), NO_TYPES);
-        out.bind("", "", new Values(Formats.TEXT, values), Formats.TEXT);
-        out.execute("", 0);
+        return new Encoded(encoding.encode(sql), new Values(Formats.TEXT, values));
     }
 
     @Override

@@ -5,7 +5,6 @@ import dev.cleave.wire.Backend;
 import dev.cleave.wire.DataRow;
 import dev.cleave.wire.Encoding;
 import dev.cleave.wire.Formats;
-import dev.cleave.wire.Frontend.Target;
 import dev.cleave.wire.LongValue;
 import dev.cleave.wire.Requests;
 import dev.cleave.wire.Values;
@@ -29,19 +28,12 @@ public final class NodeConnection implements NodeSql {
     private final String role;
     private final Channel channel;
     private final Requests out;
+    private final Questions questions;
     private final Answers answers;
     private final StatementNames statements = new StatementNames();
-    private final List<Call> deferred = new ArrayList<>();
-    private final List<String> finishedPortals = new ArrayList<>();
 
     private Handshake.Greeting greeting = new Handshake.Greeting(Map.of(), 0, 0);
     private long leastEpoch;
-    private int deferredWritten;
-    private boolean secretWritten;
-    private boolean opened;
-    private long exchanges;
-    private boolean servesClient;
-    private boolean hasSessionTimeout;
     private volatile @Nullable Settings settings;
     private volatile boolean cancelled;
 
@@ -51,6 +43,7 @@ public final class NodeConnection implements NodeSql {
         this.channel = channel;
         out = new Requests(channel.alloc());
         answers = new Answers(node, channel, statements::doubtLatest, this::forgetSettings);
+        questions = new Questions(out, answers);
         channel.pipeline().addLast(new Framer(node, answers, maxMessageBytes));
     }
 
@@ -68,12 +61,12 @@ public final class NodeConnection implements NodeSql {
 
     /** How many have been started. Another thread may see an earlier count. */
     public long exchanges() {
-        return exchanges;
+        return questions.count();
     }
 
     /** Leaves the idle timeouts to the router, as a node cannot tell whether the client is busy elsewhere. */
     public void servesClient(boolean servesClient) {
-        this.servesClient = servesClient;
+        questions.stopIdleTimers(servesClient);
     }
 
     /** What the node reported at login, such as {@code server_version}. */
@@ -131,30 +124,20 @@ public final class NodeConnection implements NodeSql {
     }
 
     public void defer(Call call) {
-        deferred.add(call);
+        questions.defer(call);
     }
 
     public void dropDeferred() {
-        deferred.clear();
+        questions.dropDeferred();
     }
 
     public void closePortalLater(String portal) {
-        finishedPortals.add(portal);
+        questions.closePortalLater(portal);
     }
 
     /** Starts an exchange in the extended protocol. */
     public Requests request() {
-        if (!finishedPortals.isEmpty()) {
-            finishedPortals.forEach(portal -> out.close(Target.PORTAL, portal));
-            finishedPortals.clear();
-        }
-        if (!deferred.isEmpty()) {
-            // A text that cannot be encoded must fail before any is written.
-            deferred.forEach(call -> encoding().encode(call.sql()));
-            deferred.forEach(this::write);
-            deferredWritten = deferred.size();
-            deferred.clear();
-        }
+        questions.writeDeferred();
         return out;
     }
 
@@ -191,15 +174,15 @@ public final class NodeConnection implements NodeSql {
 
     /** Ends an exchange of one statement that runs to its end, in a transaction block. */
     public void sync(Postscript postscript) {
-        postscript.call().writeTo(out, encoding());
-        openExchange(false);
+        postscript.call().encoded(encoding()).writeTo(out);
+        openExchange();
         answers.expect(postscript);
         sync();
     }
 
     public void query(Call call) {
         request();
-        write(call);
+        questions.write(call);
         sync();
     }
 
@@ -220,7 +203,7 @@ public final class NodeConnection implements NodeSql {
     /** Sends what was written, and the end of the COPY's data. */
     public void endCopy() {
         out.message(Backend.COPY_DONE);
-        stopIdleTimer();
+        questions.stopIdleTimer();
         send();
     }
 
@@ -364,7 +347,7 @@ public final class NodeConnection implements NodeSql {
 
     void configured(Settings settings) {
         this.settings = settings;
-        hasSessionTimeout = settings.timeout(Settings.IDLE_SESSION_TIMEOUT) != null;
+        questions.configured(settings);
     }
 
     void writeCancel(Requests request) {
@@ -372,36 +355,13 @@ public final class NodeConnection implements NodeSql {
         request.cancel(greeting.process(), greeting.secret());
     }
 
-    /** Before the first bytes of an exchange are sent. */
-    void openExchange(boolean simpleQuery) {
-        if (!opened) {
-            opened = true;
-            exchanges++;
-            answers.expect(deferredWritten, simpleQuery, secretWritten);
-            deferredWritten = 0;
-            secretWritten = false;
-        }
-    }
-
-    private void write(Call call) {
-        call.writeTo(out, encoding());
-        secretWritten |= !call.arguments().isEmpty();
+    /** Before the first bytes of an exchange in the extended protocol are sent. */
+    void openExchange() {
+        questions.open(false);
     }
 
     private void startExchange(boolean simpleQuery) {
-        boolean mayTimeOut = opened || deferredWritten > 0 || inTransaction() || hasSessionTimeout;
-        openExchange(simpleQuery);
-        opened = false;
-        if (mayTimeOut) {
-            stopIdleTimer();
-        }
+        questions.complete(simpleQuery);
         send();
-    }
-
-    /** A node starts its idle timers with each ReadyForQuery, and any message stops them. Flush has no answer. */
-    private void stopIdleTimer() {
-        if (servesClient) {
-            out.message('H');
-        }
     }
 }

@@ -32,7 +32,7 @@ final class Upload {
     /** If it throws, the connection is of no more use. */
     void sendIfFull() {
         if (connection.copy().size() >= PART_BYTES) {
-            connection.openExchange(false);
+            connection.openExchange();
             connection.flush(this::goOn);
             goOn();
         }

@@ -103,7 +103,7 @@ final class Deliverer {
                 throw apart("some of the keys have moved");
             }
             decider = transaction.latestNode();
-            transaction.mustDecide(decider);
+            transaction.ending().mustDecide(decider);
         }
         open.executor().endImplicitTransaction();
     }

@@ -44,6 +44,12 @@ final class Commit {
         this.announcer = announcer;
     }
 
+    /** Does ahead of time what {@link #run} would do first. */
+    static void runDeferred(List<Participant> candidates) {
+        Exchanges.run(candidates, each -> SETTLE).orThrow();
+        candidates.forEach(each -> each.isSettled = true);
+    }
+
     /** @param mayDefer whether a deferred trigger may do more than refuse the commit */
     void run(List<Participant> candidates, boolean mayDefer) {
         List<Participant> writers = candidates.size() < 2 ? candidates : settle(candidates, mayDefer);
@@ -73,14 +79,14 @@ final class Commit {
     /** Returns those that have written. It takes no round trip if that is known, and if no trigger could wait for a row. */
     private List<Participant> settle(List<Participant> candidates, boolean mayDefer) {
         if (!mayDefer && candidates.stream().allMatch(each -> each.hasWritten) && deciderOf(candidates).xid != null) {
-            candidates.forEach(each -> each.connection.defer(SETTLE));
+            candidates.stream().filter(each -> !each.isSettled).forEach(each -> each.connection.defer(SETTLE));
             return candidates;
         }
         // Prepared, advisory locks outlast this router too. A pinned client may hold them in a way that forbids that.
         boolean locksPrepare = candidates.size() > 2 && !session.connections().isPinned();
         Exchanges.run(
                         candidates,
-                        each -> SETTLE + "; SELECT pg_catalog."
+                        each -> (each.isSettled ? "" : SETTLE + "; ") + "SELECT pg_catalog."
                                 + (each.cannotPrepare || (each.holdsAdvisoryLocks && locksPrepare)
                                         ? "pg_current_xact_id()"
                                         : "pg_current_xact_id_if_assigned()"))

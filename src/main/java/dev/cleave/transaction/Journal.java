@@ -3,7 +3,6 @@ package dev.cleave.transaction;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.node.Settings;
-import dev.cleave.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -18,11 +17,8 @@ final class Journal {
      */
     private record Entry(String sql, @Nullable String savepoint, boolean mode, Settings inForce, Settings lasting) {}
 
-    /** A LISTEN or UNLISTEN, which no node runs, and the number of savepoints around it. */
-    private record ChannelChange(Statement.Listen statement, long depth) {}
-
     private final List<Entry> entries = new ArrayList<>();
-    private final List<ChannelChange> channelChanges = new ArrayList<>();
+    private final ChannelChanges channelChanges = new ChannelChanges(this::depth);
     private Settings start;
 
     Journal(Settings start) {
@@ -85,16 +81,8 @@ final class Journal {
         entries.add(new Entry(sql, name, false, inForce(), lasting()));
     }
 
-    void addChannelChange(Statement.Listen statement) {
-        channelChanges.add(new ChannelChange(statement, depth()));
-    }
-
-    boolean changesChannels() {
-        return !channelChanges.isEmpty();
-    }
-
-    List<Statement.Listen> channelChanges() {
-        return channelChanges.stream().map(ChannelChange::statement).toList();
+    ChannelChanges channelChanges() {
+        return channelChanges;
     }
 
     /** Adds one that the other modes override. */
@@ -126,7 +114,7 @@ final class Journal {
     /** Forgets the savepoint and the later ones. What was done since stays, except that READ ONLY ends with them. */
     void release(String name) {
         entries.subList(indexOf(name), entries.size()).removeIf(entry -> entry.savepoint() != null || entry.mode());
-        channelChanges.replaceAll(change -> new ChannelChange(change.statement(), Math.min(change.depth(), depth())));
+        channelChanges.afterRelease();
     }
 
     /** Forgets only the savepoint, so that a chain still inherits the modes that were set since. */
@@ -136,7 +124,7 @@ final class Journal {
 
     void rollBackTo(String name) {
         entries.subList(indexOf(name) + 1, entries.size()).clear();
-        channelChanges.removeIf(change -> change.depth() >= depth());
+        channelChanges.afterRollbackTo();
     }
 
     private long depth() {

@@ -14,12 +14,23 @@ final class Participant {
     boolean cannotPrepare;
     boolean holdsAdvisoryLocks;
 
+    /** Whether its deferred triggers have run, and nothing else since. */
+    boolean isSettled;
+
     /** Null until the node has said it. */
     @Nullable
     String xid;
 
     Participant(NodeConnection connection) {
         this.connection = connection;
+    }
+
+    void willServe(Use use, boolean withRows) {
+        hasRead |= use.reads;
+        usesRows |= withRows;
+        mayHaveWritten |= use.writes;
+        mayHoldTableLocks |= use == Use.BLIND_WRITE || use == Use.LOAD;
+        isSettled = false;
     }
 
     String node() {

@@ -6,16 +6,11 @@ import dev.cleave.model.Cluster;
 import dev.cleave.node.ClusterSql;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.node.NodeSql;
-import dev.cleave.relay.Relays;
 import dev.cleave.session.Session;
-import dev.cleave.sql.Statement;
 import dev.cleave.wire.Backend;
 import java.util.Collection;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,8 +28,6 @@ public final class Transaction implements ClusterSql {
         FAILED
     }
 
-    private static final String ATTEMPT = "cleave_attempt";
-
     private final Session session;
     private final GateAccess gate;
     private final Commit commit;
@@ -44,14 +37,13 @@ public final class Transaction implements ClusterSql {
     private final Characteristics characteristics;
     private final Everywhere everywhere;
     private final Announcer announcer;
+    private final Ending ending;
     private final Consumer<Backend> notices;
     private State state = State.IMPLICIT;
     private String latestNode = Cluster.HOME;
     private boolean autocommit;
     private boolean leavesState;
     private boolean namesTables;
-    private boolean mayDefer = true;
-    private final Set<Relays> toWake = new HashSet<>();
     private long number;
     private long epoch;
 
@@ -65,6 +57,7 @@ public final class Transaction implements ClusterSql {
         isolation = new Isolation(session, gate, participants);
         characteristics = new Characteristics(session, participants, journal, isolation);
         everywhere = new Everywhere(session, participants, journal);
+        ending = new Ending(participants);
         notices = session.client()::notice;
     }
 
@@ -157,7 +150,7 @@ public final class Transaction implements ClusterSql {
 
     /** Whether it can end, or fail, without waiting for a node. */
     public boolean endsAtOnce() {
-        return !participants.anyActive() && !journal.changesChannels() && !announcer.isUsed();
+        return !participants.anyActive() && channelChanges().isEmpty() && !announcer.isUsed();
     }
 
     public String latestNode() {
@@ -222,10 +215,7 @@ public final class Transaction implements ClusterSql {
         if (use != Use.CONTROL && participant.connection.leastEpoch() > epoch && epoch > 0) {
             throw Replan.ofOldEpoch();
         }
-        participant.hasRead |= use.reads;
-        participant.usesRows |= usesRows;
-        participant.mayHaveWritten |= use.writes;
-        participant.mayHoldTableLocks |= use == Use.BLIND_WRITE || use == Use.LOAD;
+        participant.willServe(use, usesRows);
         if (use.writes) {
             announcer.willWrite(participant);
         }
@@ -247,15 +237,6 @@ public final class Transaction implements ClusterSql {
         enlist(connection);
     }
 
-    /** Notes that the node did something that only a plain COMMIT can finish. */
-    public void mustDecide(String node) {
-        Participant participant = participants.on(node);
-        if (participant != null) {
-            participant.cannotPrepare = true;
-            participant.mayHaveWritten = true;
-        }
-    }
-
     public Characteristics characteristics() {
         return characteristics;
     }
@@ -268,30 +249,16 @@ public final class Transaction implements ClusterSql {
         return announcer;
     }
 
-    /** Notes that home holds advisory locks that end with the transaction, so that it commits last. */
-    public void holdsAdvisoryLocks() {
-        Participant home = participants.on(Cluster.HOME);
-        if (home != null) {
-            home.holdsAdvisoryLocks = true;
-        }
+    public Ending ending() {
+        return ending;
     }
 
-    /** If the transaction commits, the relays look at each of its nodes. */
-    public void wakeAfterCommit(Relays relays) {
-        toWake.add(relays);
-    }
-
-    /** Notes a LISTEN or UNLISTEN, for whoever commits. */
-    public void changeChannels(Statement.Listen statement) {
-        journal.addChannelChange(statement);
-    }
-
-    public boolean changesChannels() {
-        return journal.changesChannels();
-    }
-
-    public List<Statement.Listen> channelChanges() {
+    public ChannelChanges channelChanges() {
         return journal.channelChanges();
+    }
+
+    public Attempts attempts() {
+        return new Attempts(participants, journal, announcer);
     }
 
     /** Notes that a statement leaves state in its connections, which the router collects only if it succeeds. */
@@ -320,16 +287,6 @@ public final class Transaction implements ClusterSql {
         }
     }
 
-    /** Whether a write on this node would make it a commit across nodes that knows no transaction id to decide under. */
-    public boolean lacksDecider(String node) {
-        return participants.lackDecider(node);
-    }
-
-    /** Just before the commit: says that the only deferred triggers are those that check for untaken changes. */
-    public void defersNothing() {
-        mayDefer = false;
-    }
-
     @Override
     public void notice(String message) {
         session.client().notice(message);
@@ -349,25 +306,6 @@ public final class Transaction implements ClusterSql {
         participants.run(sql);
         session.use(journal.inForce());
         state = State.BLOCK;
-    }
-
-    /** Does some work under a savepoint of the router's own. After an error of this state, the transaction can go on. */
-    public <T> T undoOn(String errorState, Supplier<T> work) {
-        everywhere.savepoint("SAVEPOINT " + ATTEMPT, ATTEMPT);
-        try {
-            T result = work.get();
-            participants.defer("RELEASE " + ATTEMPT);
-            return result;
-        } catch (SqlError error) {
-            if (error.state().equals(errorState)) {
-                participants.quiesce();
-                participants.run("ROLLBACK TO " + ATTEMPT + "; RELEASE " + ATTEMPT);
-                announcer.holdAgain();
-            }
-            throw error;
-        } finally {
-            journal.release(ATTEMPT);
-        }
     }
 
     /** After an error. Without a savepoint nothing can be saved, so locks and connections go at once. */
@@ -397,8 +335,7 @@ public final class Transaction implements ClusterSql {
     public void settle() {
         Modes.takeWayBack(participants, journal);
         announcer.settle();
-        Exchanges.run(possibleWriters(), each -> "SET CONSTRAINTS ALL IMMEDIATE")
-                .orThrow();
+        Commit.runDeferred(possibleWriters());
     }
 
     /** Whether it returns or throws, the transaction is over. */
@@ -408,7 +345,7 @@ public final class Transaction implements ClusterSql {
                 participants.checkNoneLost();
                 Modes.takeWayBack(participants, journal);
                 announcer.settle();
-                commit.run(possibleWriters(), mayDefer);
+                commit.run(possibleWriters(), ending.mayDefer());
             } catch (RuntimeException failure) {
                 rollBack(false);
                 throw failure;
@@ -417,9 +354,7 @@ public final class Transaction implements ClusterSql {
         if (!journal.lasting().equals(session.committedSettings())) {
             everywhere.distrustConnections();
         }
-        for (Relays relays : toWake) {
-            nodes().forEach(relays::wake);
-        }
+        ending.committed();
         participants.release("COMMIT");
         if (chain) {
             characteristics.keepFromNewDefaults();
@@ -453,10 +388,9 @@ public final class Transaction implements ClusterSql {
         latestNode = Cluster.HOME;
         autocommit = false;
         leavesState = false;
-        mayDefer = true;
         announcer.clear();
         isolation.dropCut();
-        toWake.clear();
+        ending.clear();
         epoch = 0;
         number++;
     }

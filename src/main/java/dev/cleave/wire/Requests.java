@@ -10,6 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes messages to a node. */
 public final class Requests extends MessageWriter {
+    private static final int[] NO_TYPES = {};
+
     public Requests(ByteBufAllocator allocator) {
         super(allocator);
     }
@@ -78,6 +80,12 @@ public final class Requests extends MessageWriter {
             }
         }
         formats(results);
+    }
+
+    /** Makes the unnamed portal, with results in text, from a statement that leaves its types to the node. */
+    public void parseAndBind(byte[] sql, Values values) {
+        parse("", sql, NO_TYPES);
+        bind("", "", values, Formats.TEXT);
     }
 
     public void describe(Frontend.Target target, String name) {

@@ -1,0 +1,64 @@
+package dev.cleave.transaction;
+
+import dev.cleave.model.Cluster;
+import dev.cleave.relay.Relays;
+import java.util.HashSet;
+import java.util.Set;
+
+/** What a transaction's statements have learnt about how it must commit. */
+public final class Ending {
+    private final Participants participants;
+    private final Set<Relays> toWake = new HashSet<>();
+    private boolean mayDefer = true;
+
+    Ending(Participants participants) {
+        this.participants = participants;
+    }
+
+    /** Notes that the node did something that only a plain COMMIT can finish. */
+    public void mustDecide(String node) {
+        Participant participant = participants.on(node);
+        if (participant != null) {
+            participant.cannotPrepare = true;
+            participant.mayHaveWritten = true;
+        }
+    }
+
+    /** Whether a write on this node would make it a commit across nodes that knows no transaction id to decide under. */
+    public boolean lacksDecider(String node) {
+        return participants.lackDecider(node);
+    }
+
+    /** Notes that home holds advisory locks that end with the transaction, so that it commits last. */
+    public void holdsAdvisoryLocks() {
+        Participant home = participants.on(Cluster.HOME);
+        if (home != null) {
+            home.holdsAdvisoryLocks = true;
+        }
+    }
+
+    /** If the transaction commits, the relays look at each of its nodes. */
+    public void wakeAfterCommit(Relays relays) {
+        toWake.add(relays);
+    }
+
+    /** Just before the commit: says that the only deferred triggers are those that check for untaken changes. */
+    public void defersNothing() {
+        mayDefer = false;
+    }
+
+    boolean mayDefer() {
+        return mayDefer;
+    }
+
+    void committed() {
+        for (Relays relays : toWake) {
+            participants.all().forEach(each -> relays.wake(each.node()));
+        }
+    }
+
+    void clear() {
+        mayDefer = true;
+        toWake.clear();
+    }
+}
