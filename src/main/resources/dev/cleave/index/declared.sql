@@ -5,7 +5,7 @@ CREATE OR REPLACE VIEW cleave.live_waiver AS
 SELECT w.local_index AS recorded, w.relation, x.indexrelid AS local_index, c.relname AS name
 FROM cleave.waiver w JOIN pg_index x ON x.indrelid = w.relation JOIN pg_class c ON c.oid = x.indexrelid
 WHERE x.indisunique AND x.indisvalid AND (x.indexrelid = w.local_index OR (c.relname, x.indkey::text) = (w.name, w.columns)
-  AND NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = w.local_index AND indisvalid));
+  AND NOT EXISTS (SELECT FROM pg_index WHERE (indexrelid, indrelid) = (w.local_index, w.relation) AND indisvalid));
 
 CREATE OR REPLACE FUNCTION cleave.is_waived(index regclass) RETURNS boolean STABLE
 RETURN EXISTS (SELECT FROM cleave.live_waiver WHERE local_index = index OR local_index IN (SELECT pg_partition_ancestors(index)));

@@ -3,6 +3,7 @@ package dev.cleave.admin;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.cleave.catalog.Catalog;
 import dev.cleave.catalog.Installer;
@@ -16,14 +17,19 @@ import java.io.InputStream;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import java.util.zip.GZIPInputStream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** Follows one cluster that a release stored in format 1: see {@code format-1/application.sql}. */
+/** Follows a cluster that a release stored in an earlier format: see {@code format-N/application.sql}. */
+@ParameterizedClass(name = "format {0}")
+@ValueSource(ints = {1, 2})
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class UpgradeTest {
     /** Schema cleave, less what is generated for keyspaces and tables, and the constructors that a dump opens. */
@@ -41,74 +47,77 @@ class UpgradeTest {
               FROM pg_class c WHERE relnamespace = 'cleave'::regnamespace) object (name, definition, acl)
             WHERE name !~ '_[0-9]+(_|$)|^closed_[0-9a-f]{32}$|^intervals?$'""";
 
-    private static final Server HOME = Servers.start();
-    private static final Server SECOND = Servers.start();
+    private static Server home;
+    private static Server second;
 
-    @BeforeAll
-    static void restore() throws IOException {
-        restore(HOME, "home");
-        restore(SECOND, "n2");
-        HOME.run("UPDATE cleave.node SET url = %s WHERE name = 'n2'"
-                .formatted(Quote.literal(SECOND.url().textWithPassword())));
-        HOME.run("CREATE ROLE watcher; GRANT SELECT ON cleave.nodes TO watcher");
+    @Parameter
+    int format;
+
+    @BeforeParameterizedClassInvocation
+    static void restore(int format) throws IOException {
+        home = restored("format-%d/home.sql.gz".formatted(format));
+        second = restored("format-%d/n2.sql.gz".formatted(format));
+        home.run("UPDATE cleave.node SET url = %s WHERE name = 'n2'"
+                .formatted(Quote.literal(second.url().textWithPassword())));
+        home.run("CREATE ROLE watcher; GRANT SELECT ON cleave.nodes TO watcher");
     }
 
-    @AfterAll
+    @AfterParameterizedClassInvocation
     static void stop() {
-        HOME.close();
-        SECOND.close();
+        home.close();
+        second.close();
     }
 
     @Test
     @Order(1)
     void waitsForTheRoutersOfTheEarlierRelease() {
         // Its lease stays ahead of the clock, as a live router's does.
-        HOME.run("""
+        home.run("""
                 ALTER TABLE cleave.router RENAME TO stored_router;
                 CREATE VIEW cleave.router AS
                 SELECT 4321 AS process, inet '192.0.2.1' AS address, clock_timestamp() + '0.1 s' AS lease_until""");
-        assertThatThrownBy(() -> Upgrade.ifOlder(HOME.url()))
+        assertThatThrownBy(() -> Upgrade.ifOlder(home.url()))
                 .hasMessageContaining("routers of an earlier release are running: process 4321 on 192.0.2.1");
-        HOME.run("DROP VIEW cleave.router; ALTER TABLE cleave.stored_router RENAME TO router");
+        home.run("DROP VIEW cleave.router; ALTER TABLE cleave.stored_router RENAME TO router");
     }
 
     @Test
     @Order(2)
     void changesNothingWhileANodeIsDown() {
-        SECOND.stop();
-        assertThatThrownBy(() -> Upgrade.ifOlder(HOME.url())).hasMessageContaining("cannot upgrade node \"n2\"");
-        SECOND.start();
-        assertThat(HOME.value("SELECT format FROM cleave.cluster")).isEqualTo("1");
+        second.stop();
+        assertThatThrownBy(() -> Upgrade.ifOlder(home.url())).hasMessageContaining("cannot upgrade node \"n2\"");
+        second.start();
+        assertThat(home.value("SELECT format FROM cleave.cluster")).isEqualTo(String.valueOf(format));
     }
 
     @Test
     @Order(3)
     void settlesWhatIsInDoubtAndGoesOnWhereOnlySomeNodesHadCommitted() {
-        String name = "cleave:" + HOME.value("SELECT id FROM cleave.cluster") + ":1:0a:home";
-        SECOND.run("BEGIN; LOCK cleave.fence; CREATE ROLE was_in_doubt; PREPARE TRANSACTION '0@" + name + "'");
-        HOME.run("INSERT INTO cleave.decisions VALUES ('" + name + "', true, '{n2}')");
-        HOME.run("""
+        String name = "cleave:" + home.value("SELECT id FROM cleave.cluster") + ":1:0a:home";
+        second.run("BEGIN; LOCK cleave.fence; CREATE ROLE was_in_doubt; PREPARE TRANSACTION '0@" + name + "'");
+        home.run("INSERT INTO cleave.decisions VALUES ('" + name + "', true, '{n2}')");
+        home.run("""
                 CREATE FUNCTION pg_catalog.cut() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''cut short''; END';
                 CREATE TRIGGER cut AFTER UPDATE OF epoch ON cleave.cluster EXECUTE FUNCTION cut()""");
-        assertThatThrownBy(() -> Upgrade.ifOlder(HOME.url())).hasMessageContaining("cut short");
-        assertThat(SECOND.value("SELECT format FROM cleave.cluster")).isEqualTo(String.valueOf(Installer.FORMAT));
-        HOME.run("DROP FUNCTION cut CASCADE");
-        SECOND.run("DROP ROLE was_in_doubt");
+        assertThatThrownBy(() -> Upgrade.ifOlder(home.url())).hasMessageContaining("cut short");
+        assertThat(second.value("SELECT format FROM cleave.cluster")).isEqualTo(String.valueOf(Installer.FORMAT));
+        home.run("DROP FUNCTION cut CASCADE");
+        second.run("DROP ROLE was_in_doubt");
 
-        Upgrade.ifOlder(HOME.url());
-        assertThat(HOME.value("SELECT format FROM cleave.cluster")).isEqualTo(String.valueOf(Installer.FORMAT));
+        Upgrade.ifOlder(home.url());
+        assertThat(home.value("SELECT format FROM cleave.cluster")).isEqualTo(String.valueOf(Installer.FORMAT));
     }
 
     @Test
     @Order(4)
     void endsAsAFreshInstallationWithTheAdministratorsGrants() {
-        assertThat(HOME.value("SELECT has_table_privilege('watcher', 'cleave.nodes', 'SELECT')"))
+        assertThat(home.value("SELECT has_table_privilege('watcher', 'cleave.nodes', 'SELECT')"))
                 .isEqualTo("t");
-        HOME.run("DROP OWNED BY watcher");
+        home.run("DROP OWNED BY watcher");
         try (Server fresh = Servers.start()) {
             Catalog.open(fresh.url()).close();
             List<List<String>> wanted = fresh.rows(DEFINITIONS);
-            for (Server node : List.of(HOME, SECOND)) {
+            for (Server node : List.of(home, second)) {
                 List<List<String>> found = node.rows(DEFINITIONS);
                 assertThat(found).filteredOn(row -> !wanted.contains(row)).isEmpty();
                 assertThat(found).hasSameSizeAs(wanted);
@@ -119,7 +128,7 @@ class UpgradeTest {
     @Test
     @Order(5)
     void servesAllThatWasStored() {
-        try (TestRouter router = new TestRouter(HOME.url(), UnaryOperator.identity());
+        try (TestRouter router = new TestRouter(home.url(), UnaryOperator.identity());
                 Wire wire = router.connect()) {
             for (String table : List.of("accounts", "entries", "devices", "events", "people")) {
                 assertThat(wire.rows("SELECT count(*) FROM " + table)).containsExactly("40");
@@ -139,10 +148,31 @@ class UpgradeTest {
         }
     }
 
-    private static void restore(Server server, String node) throws IOException {
-        try (InputStream dump =
-                new GZIPInputStream(UpgradeTest.class.getResourceAsStream("format-1/" + node + ".sql.gz"))) {
-            server.run("CREATE ROLE cleave_admin; " + new String(dump.readAllBytes(), UTF_8));
+    @Test
+    @Order(6)
+    void keepsGlobalIndexesForeignKeysOnIdAndMessages() {
+        assumeTrue(format > 1, "format 1 has none");
+        try (TestRouter router = new TestRouter(home.url(), UnaryOperator.identity());
+                Wire wire = router.connect()) {
+            assertThat(wire.rows("SELECT state FROM cleave.indexes ORDER BY 1"))
+                    .containsExactly("ready", "ready", "ready", "ready", "waived");
+            assertThat(wire.rows("""
+                    INSERT INTO users (account, id, email) SELECT i + 1, 100 + i, 'USER' || i FROM generate_series(1, 41) i
+                    ON CONFLICT DO NOTHING RETURNING email""")).containsExactly("USER41");
+            wire.rows("DELETE FROM users WHERE code = 7");
+            wire.rows("UPDATE users SET code = -code WHERE id > 30");
+            assertThat(wire.rows("SELECT count(*) FROM posts WHERE title = 'post'")).containsExactly("39");
+            assertThatThrownBy(() -> wire.rows("INSERT INTO posts VALUES (1, 2)")).hasMessageContaining("foreign key");
+            assertThat(wire.rows("SELECT function || ' ' || state FROM cleave.outbox")).containsExactly("public.credit failed");
+            assertThat(wire.rows("SELECT * FROM cleave.verify()")).isEmpty();
         }
+    }
+
+    private static Server restored(String dump) throws IOException {
+        Server server = Servers.start();
+        try (InputStream in = new GZIPInputStream(UpgradeTest.class.getResourceAsStream(dump))) {
+            server.run("CREATE ROLE cleave_admin; " + new String(in.readAllBytes(), UTF_8));
+        }
+        return server;
     }
 }
