@@ -41,6 +41,7 @@ public final class Catalog implements AutoCloseable {
     private final Link listening;
     private final Lease lease;
     private final Logins logins = new Logins();
+    private final ClusterReader reader = new ClusterReader();
     private final NodeUrls urls;
     private final ReentrantLock loadLock = new ReentrantLock();
     private final ScheduledExecutorService threads = Executors.newScheduledThreadPool(2, Catalog::daemon);
@@ -141,6 +142,11 @@ public final class Catalog implements AutoCloseable {
             renew();
         }
         return current;
+    }
+
+    /** What a client's connection to home sees, its uncommitted DDL and temporary objects included. Blocks. */
+    public Cluster seenBy(NodeSql client) {
+        return reader.readAsClient(client, secret());
     }
 
     /** Waits until the current epoch is a later one, and says whether that happened in time. */
@@ -313,7 +319,7 @@ public final class Catalog implements AutoCloseable {
                     SqlState.NOT_IN_PREREQUISITE_STATE,
                     "cleave: home's URL no longer leads to cluster " + identity.cluster());
         }
-        Cluster cluster = ClusterReader.read(home);
+        Cluster cluster = reader.read(home);
         urls.load(home);
         logins.load(home);
         home.run("COMMIT");

@@ -41,18 +41,18 @@ public final class ClusterReader {
             Set<Integer> leasedSequences,
             String loginsVersion) {}
 
-    private ClusterReader() {}
+    private final SchemaReader schemas = new SchemaReader();
 
-    public static Cluster read(NodeSql home) {
+    Cluster read(NodeSql home) {
         return withSchema(map(home), home);
     }
 
     /** On a connection of any role, inside its transaction too. */
-    public static Cluster readAsClient(NodeSql home, Secret secret) {
+    Cluster readAsClient(NodeSql home, Secret secret) {
         return withSchema(sealedMap(home, secret), home);
     }
 
-    /** Likewise. */
+    /** Likewise on a connection of any role. */
     public static List<Keyspace> keyspacesAsClient(NodeSql home, Secret secret) {
         return sealedMap(home, secret).keyspaces().stream()
                 .map(StoredKeyspace::toKeyspace)
@@ -73,10 +73,10 @@ public final class ClusterReader {
         return sameSchema ? clusterOf(map, earlier.schema()) : null;
     }
 
-    private static Cluster withSchema(StoredMap map, NodeSql home) {
+    private Cluster withSchema(StoredMap map, NodeSql home) {
         return clusterOf(
                 map,
-                SchemaReader.read(
+                schemas.read(
                         home, map.routines().stream().collect(toMap(StoredRoutine::oid, StoredRoutine::toLocality))));
     }
 

@@ -16,12 +16,19 @@ import java.io.UncheckedIOException;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads the {@link Schema} that a connection to home sees, its own uncommitted and temporary objects included. */
+/**
+ * Reads the {@link Schema} that a connection to home sees, its own uncommitted and temporary objects included. The
+ * stock, which PostgreSQL and Cleave bring along, is most of it, and is read only once.
+ */
 public final class SchemaReader {
     private record Setting(String name, String value) {}
+
+    /** The edition names the server's version and the installation of Cleave. */
+    private record Part(Schema.Contents contents, @Nullable String edition) {}
 
     /** Under these, definitions are printed so that they mean the same in any session. */
     private static final List<Setting> NEUTRAL = List.of(
@@ -36,20 +43,32 @@ public final class SchemaReader {
 
     private static final ObjectReader JSON = new ObjectMapper().readerFor(Schema.Contents.class);
 
-    private SchemaReader() {}
+    private volatile @Nullable Part stock;
 
     /** Needs no privilege, and leaves the connection's settings as they were. */
-    public static Schema read(NodeSql home, Map<Integer, Locality> localities) {
+    public Schema read(NodeSql home, Map<Integer, Locality> localities) {
         List<@Nullable String> before = home.rows(NEUTRAL.stream()
                         .map(setting -> "pg_catalog.current_setting(" + Quote.literal(setting.name()) + ")")
                         .collect(joining(", ", "SELECT ", "")))
                 .get(0);
-        try (InputStream query = requireNonNull(SchemaReader.class.getResourceAsStream("read-schema.sql"))) {
-            String encoded = home.value(setLocally(NEUTRAL) + ";\n" + new String(query.readAllBytes(), UTF_8));
-            home.run(setLocally(IntStream.range(0, NEUTRAL.size())
-                    .mapToObj(i -> new Setting(NEUTRAL.get(i).name(), requireNonNull(before.get(i))))
-                    .toList()));
-            return new Schema(JSON.readValue(Base64.getMimeDecoder().decode(requireNonNull(encoded))), localities);
+        Part own = readPart(home, false);
+        Part known = stock;
+        if (known == null || !Objects.equals(known.edition(), own.edition())) {
+            known = readPart(home, true);
+            stock = known;
+        }
+        home.run(setLocally(IntStream.range(0, NEUTRAL.size())
+                .mapToObj(i -> new Setting(NEUTRAL.get(i).name(), requireNonNull(before.get(i))))
+                .toList()));
+        return new Schema(own.contents().over(known.contents()), localities);
+    }
+
+    private static Part readPart(NodeSql home, boolean stock) {
+        try (InputStream in = requireNonNull(SchemaReader.class.getResourceAsStream("read-schema.sql"))) {
+            String query = new String(in.readAllBytes(), UTF_8).replace(":stock", String.valueOf(stock));
+            List<@Nullable String> row =
+                    home.rows(setLocally(NEUTRAL) + ";\n" + query).get(0);
+            return new Part(JSON.readValue(Base64.getMimeDecoder().decode(requireNonNull(row.get(0)))), row.get(1));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

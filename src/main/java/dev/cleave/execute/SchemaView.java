@@ -1,6 +1,5 @@
 package dev.cleave.execute;
 
-import dev.cleave.catalog.ClusterReader;
 import dev.cleave.model.Cluster;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.session.Session;
@@ -49,9 +48,7 @@ final class SchemaView {
         Epoch epoch = known();
         if (epoch == null) {
             ownBasis = services.epochs().current();
-            epoch = new Epoch(onOwnConnection(
-                    Cluster.HOME,
-                    home -> ClusterReader.readAsClient(home, services.catalog().secret())));
+            epoch = new Epoch(onOwnConnection(Cluster.HOME, services.catalog()::seenBy));
             own = epoch;
             ownValidIn = changedAnyIn == transaction.number() ? changedAnyIn : NEVER;
         }

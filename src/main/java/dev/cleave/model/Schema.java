@@ -4,12 +4,15 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
 
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What home's system catalogs said at one moment, indexed for planning. All OIDs are home's. */
@@ -26,7 +29,26 @@ public final class Schema {
             List<Routine> routines,
             List<BuiltIn> builtIns,
             List<Operator> operators,
-            boolean defers) {}
+            boolean defers) {
+
+        /** These, and those objects of the stock that these do not replace. */
+        public Contents over(Contents stock) {
+            return new Contents(
+                    namespaces,
+                    merge(stock.relations, relations, Relation::oid),
+                    merge(stock.types, types, Type::oid),
+                    merge(stock.routines, routines, Routine::oid),
+                    stock.builtIns,
+                    operators,
+                    defers);
+        }
+
+        private static <T> List<T> merge(List<T> below, List<T> above, Function<T, Integer> oid) {
+            Set<Integer> replaced = above.stream().map(oid).collect(toSet());
+            return Stream.concat(below.stream().filter(each -> !replaced.contains(oid.apply(each))), above.stream())
+                    .toList();
+        }
+    }
 
     /**
      * What SQL calls a schema.

@@ -1,7 +1,14 @@
--- The whole of dev.cleave.model.Schema.Contents as one JSON value, so that it comes from one snapshot.
+-- A dev.cleave.model.Schema.Contents as one JSON value, so that it comes from one snapshot: with :stock, of the objects
+-- that are still as initdb or Cleave's installer left them, and otherwise of all the others.
 -- Base64 carries it through any client encoding. Objects that initdb made have OIDs below 16384.
 -- The planner never looks inside Cleave's own views and routines, so their long texts are left out.
-WITH namespace AS (
+WITH installation AS (
+  SELECT xmin AS xid, pronamespace AS schema, concat_ws(' ', version(), oid, xmin, proowner::regrole) AS edition
+  FROM pg_proc WHERE proname = 'map' AND pronamespace = to_regnamespace('cleave')
+), classes AS (
+  SELECT oid, relname, relnamespace, relkind, relowner, relispartition, reloptions, relrowsecurity FROM pg_class
+  WHERE :stock = (oid < 16384 OR xmin IN (SELECT xid FROM installation) AND relnamespace IN (SELECT schema FROM installation))
+), namespace AS (
   SELECT oid,
          CASE WHEN oid = pg_my_temp_schema() THEN 'pg_temp' ELSE nspname::text END AS name,
          nspname IN ('pg_catalog', 'information_schema') AS is_system
@@ -33,7 +40,7 @@ WITH namespace AS (
                        WHEN a.attidentity = 'd' THEN 'IDENTITY_BY_DEFAULT' ELSE 'NONE' END,
     'sequence', coalesce(s.oid::int, 0)) ORDER BY a.attnum) AS list
   FROM pg_attribute a
-  JOIN pg_class c ON c.oid = a.attrelid AND c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S')
+  JOIN classes c ON c.oid = a.attrelid AND c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S')
   JOIN namespace n ON n.oid = c.relnamespace AND NOT n.is_system
   JOIN pg_type t ON t.oid = a.atttypid
   LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
@@ -135,7 +142,7 @@ WITH namespace AS (
           FROM pg_rewrite r WHERE ev_class = c.oid AND ev_type <> '1' AND NOT n.is_system) AS rules,
     coalesce(cascades.list, '[]') AS cascades, coalesce(parents.list, '[]') AS parents,
     coalesce(referenced.list, '{}') AS referenced, coalesce(referrers.list, '{}') AS referrers
-  FROM pg_class c
+  FROM classes c
   JOIN namespace n ON n.oid = c.relnamespace
   LEFT JOIN columns ON columns.relation = c.oid
   LEFT JOIN upkeep ON upkeep.relation = c.oid
@@ -194,15 +201,19 @@ WITH namespace AS (
     t.typarray::int AS "array", t.oid NOT IN (SELECT oid FROM text_only) AS "binary",
     t.oid IN (SELECT contypid FROM pg_constraint WHERE NOT convalidated) AND t.typcollation IN (0, 100)
       AND t.oid NOT IN (SELECT unnest(proargtypes) FROM pg_proc WHERE oid >= 16384) AS unproven,
-    t.oid IN (SELECT type FROM comparisons WHERE is_equality) AS "ownEquality",
-    t.oid IN (SELECT type FROM comparisons WHERE NOT is_equality) AS "ownOrder",
+    t.oid IN (SELECT type FROM comparisons WHERE is_equality AND NOT :stock) AS "ownEquality",
+    t.oid IN (SELECT type FROM comparisons WHERE NOT is_equality AND NOT :stock) AS "ownOrder",
     coalesce(conversions.routines, '{}') AS routines, coalesce(unwritten.routines, '{}') AS unwritten,
     coalesce(parts.types, '{}') AS parts
   FROM pg_type t
   JOIN namespace n ON n.oid = t.typnamespace
-  LEFT JOIN conversions ON conversions.type = t.oid
-  LEFT JOIN unwritten ON unwritten.type = t.oid
+  LEFT JOIN conversions ON conversions.type = t.oid AND NOT :stock
+  LEFT JOIN unwritten ON unwritten.type = t.oid AND NOT :stock
   LEFT JOIN parts ON parts.type = t.oid
+  WHERE :stock = (t.oid < 16384
+      OR t.xmin IN (SELECT xid FROM installation) AND t.typnamespace IN (SELECT schema FROM installation))
+    -- Users can give casts and operators to a stock type.
+    OR NOT :stock AND (conversions.type IS NOT NULL OR unwritten.type IS NOT NULL OR t.oid IN (SELECT type FROM comparisons))
 ), routines AS (
   SELECT p.oid::int, n.name AS schema, p.proname AS name,
     CASE p.prokind WHEN 'p' THEN 'PROCEDURE' WHEN 'a' THEN 'AGGREGATE' WHEN 'w' THEN 'WINDOW' ELSE 'FUNCTION' END AS kind,
@@ -226,10 +237,11 @@ WITH namespace AS (
   JOIN namespace n ON n.oid = p.pronamespace
   JOIN pg_language l ON l.oid = p.prolang
   WHERE p.oid >= 16384
+    AND :stock = (p.xmin IN (SELECT xid FROM installation) AND p.pronamespace IN (SELECT schema FROM installation))
 ), built_ins AS (
   SELECT proname AS name, bool_or(prokind = 'a') AS aggregate, bool_or(proretset) AS "returnsSet",
          bool_or(provolatile = 'v') AS "isVolatile"
-  FROM pg_proc WHERE oid < 16384 GROUP BY 1
+  FROM pg_proc WHERE :stock AND oid < 16384 GROUP BY 1
 ), operators AS (
   SELECT o.oprname AS name, r.oid AS routine
   FROM pg_operator o JOIN routines r ON r.oid = o.oprcode::oid::int WHERE r.body <> ''
@@ -248,4 +260,5 @@ SELECT encode(convert_to(json_build_object(
   'operators', ARRAY(SELECT to_json(x) FROM operators x),
   'defers', EXISTS (
     SELECT FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid
-    WHERE tgdeferrable AND relnamespace IS DISTINCT FROM to_regnamespace('cleave')))::text, 'UTF8'), 'base64')
+    WHERE tgdeferrable AND relnamespace IS DISTINCT FROM to_regnamespace('cleave')))::text, 'UTF8'), 'base64'),
+  (SELECT md5(edition) FROM installation)

@@ -88,8 +88,7 @@ class CatalogTest {
             try (Catalog catalog = Catalog.open(home.url());
                     AdminConnection app = AdminConnection.open(home.url().withLogin("app", "a"))) {
                 app.run("BEGIN READ ONLY");
-                assertThat(ClusterReader.readAsClient(app, catalog.secret()).nodes())
-                        .containsExactly(Cluster.HOME);
+                assertThat(catalog.seenBy(app).nodes()).containsExactly(Cluster.HOME);
             }
             home.run("UPDATE cleave.cluster SET format = format + 1");
             assertThat(errorOf(() -> Catalog.open(home.url())).getMessage())

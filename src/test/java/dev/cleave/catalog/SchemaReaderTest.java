@@ -39,7 +39,7 @@ class SchemaReaderTest {
             client.run(
                     "BEGIN; SET LOCAL extra_float_digits = -1; CREATE TEMP TABLE pg_class (); CREATE TABLE pg_type ()");
 
-            Schema schema = SchemaReader.read(client, Map.of());
+            Schema schema = new SchemaReader().read(client, Map.of());
 
             assertThat(schema.relation("mine", "pg_type")).isNotNull();
             assertThat(schema.relation(Schema.TEMPORARY, "pg_class").isTemporary())
@@ -57,7 +57,7 @@ class SchemaReaderTest {
     void definitionsMeanTheSameUnderAnySearchPath() {
         try (AdminConnection client = server.connect()) {
             client.run("SET search_path = locked");
-            Schema schema = SchemaReader.read(client, Map.of());
+            Schema schema = new SchemaReader().read(client, Map.of());
             Relation days = schema.relation("locked", "days");
 
             assertThat(schema.relation("locked", "recent").view().query()).endsWith("FROM locked.days");
@@ -66,6 +66,43 @@ class SchemaReaderTest {
             assertThat(days.column("é").collationSql()).isEqualTo("\"C\"");
             assertThat(schema.mayUse("app", "mine")).isTrue();
             assertThat(schema.mayUse("app", "locked")).isFalse();
+        }
+    }
+
+    @Test
+    void whatUsersAttachToAStockTypeComesAndGoes() {
+        SchemaReader reader = new SchemaReader();
+        try (AdminConnection client = server.connect()) {
+            client.run("""
+                    BEGIN;
+                    CREATE FUNCTION same(int, numeric) RETURNS boolean RETURN true;
+                    CREATE OPERATOR = (LEFTARG = int, RIGHTARG = numeric, FUNCTION = same)""");
+            assertThat(reader.read(client, Map.of())
+                            .typesNamed("int4")
+                            .get(Schema.BUILT_IN)
+                            .ownEquality())
+                    .isTrue();
+            client.run("ROLLBACK");
+            assertThat(reader.read(client, Map.of())
+                            .typesNamed("int4")
+                            .get(Schema.BUILT_IN)
+                            .ownEquality())
+                    .isFalse();
+        }
+    }
+
+    @Test
+    void readsTheStockAgainAfterAnInstallation() {
+        SchemaReader reader = new SchemaReader();
+        try (AdminConnection client = server.connect()) {
+            assertThat(reader.read(client, Map.of()).relation("cleave", "nodes"))
+                    .isNull();
+            client.run("BEGIN");
+            Installer.install(client, new Identity("0123456789ab", "home", Secret.generate()));
+            Schema schema = reader.read(client, Map.of());
+            assertThat(schema.relation("cleave", "nodes").column("weight")).isNotNull();
+            assertThat(schema.routinesNamed("add_node")).hasSize(1);
+            client.run("ROLLBACK");
         }
     }
 }

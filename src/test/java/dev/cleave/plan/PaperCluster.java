@@ -50,7 +50,7 @@ final class PaperCluster implements AutoCloseable {
                 }
             }
         }
-        cluster = layOut(SchemaReader.read(home, Map.of()), calls);
+        cluster = layOut(new SchemaReader().read(home, Map.of()), calls);
     }
 
     private static Cluster layOut(Schema schema, List<String> calls) {
@@ -119,7 +119,7 @@ final class PaperCluster implements AutoCloseable {
         keyspaces.put(keyspace.name(), keyspace);
         Schema schema = keys.keySet().stream().allMatch(table -> base.schema().relation("public", table) != null)
                 ? base.schema()
-                : SchemaReader.read(home, Map.of());
+                : new SchemaReader().read(home, Map.of());
         Map<Integer, Distribution> distributions = new HashMap<>(base.distributions());
         keys.forEach((table, columns) -> distributions.put(
                 schema.relation("public", table).oid(), new Distribution.Sharded(keyspace.name(), columns)));
@@ -151,7 +151,7 @@ final class PaperCluster implements AutoCloseable {
                 cluster.distributions(),
                 cluster.leasedSequences(),
                 "",
-                SchemaReader.read(home, Map.of(oid, locality)));
+                new SchemaReader().read(home, Map.of(oid, locality)));
     }
 
     /** Partitions that start at the bounds, dealt to the nodes in turn. */

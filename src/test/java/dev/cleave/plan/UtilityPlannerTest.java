@@ -56,7 +56,7 @@ class UtilityPlannerTest {
                 CREATE TEMP TABLE scratch (a int);
                 CREATE FUNCTION total() RETURNS bigint LANGUAGE sql STABLE AS 'SELECT count(*) FROM spread';
                 CREATE FUNCTION dice() RETURNS float8 LANGUAGE sql AS 'SELECT random()'""");
-        Schema schema = SchemaReader.read(home, Map.of());
+        Schema schema = new SchemaReader().read(home, Map.of());
         cluster = new Cluster(
                 "c",
                 1,
