@@ -34,7 +34,7 @@ public final class Installer {
                     "waits",
                     "outbox",
                     "secrets"), // 2
-            List.of() // 3
+            List.of("heat") // 3
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */
@@ -92,7 +92,9 @@ public final class Installer {
             "admin/backlog",
             "admin/routines",
             "admin/statements",
+            "heat/load",
             "admin/views",
+            "heat/hot-keys",
             "admin/inspect",
             "admin/index-procedures",
             "admin/check-table",
@@ -107,6 +109,7 @@ public final class Installer {
             "outbox/inspect",
             "catalog/closing",
             "outbox/grants",
+            "heat/grants",
             "catalog/routine-grants",
             "catalog/table-grants");
 

@@ -1,11 +1,17 @@
 CREATE OR REPLACE VIEW cleave.nodes AS
-SELECT name, url_without_password AS url, weight, zone FROM cleave.node ORDER BY ordinal;
+SELECT name, url_without_password AS url, weight, zone,
+  round(load::numeric, 2) AS load, round(requests::numeric, 1) AS requests_per_second
+FROM cleave.node LEFT JOIN cleave.node_load ON node = name ORDER BY ordinal;
 
 CREATE OR REPLACE VIEW cleave.partitions AS
-SELECT keyspace, node, d.zone, d.bucket, d.lower_bound, d.upper_bound, pinned, first_token, last_token,
-  CASE WHEN coalesce(k.inside, k.scheme) = 'hash' THEN ((last_token >> 50) - (first_token >> 50) + 1)::int END AS slots
-FROM cleave.partition p JOIN cleave.keyspace k ON k.name = p.keyspace, cleave.describe_interval(k, positions) d
-ORDER BY keyspace, positions;
+SELECT p.keyspace, p.node, d.zone, d.bucket, d.lower_bound, d.upper_bound, pinned, first_token, last_token,
+  CASE WHEN coalesce(k.inside, k.scheme) = 'hash' THEN ((last_token >> 50) - (first_token >> 50) + 1)::int END AS slots,
+  round(l.reads::numeric, 1) AS reads_per_second, round(l.writes::numeric, 1) AS writes_per_second,
+  round(l.bytes::numeric) AS bytes_per_second, round(l.execution_ms::numeric, 2) AS execution_ms_per_second
+FROM cleave.partition p JOIN cleave.keyspace k ON k.name = p.keyspace
+LEFT JOIN cleave.partition_load l ON l.keyspace = p.keyspace AND l.start = lower(positions),
+  cleave.describe_interval(k, positions) d
+ORDER BY p.keyspace, positions;
 
 CREATE OR REPLACE VIEW cleave.tables AS
 SELECT relation::text AS table_name,
