@@ -28,7 +28,7 @@ final class IndexedInserts implements Callable<Integer> {
     @Option(names = "--rows", split = ",", description = "The numbers of rows in one statement to try.")
     List<Integer> rows = List.of(1, 100);
 
-    @Option(names = "--rounds", description = "Timed spells of each side, after half as many that warm up.")
+    @Option(names = "--rounds", description = "Timed spells of each side, once the JVM is warm.")
     int rounds = 24;
 
     private final AtomicLong ids = new AtomicLong();

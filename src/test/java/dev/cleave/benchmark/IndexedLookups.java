@@ -36,7 +36,7 @@ final class IndexedLookups implements Callable<Integer> {
     @Option(names = "--clients", split = ",", description = "The numbers of clients to try.")
     List<Integer> clients = List.of(1, 8);
 
-    @Option(names = "--rounds", description = "Timed spells of each side, after half as many that warm up.")
+    @Option(names = "--rounds", description = "Timed spells of each side, once the JVM is warm.")
     int rounds = 24;
 
     @Override

@@ -25,7 +25,7 @@ final class Isolation implements Callable<Integer> {
     @Option(names = "--parts", split = ",", description = "Any of ${COMPLETION-CANDIDATES}.")
     List<Part> parts = List.of(Part.values());
 
-    @Option(names = "--rounds", description = "Timed spells of each side, after half as many that warm up.")
+    @Option(names = "--rounds", description = "Timed spells of each side, once the JVM is warm.")
     int rounds = 24;
 
     @Override

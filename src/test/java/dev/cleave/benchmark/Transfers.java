@@ -32,7 +32,7 @@ final class Transfers implements Callable<Integer> {
     private static final String CREDIT = "UPDATE accounts SET balance = balance + 1 WHERE id = ?";
     private static final String SEND = "SELECT cleave.send('account', ?, 'credit', '1')";
 
-    @Option(names = "--rounds", description = "Timed spells of each side, after half as many that warm up.")
+    @Option(names = "--rounds", description = "Timed spells of each side, once the JVM is warm.")
     int rounds = 8;
 
     private final ExecutorService threads = Executors.newCachedThreadPool();
