@@ -34,7 +34,7 @@ public final class Installer {
                     "waits",
                     "outbox",
                     "secrets"), // 2
-            List.of("heat") // 3
+            List.of("heat", "pilot") // 3
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */
@@ -89,6 +89,7 @@ public final class Installer {
             "admin/planning",
             "admin/bounds",
             "admin/retention",
+            "admin/settings",
             "admin/backlog",
             "admin/routines",
             "admin/statements",

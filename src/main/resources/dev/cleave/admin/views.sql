@@ -31,8 +31,9 @@ SELECT k.name, array_to_string(k.key_types, ', ') AS key_type, k.scheme,
   k.hash_tags, k.vnodes, nullif(k.salt, 1) AS salt, k.inside,
   (SELECT jsonb_object_agg(zone, members) FROM (
     SELECT k.zones[value::int + 1], jsonb_agg((cleave.values_at(k.key_types, decode(key, 'hex')))[1] ORDER BY key COLLATE "C")
-    FROM jsonb_each(k.members) GROUP BY 1) g (zone, members)) AS groups
-FROM cleave.keyspace k ORDER BY name;
+    FROM jsonb_each(k.members) GROUP BY 1) g (zone, members)) AS groups,
+  split_size, split_rate, merge_size, piloted_since IS NOT NULL AS autopilot, max_rate
+FROM cleave.keyspace k JOIN cleave.keyspace_settings s ON s.keyspace = k.name ORDER BY name;
 
 CREATE OR REPLACE VIEW cleave.routers AS
 SELECT id, address, process, started_at, epoch, lease_until
