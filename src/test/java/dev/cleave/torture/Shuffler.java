@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 
 /** An administrator who is never content: as soon as partitions have moved, it has them move again. */
 final class Shuffler implements AutoCloseable {
@@ -12,9 +13,11 @@ final class Shuffler implements AutoCloseable {
             "SELECT FROM cleave.moves WHERE state IN ('planned', 'copying', 'catching_up', 'abandoning') LIMIT 1";
 
     private final Client client;
+    private final History history;
     private final Random random;
 
     Shuffler(Arena arena, History history, long seed) {
+        this.history = history;
         random = new Random(seed);
         Random routers = new Random(random.nextLong());
         client = new Client(
@@ -50,7 +53,9 @@ final class Shuffler implements AutoCloseable {
                 .limit(2)
                 .mapToObj(Arena.NODES::get)
                 .toList();
-        String pace = "wait => false, max_rate => '%s'".formatted(random.nextBoolean() ? "1MB" : "unlimited");
+        // The slow pace grows as the tables do, or a copy would come to outlast every pause between two faults.
+        String slow = (1 + TimeUnit.NANOSECONDS.toMinutes(history.now())) + "MB";
+        String pace = "wait => false, max_rate => '%s'".formatted(random.nextBoolean() ? slow : "unlimited");
         int parallel = random.nextInt(1, 4);
         int choice = random.nextInt(4);
         int key = random.nextInt(60);
