@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import picocli.AutoComplete.GenerateCompletion;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.HelpCommand;
@@ -80,6 +81,7 @@ public final class Main {
                 .addSubcommand(new StatusCommand(terminal))
                 .addSubcommand(new SimulateCommand(terminal))
                 .addSubcommand(new SizeCommand(terminal))
+                .addSubcommand("completion", completion())
                 .addSubcommand(new HelpCommand())
                 .registerConverter(Path.class, Units::parsePath)
                 .registerConverter(InetSocketAddress.class, Addresses::parse)
@@ -112,6 +114,15 @@ public final class Main {
             return reportUsage(line, new UsageError("an argument is not valid text in this locale's encoding"));
         }
         return line.execute(arguments);
+    }
+
+    private static CommandLine completion() {
+        CommandLine command = new CommandLine(new GenerateCompletion());
+        command.getCommandSpec()
+                .name("completion")
+                .usageMessage()
+                .description("Print a completion script for bash or zsh.", "Load it with: source <(cleave completion)");
+        return command;
     }
 
     private static @Nullable String fromEnvironment(ArgSpec argument, Terminal terminal) {

@@ -50,7 +50,7 @@ public final class Binaries {
             if (archive == null) {
                 throw SqlError.refusal(
                         "this build has no embedded PostgreSQL for " + platform,
-                        "Build it on Linux or macOS, on amd64 or arm64, or bring your own servers to `cleave serve`.");
+                        "Use Linux on amd64 or arm64, build it on your Mac, or bring your own servers to `cleave serve`.");
             }
             try {
                 install(archive, folder);
