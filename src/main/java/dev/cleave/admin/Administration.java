@@ -15,6 +15,7 @@ import dev.cleave.catalog.Packed;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.execute.Routines;
+import dev.cleave.heat.Heat;
 import dev.cleave.heat.StatementCounts;
 import dev.cleave.model.Cluster;
 import dev.cleave.move.Mover;
@@ -79,9 +80,14 @@ public final class Administration implements Routines, AutoCloseable {
     private final IndexRelay indexRelay;
     private final SequenceJanitor sequences;
     private final StatementStore statements;
-    private final ScheduledExecutorService janitor = Executors.newScheduledThreadPool(3, Administration::daemon);
+    private final HeatStore load;
+    private final ScheduledExecutorService janitor = Executors.newScheduledThreadPool(4, Administration::daemon);
 
     public Administration(Catalog catalog) {
+        this(catalog, new Heat(System::nanoTime));
+    }
+
+    public Administration(Catalog catalog, Heat heat) {
         this.catalog = catalog;
         schemaChange = new SchemaChange(catalog);
         replication = new Replication(catalog);
@@ -94,10 +100,17 @@ public final class Administration implements Routines, AutoCloseable {
         statements = new StatementStore(catalog);
         long interval = StatementStore.INTERVAL.toMillis();
         janitor.scheduleWithFixedDelay(statements::flush, interval, interval, TimeUnit.MILLISECONDS);
+        load = new HeatStore(catalog, heat);
+        long period = HeatStore.INTERVAL.toMillis();
+        janitor.scheduleWithFixedDelay(load::flush, period, period, TimeUnit.MILLISECONDS);
     }
 
     public StatementCounts statementCounts() {
         return statements.counts;
+    }
+
+    public Heat heat() {
+        return load.heat;
     }
 
     public IndexRelay indexRelay() {
@@ -109,6 +122,9 @@ public final class Administration implements Routines, AutoCloseable {
     public void before(Set<String> cleaveRoutines, ClusterSql sql, Cluster cluster, boolean inTransactionBlock) {
         if (!Collections.disjoint(cleaveRoutines, OVER_COUNTS)) {
             statements.flush();
+        }
+        if (!Collections.disjoint(cleaveRoutines, HeatStore.VIEWS)) {
+            load.flush();
         }
         if (cleaveRoutines.contains("outbox")) {
             set(sql, "gathered_outbox", Packed.write(Messages.gather(catalog, sql)));
@@ -192,6 +208,7 @@ public final class Administration implements Routines, AutoCloseable {
         janitor.shutdownNow();
         sequences.close();
         statements.close();
+        load.close();
     }
 
     private void declare(ClusterSql sql, Cluster cluster, long table) {

@@ -69,12 +69,14 @@ final class Copier {
         });
         CopyPlanner.Spread spread = load.spread();
         Nodes nodes = nodes(Use.LOAD);
+        LoadMeter meter = new LoadMeter(
+                context.services().heat(), cluster(), planner(copy).table());
         return withEffects(
                 load.effects(),
                 context.resolve(portal.prepared),
                 () -> spread == null
-                        ? new OneNodeCopy(client, nodes, Cluster.HOME).run(copy.text())
-                        : new SpreadLoad(copy, spread, client, nodes).run());
+                        ? meter.onHome(new OneNodeCopy(client, nodes, Cluster.HOME).run(copy.text()))
+                        : new SpreadLoad(copy, spread, client, nodes, meter::batch).run());
     }
 
     /** A table is read from the nodes that a SELECT of it would ask. */
@@ -85,11 +87,20 @@ final class Copier {
         }
         Prepared prepared = context.prepare(query, new int[0]);
         Shape shape = routed.settle(new Portal(prepared, Values.NONE, Formats.TEXT, portal.transaction));
-        Effects effects = shape.routing().effects();
-        Use use = RoutedStatements.useOf(shape);
-        Unload unload = new Unload(copy, client, nodes(use));
+        Unload unload = new Unload(copy, client, nodes(RoutedStatements.useOf(shape)));
         Portal inner = new Portal(
                 prepared, Values.NONE, unload.isBinary() ? Formats.BINARY : Formats.TEXT, portal.transaction);
+        Trail trail = new Trail(visited);
+        inner.trail = trail;
+        long start = System.nanoTime();
+        long rows = unload(copy, portal, unload, shape, inner);
+        Meter.addLoad(context, shape, inner, trail, 1, 0, System.nanoTime() - start);
+        return rows;
+    }
+
+    private long unload(Statement.Copy copy, Portal portal, Unload unload, Shape shape, Portal inner) {
+        Effects effects = shape.routing().effects();
+        Use use = RoutedStatements.useOf(shape);
         inner.alone = portal.alone && use == Use.READ && Consequences.areNone(effects);
         Plan planned = routed.limited(shape, routed.plan(shape, inner));
         // What a read asks beforehand has no effects, and may leave a plan that the nodes can copy themselves.
@@ -120,7 +131,7 @@ final class Copier {
         }
         List<Plan.Task> copies = tasks.stream()
                 .map(task -> new Plan.Task(
-                        task.node(), task.sql().equals(query.text()) ? copy.text() : unload.copyOf(task.sql())))
+                        task.node(), task.sql().equals(shape.text()) ? copy.text() : unload.copyOf(task.sql())))
                 .toList();
         return withEffects(
                 effects,

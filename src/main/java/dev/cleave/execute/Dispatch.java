@@ -6,7 +6,6 @@ import dev.cleave.execute.rows.Command;
 import dev.cleave.execute.rows.Counted;
 import dev.cleave.execute.rows.Followed;
 import dev.cleave.execute.rows.Rows;
-import dev.cleave.heat.Tally;
 import dev.cleave.model.Cluster;
 import dev.cleave.plan.Plan;
 import dev.cleave.sql.Name;
@@ -113,8 +112,11 @@ final class Dispatch {
     private Rows counted(Portal portal, Function<Portal, Rows> open) {
         long start = System.nanoTime();
         Rows rows = open.apply(portal);
-        Tally tally = portal.prepared.latestShape().tally(context.services().counts());
-        return new Counted(rows, tally, count -> tally.add(System.nanoTime() - start, count, portal.nodes));
+        Shape shape = portal.prepared.latestShape();
+        return new Counted(
+                rows,
+                shape.tally(context.services().counts()),
+                (count, bytes) -> Meter.count(context, shape, portal, start, count, bytes, null));
     }
 
     private Rows explain(Statement.Explain explain, Portal portal) {

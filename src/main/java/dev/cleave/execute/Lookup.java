@@ -15,6 +15,7 @@ import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -77,6 +78,15 @@ final class Lookup {
 
     Plan.Consult consult() {
         return question.consult();
+    }
+
+    Set<Long> tokens() {
+        return question.tokens();
+    }
+
+    /** The entries of the rows that the statement is sent to; none if it goes as if there were no index. */
+    List<Seek.Entry> found() {
+        return nodes == null ? List.of() : entries;
     }
 
     Parameters restrict(Parameters parameters) {

@@ -40,6 +40,10 @@ public final class Portal {
     /** How many nodes it has used. */
     int nodes = 1;
 
+    /** Set once a worker runs its plan. */
+    @Nullable
+    Trail trail;
+
     /** Set while EXPLAIN ANALYZE runs it, which wants figures and no rows. */
     @Nullable
     Trace trace;

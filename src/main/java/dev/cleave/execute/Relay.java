@@ -3,7 +3,6 @@ package dev.cleave.execute;
 import dev.cleave.error.SqlError;
 import dev.cleave.execute.rows.Counted;
 import dev.cleave.execute.rows.Tags;
-import dev.cleave.heat.Tally;
 import dev.cleave.model.Cluster;
 import dev.cleave.node.Call;
 import dev.cleave.node.Listener;
@@ -114,6 +113,7 @@ public final class Relay {
         private final Use use;
         private final long start = System.nanoTime();
         private long rows;
+        private long bytes;
         private @Nullable NodeConnection connection;
         private String portalName = "";
         private @Nullable Postscript xid;
@@ -240,6 +240,7 @@ public final class Relay {
                 describe(Listener.copy(type, in, index, length));
             } else if (type != Backend.PARAMETER_STATUS && error == null) {
                 client.out().forward(in, index, length);
+                bytes += length;
                 if (type != Backend.DATA_ROW) {
                     passed(type, in, index, length);
                 }
@@ -305,10 +306,10 @@ public final class Relay {
             }
             current = null;
             if (outcome == null) {
-                Tally tally = shape.tally(context.services().counts());
-                tally.add(System.nanoTime() - start, rows, 1);
+                Meter.count(context, shape, portal, start, rows, bytes, node);
                 if (portal.rows != null) {
-                    portal.rows = new Counted(portal.rows, tally, null);
+                    portal.rows = new Counted(
+                            portal.rows, shape.tally(context.services().counts()), null);
                 }
             }
             done.accept(outcome);

@@ -12,6 +12,7 @@ import dev.cleave.plan.Bindings;
 import dev.cleave.plan.Effect;
 import dev.cleave.plan.Effects;
 import dev.cleave.plan.NodeLimit;
+import dev.cleave.plan.Parameters;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Planner;
 import dev.cleave.sql.Statement;
@@ -48,6 +49,7 @@ final class RoutedStatements {
                 && !portal.paged
                 && useOf(shape) == Use.READ
                 && Consequences.areNone(effects);
+        portal.trail = new Trail(List.of());
         Lookup lookup = lookUp(shape, portal);
         Plan plan = limited(shape, plan(shape, portal, lookup));
         if (isNotify(shape)) {
@@ -80,6 +82,9 @@ final class RoutedStatements {
         Effects effects = shape.routing().effects();
         Cluster cluster = shape.epoch().cluster();
         PlanRun run = new PlanRun(context, shape, portal, useOf(shape));
+        if (portal.trail != null) {
+            portal.trail.ran(run.visited(), lookup);
+        }
         if (effects.settings().stream()
                 .anyMatch(change ->
                         change.name().apply(arguments(shape, portal)).equalsIgnoreCase("transaction_read_only"))) {
@@ -194,9 +199,11 @@ final class RoutedStatements {
         Description result = query == null
                 ? description
                 : context.describer().describe(shape.epoch(), query, description.parameters());
+        Parameters given =
+                portal.trail == null ? arguments(shape, portal) : portal.trail.following(arguments(shape, portal));
         return shape.routing()
                 .plan(new Bindings(
-                        lookup == null ? arguments(shape, portal) : lookup.restrict(arguments(shape, portal)),
+                        lookup == null ? given : lookup.restrict(given),
                         result.columns().stream()
                                 .map(column -> new Bindings.ResultColumn(
                                         context.client().encoding().decodeLoosely(column.name()),

@@ -9,6 +9,7 @@ import dev.cleave.capture.index.IndexRelay;
 import dev.cleave.catalog.Catalog;
 import dev.cleave.execute.listen.Switchboard;
 import dev.cleave.execute.ship.Depot;
+import dev.cleave.heat.Heat;
 import dev.cleave.heat.StatementCounts;
 import dev.cleave.relay.Relays;
 import dev.cleave.transaction.Exporters;
@@ -25,6 +26,7 @@ public record Services(
         Sequences sequences,
         Routines routines,
         StatementCounts counts,
+        Heat heat,
         Departures departures,
         Switchboard switchboard,
         Relays outbox,

@@ -6,8 +6,11 @@ import dev.cleave.heat.Tally;
 import dev.cleave.plan.Planner;
 import dev.cleave.plan.Routing;
 import dev.cleave.plan.Scope;
+import dev.cleave.plan.Touch;
+import dev.cleave.plan.Touches;
 import dev.cleave.sql.Statement;
 import java.util.Arrays;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A statement's meaning at one epoch and under one set of settings. Clients share it, from any thread. */
@@ -40,6 +43,7 @@ final class Shape {
     private final Signature signature;
     private volatile @Nullable Routing routing;
     private volatile @Nullable Tally tally;
+    private volatile @Nullable List<Touch> touches;
 
     Shape(Epoch epoch, Key key, Statement statement, Signature signature) {
         this.signature = signature;
@@ -78,6 +82,15 @@ final class Shape {
         if (known == null) {
             known = Planner.route(statement, epoch.cluster(), key.scope());
             routing = known;
+        }
+        return known;
+    }
+
+    List<Touch> touches() {
+        List<Touch> known = touches;
+        if (known == null) {
+            known = Touches.of(statement, routing(), epoch.cluster(), key.scope());
+            touches = known;
         }
         return known;
     }

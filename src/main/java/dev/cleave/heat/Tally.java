@@ -8,6 +8,8 @@ public final class Tally {
     /** What a tally had counted at one moment. */
     public record Figures(String query, long calls, long nanos, long rows, long nodes, long maxNodes) {}
 
+    final Lottery lottery = new Lottery();
+
     private final String query;
     private final LongAdder calls = new LongAdder();
     private final LongAdder nanos = new LongAdder();

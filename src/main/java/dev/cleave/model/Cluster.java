@@ -1,8 +1,10 @@
 package dev.cleave.model;
 
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,6 +56,26 @@ public record Cluster(
             throw new IllegalArgumentException("epoch " + epoch + " has no keyspace " + table.keyspace());
         }
         return keyspace;
+    }
+
+    /** A cluster that does not exist, for the planner to reason about: with more nodes, and these keyspaces and tables too. */
+    public Cluster supposing(
+            List<String> moreNodes, Map<String, Keyspace> moreKeyspaces, Map<Integer, Distribution> moreTables) {
+        Map<String, Keyspace> allKeyspaces = new HashMap<>(keyspaces);
+        allKeyspaces.putAll(moreKeyspaces);
+        Map<Integer, Distribution> allTables = new HashMap<>(distributions);
+        allTables.putAll(moreTables);
+        return new Cluster(
+                id,
+                epoch,
+                schemaEpoch,
+                Stream.concat(nodes.stream(), moreNodes.stream()).distinct().toList(),
+                allKeyspaces,
+                freeze,
+                allTables,
+                leasedSequences,
+                loginsVersion,
+                schema);
     }
 
     /** Every node but home. */

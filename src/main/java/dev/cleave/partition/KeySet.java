@@ -7,6 +7,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The keys that some conditions on their columns allow. Where the exact set would take too many combinations to write
@@ -96,6 +98,27 @@ public final class KeySet {
             parts.addAll(Pruning.positions(function, columns, MAX_COMBINATIONS / alternatives.size()));
         }
         return new Intervals(parts);
+    }
+
+    /** The keys themselves, if every column has its values listed and they make few enough combinations; otherwise null. */
+    public @Nullable List<List<KeyValue>> listed(int width) {
+        Set<List<KeyValue>> keys = new HashSet<>();
+        for (Map<Integer, Values> alternative : alternatives) {
+            List<List<KeyValue>> starts = List.of(List.of());
+            for (int column = 0; column < width; column++) {
+                if (!(alternative.get(column) instanceof Values.Among among)
+                        || (column > 0 && keys.size() + (long) starts.size() * among.size() > MAX_COMBINATIONS)) {
+                    return null;
+                }
+                starts = starts.stream()
+                        .flatMap(start -> among.values().stream()
+                                .map(value -> Stream.concat(start.stream(), Stream.of(value))
+                                        .toList()))
+                        .toList();
+            }
+            keys.addAll(starts);
+        }
+        return List.copyOf(keys);
     }
 
     private long size() {

@@ -63,6 +63,11 @@ public final class Position implements Comparable<Position> {
         return bytes.length == 0 ? this : new Position(Arrays.copyOfRange(bytes, 1, bytes.length));
     }
 
+    /** Its first bytes, if it has more. */
+    public Position cut(int length) {
+        return bytes.length <= length ? this : new Position(Arrays.copyOf(bytes, length));
+    }
+
     public Position then(Position rest) {
         byte[] both = Arrays.copyOf(bytes, bytes.length + rest.bytes.length);
         System.arraycopy(rest.bytes, 0, both, bytes.length, rest.bytes.length);

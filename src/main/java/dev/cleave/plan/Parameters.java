@@ -51,6 +51,11 @@ public interface Parameters {
         default byte @Nullable [] value(int index) {
             return given().value(index);
         }
+
+        @Override
+        default Findings findings() {
+            return given().findings();
+        }
     }
 
     int count();
@@ -62,6 +67,10 @@ public interface Parameters {
 
     /** The value, or null for NULL. Text is in UTF-8, whatever the client's encoding. */
     byte @Nullable [] value(int index);
+
+    default Findings findings() {
+        return Findings.UNHEARD;
+    }
 
     /** The nodes that hold all rows that matter to a scan, if a global index has named them for this execution. Hot. */
     default @Nullable List<String> nodesOf(Scan scan) {

@@ -61,7 +61,13 @@ public final class Routed implements Routing {
         return Answers.ask(questions, analysis, bindings, this::planWithAnswers);
     }
 
+    @Override
+    public List<Touch> touches() {
+        return Touches.in(analysis);
+    }
+
     private Plan planWithAnswers(Bindings bindings) {
+        bindings.parameters().findings().answered(bindings.parameters());
         if (analysis.scans.stream().anyMatch(scan -> scan.followsLooseParameter(bindings.parameters()))) {
             throw SqlError.refusal(
                     "cannot match the keys of two tables through a parameter of another type than theirs",

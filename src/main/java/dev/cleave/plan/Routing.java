@@ -28,6 +28,11 @@ public interface Routing {
         return List.of();
     }
 
+    /** The ways in which it reaches the keyspaces that are spread; see {@link Touches}. */
+    default List<Touch> touches() {
+        return List.of();
+    }
+
     /** For DDL outside a transaction: what takes it back, if the cluster cannot be brought in line with it. */
     default List<Plan.Task> undoing() {
         return List.of();

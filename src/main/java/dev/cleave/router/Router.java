@@ -117,6 +117,7 @@ public final class Router implements AutoCloseable {
                 new Sequences(catalog),
                 administration,
                 administration.statementCounts(),
+                administration.heat(),
                 new Departures(catalog),
                 switchboard,
                 outbox,

@@ -9,12 +9,12 @@ FROM cleave.heat GROUP BY keyspace;
 CREATE OR REPLACE VIEW cleave.busy_key AS
 SELECT keyspace, decode(b.position, 'hex') AS position, decode(min(key), 'hex') AS key,
   bool_or(several) OR min(key) <> max(key) AS several,
-  (array_agg("table" ORDER BY b.requests DESC))[1]::oid::regclass AS relation,
+  (array_agg("table" ORDER BY "rowReads" + "rowWrites" DESC))[1]::oid::regclass AS relation,
   sum(statements) AS statements, sum(b.requests) AS requests, sum(b.requests) / l.requests AS share,
   sum("rowReads") AS row_reads, sum("rowWrites") AS row_writes,
   greatest(l.keyed - sum(b.requests), 0) / greatest(l.variety - 1, count(*) OVER (PARTITION BY keyspace) - 1, 1) AS usual
 FROM cleave.heat JOIN cleave.keyspace_load l USING (keyspace),
-  jsonb_to_recordset(keys) b (position text, key text, several boolean, "table" int, statements int,
+  jsonb_to_recordset(keys) b (position text, key text, several boolean, "table" bigint, statements int,
     requests float8, "rowReads" float8, "rowWrites" float8)
 GROUP BY keyspace, b.position, l.requests, l.keyed, l.variety;
 
@@ -22,7 +22,7 @@ GROUP BY keyspace, b.position, l.requests, l.keyed, l.variety;
 -- least 20 statements were seen, five standard deviations more than a usual key would have had.
 CREATE OR REPLACE VIEW cleave.heavy_key AS
 SELECT b.* FROM cleave.busy_key b, LATERAL (SELECT statements * usual / requests) chance (expected)
-WHERE share >= 0.025 AND requests >= 1.5 * usual AND statements >= greatest(20, expected + 5 * sqrt(expected));
+WHERE key IS NOT NULL AND share >= 0.025 AND requests >= 1.5 * usual AND statements >= greatest(20, expected + 5 * sqrt(expected));
 
 -- The unsalted ranges whose inserts pile up at one end, each with its newest key. See dev.cleave.heat.Report.Inserts.
 CREATE OR REPLACE VIEW cleave.rising_range AS
@@ -32,8 +32,8 @@ SELECT keyspace, decode(max(i.position COLLATE "C"), 'hex') AS position,
 FROM cleave.heat JOIN cleave.keyspace_load l USING (keyspace),
   jsonb_to_recordset(inserts) i (position text, key text, rate float8, compared int, rising int, last int)
 GROUP BY keyspace, l.requests
-HAVING sum(compared) >= 40 AND sum(rate) / l.requests >= 0.025
-  AND (sum(rising) >= 0.8 * sum(compared) OR sum(last) >= 0.95 * sum(compared));
+HAVING sum(compared) >= 30 AND sum(rate) / l.requests >= 0.025
+  AND (sum(rising) >= 0.85 * sum(compared) OR sum(last) >= 0.95 * sum(compared));
 
 -- A key as cleave.isolate_key takes it, under any DateStyle. Several keys with one hash tag show as that tag.
 CREATE OR REPLACE FUNCTION cleave.key_shown(types regtype[], key bytea, as_tag boolean) RETURNS text

@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +33,7 @@ public final class SpreadLoad {
     private final Dialect dialect;
     private final Client client;
     private final Nodes nodes;
+    private final ObjLongConsumer<List<@Nullable List<KeyValue>>> meter;
     private final Reports reports;
     private final Keys keys;
     private final Defaults defaults;
@@ -41,7 +43,14 @@ public final class SpreadLoad {
     private long sentAlone;
     private @Nullable Row header;
 
-    public SpreadLoad(Statement.Copy copy, Spread spread, Client client, Nodes nodes) {
+    /** The meter hears of the keys and the bytes of each batch. */
+    public SpreadLoad(
+            Statement.Copy copy,
+            Spread spread,
+            Client client,
+            Nodes nodes,
+            ObjLongConsumer<List<@Nullable List<KeyValue>>> meter) {
+        this.meter = meter;
         this.spread = spread;
         this.dialect = Dialect.of(copy.options());
         this.client = client;
@@ -146,6 +155,7 @@ public final class SpreadLoad {
             for (int i = 0; i < batch.size() && send(batch.get(i), found.get(i)); i++) {
                 // Until a row is refused.
             }
+            meter.accept(found, batchBytes);
         } catch (SqlError failure) {
             reports.failure(failure);
         }

@@ -1,18 +1,23 @@
 package dev.cleave.execute.rows;
 
 import dev.cleave.heat.Tally;
-import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Adds an execution to its tally when it ends or is first suspended, and the rows that are fetched after that. */
 public final class Counted extends Wrapping {
+    /** Counts the execution, given what it has returned so far. */
+    public interface FirstStop {
+        void count(long rows, long bytes);
+    }
+
     private final Rows input;
     private final Tally tally;
-    private @Nullable LongConsumer firstStop;
+    private @Nullable FirstStop firstStop;
     private long rows;
+    private long bytes;
 
-    /** @param firstStop counts the execution, given its rows so far; null if it has been counted */
-    public Counted(Rows input, Tally tally, @Nullable LongConsumer firstStop) {
+    /** The first stop is null if the execution has been counted. */
+    public Counted(Rows input, Tally tally, @Nullable FirstStop firstStop) {
         this.input = input;
         this.tally = tally;
         this.firstStop = firstStop;
@@ -28,6 +33,7 @@ public final class Counted extends Wrapping {
         byte[] row = input.next();
         if (row != null) {
             rows++;
+            bytes += row.length;
         } else {
             count(input.columns() == null ? Tags.countOf(input.tag()) : rows);
         }
@@ -42,7 +48,7 @@ public final class Counted extends Wrapping {
 
     private void count(long more) {
         if (firstStop != null) {
-            firstStop.accept(more);
+            firstStop.count(more, bytes);
         } else {
             tally.addRows(more);
         }

@@ -50,7 +50,8 @@ public final class Seek {
     public record Question(Plan.Consult consult, Set<Long> tokens) {}
 
     /** What the index holds for one row. */
-    public record Entry(long token, String node) {}
+    public record Entry(
+            long token, Position position, @Nullable Position key, String node) {}
 
     private final Analysis analysis;
     private final Reference table;
@@ -185,10 +186,13 @@ public final class Seek {
                 return null;
             }
             for (String entry : listed.isEmpty() ? new String[0] : listed.split(",", -1)) {
-                int space = entry.indexOf(' ');
+                String[] parts = entry.split(" ", -1);
+                Position position = Position.ofHex(parts[1]);
                 entries.add(new Entry(
-                        Long.parseLong(entry.substring(0, space)),
-                        keyspace().placement().ownerOf(Position.ofHex(entry.substring(space + 1)))));
+                        Long.parseLong(parts[0]),
+                        position,
+                        null,
+                        keyspace().placement().ownerOf(position)));
             }
         }
         return entries;

@@ -8,6 +8,7 @@ import dev.cleave.plan.Effects;
 import dev.cleave.plan.Parameters;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Routing;
+import dev.cleave.plan.Touch;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.sql.Query;
 import java.util.List;
@@ -32,6 +33,11 @@ public record Seeking(Routing routing, Effects effects, List<Seek> seeks) implem
     @Override
     public @Nullable String oneNode(Parameters parameters, String preferred) {
         return routing.oneNode(parameters, preferred);
+    }
+
+    @Override
+    public List<Touch> touches() {
+        return routing.touches();
     }
 
     @Override

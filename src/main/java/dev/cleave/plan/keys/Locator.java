@@ -6,6 +6,7 @@ import dev.cleave.partition.Intervals;
 import dev.cleave.partition.KeyValue;
 import dev.cleave.partition.Partition;
 import dev.cleave.plan.Parameters;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashSet;
@@ -33,8 +34,23 @@ public final class Locator {
         this.listed = listedBy(pin, sharding.width());
     }
 
-    Intervals positions(Parameters parameters) {
+    public Intervals positions(Parameters parameters) {
         return pin.keys(parameters).positions(keyspace.function());
+    }
+
+    /** The keys that matter, one for each row of an INSERT; null unless the statement lists them. */
+    public @Nullable List<List<KeyValue>> keys(Parameters parameters) {
+        List<List<KeyValue>> keys = new ArrayList<>(listed.length);
+        for (KeyReader.Constant[] columns : listed) {
+            KeyValue[] key = read(columns, parameters);
+            if (key == null) {
+                break;
+            }
+            keys.add(Arrays.asList(key));
+        }
+        return listed.length > 0 && keys.size() == listed.length
+                ? keys
+                : pin.keys(parameters).listed(sharding.width());
     }
 
     public boolean namesOneKey() {
@@ -105,6 +121,11 @@ public final class Locator {
                     ? null
                     : keyspace.function().ownerOf(value, keyspace.placement());
         }
+        KeyValue[] key = read(columns, parameters);
+        return key == null ? null : sharding.ownerOf(Arrays.asList(key));
+    }
+
+    private static KeyValue @Nullable [] read(KeyReader.Constant[] columns, Parameters parameters) {
         KeyValue[] key = new KeyValue[columns.length];
         for (int i = 0; i < key.length; i++) {
             KeyValue value = columns[i].read(parameters);
@@ -113,7 +134,7 @@ public final class Locator {
             }
             key[i] = value;
         }
-        return sharding.ownerOf(Arrays.asList(key));
+        return key;
     }
 
     private static KeyReader.Constant[][] listedBy(Pin pin, int width) {

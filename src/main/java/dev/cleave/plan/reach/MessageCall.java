@@ -4,9 +4,12 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
+import dev.cleave.model.Access;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Keyspace;
 import dev.cleave.model.Locality;
+import dev.cleave.partition.Interval;
+import dev.cleave.partition.Intervals;
 import dev.cleave.partition.Position;
 import dev.cleave.plan.Bindings;
 import dev.cleave.plan.Effect;
@@ -14,6 +17,7 @@ import dev.cleave.plan.Effects;
 import dev.cleave.plan.Parameters;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Routing;
+import dev.cleave.plan.Touch;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.bind.Context;
 import dev.cleave.plan.bind.Site;
@@ -96,6 +100,17 @@ public final class MessageCall implements Routing {
         return keyspace.dropped().contains(position) || (footprint.needsHome() && !owner.equals(Cluster.HOME))
                 ? null
                 : owner;
+    }
+
+    @Override
+    public List<Touch> touches() {
+        return keyspace == null
+                ? List.of()
+                : List.of(new Touch(
+                        keyspace,
+                        new Access(Access.Kind.WRITE, 0, false),
+                        parameters -> null,
+                        parameters -> Intervals.of(Interval.startingWith(positionIn(parameters)))));
     }
 
     @Override

@@ -76,7 +76,9 @@ final class Relay {
     }
 
     private Plan send(List<List<@Nullable String>> rows) {
-        List<String> owners = rows.stream().map(this::nodeOf).toList();
+        List<String> owners =
+                rows.stream().map(row -> RowSplit.nodeOf(keyOf(row), sharding)).toList();
+        bindings.parameters().findings().stored(rows.size(), row -> keyOf(rows.get(row)));
         return insertion.target().arbiters().isEmpty()
                 ? send(rows, owners, false)
                 : new Conflicts(analysis, insertion).plan(rows, owners, nodes -> sendToConflicts(rows, owners, nodes));
@@ -167,11 +169,10 @@ final class Relay {
         });
     }
 
-    private String nodeOf(List<@Nullable String> row) {
-        List<KeyValue> key = IntStream.range(0, sharding.width())
+    private List<KeyValue> keyOf(List<@Nullable String> row) {
+        return IntStream.range(0, sharding.width())
                 .mapToObj(column -> sharding.family(column).readHex(row.get(column)))
                 .toList();
-        return RowSplit.nodeOf(key, sharding);
     }
 
     /** Writes the values into the statement's own VALUES list. */

@@ -1,0 +1,59 @@
+package dev.cleave.admin;
+
+import static dev.cleave.sql.Quote.literal;
+
+import dev.cleave.catalog.Catalog;
+import dev.cleave.catalog.Link;
+import dev.cleave.catalog.Packed;
+import dev.cleave.error.SqlError;
+import dev.cleave.heat.Heat;
+import dev.cleave.heat.Report;
+import dev.cleave.model.Cluster;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Puts this router's load beside that of the others, on home. An idle router writes nothing. */
+final class HeatStore implements AutoCloseable {
+    /** The view {@code cleave.heat} counts on it. */
+    static final Duration INTERVAL = Duration.ofSeconds(2);
+
+    /** Whoever reads one of these through a router sees all that has gone through that router. */
+    static final Set<String> VIEWS = Set.of("partitions", "nodes", "hot_keys");
+
+    private static final Logger LOG = LoggerFactory.getLogger(HeatStore.class);
+    private static final Duration PATIENCE = Duration.ofSeconds(5);
+
+    final Heat heat;
+    private final Catalog catalog;
+    private final Link home;
+    private boolean hasReports;
+
+    HeatStore(Catalog catalog, Heat heat) {
+        this.catalog = catalog;
+        this.heat = heat;
+        home = new Link(
+                catalog.url(Cluster.HOME), PATIENCE, "SET synchronous_commit = off; SET lock_timeout = '500ms'");
+    }
+
+    synchronized void flush() {
+        List<Report> reports = heat.reports(catalog.current().keyspaces().values());
+        if (reports.isEmpty() && !hasReports) {
+            return;
+        }
+        try {
+            home.run("CALL cleave.report_heat(%s, %s)"
+                    .formatted(literal(catalog.routerId().toString()), literal(Packed.write(reports))));
+            hasReports = !reports.isEmpty();
+        } catch (SqlError error) {
+            LOG.debug("The load waits for the next attempt: {}", error.toString());
+        }
+    }
+
+    @Override
+    public void close() {
+        home.close();
+    }
+}

@@ -1,0 +1,58 @@
+package dev.cleave.execute;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.heat.Heat;
+import dev.cleave.heat.Tally;
+import dev.cleave.plan.Touch;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Counts an execution that has succeeded: always for its shape, and if it is picked, for the keys that it has reached. */
+final class Meter {
+    private static final Logger LOG = LoggerFactory.getLogger(Meter.class);
+
+    private Meter() {}
+
+    /**
+     * This is the hot path.
+     *
+     * @param start by {@link System#nanoTime}
+     * @param bytes of the answer
+     * @param relayedTo the node that has answered by itself; null if the portal has a trail
+     */
+    static void count(
+            Context context,
+            Shape shape,
+            Portal portal,
+            long start,
+            long rows,
+            long bytes,
+            @Nullable String relayedTo) {
+        long now = System.nanoTime();
+        Tally tally = shape.tally(context.services().counts());
+        tally.add(now - start, rows, portal.nodes);
+        int weight = context.services().heat().weightOf(tally, now, now - start);
+        Trail trail = weight == 0 ? null : relayedTo == null ? portal.trail : new Trail(List.of(relayedTo));
+        if (trail != null) {
+            addLoad(context, shape, portal, trail, weight, bytes, now - start);
+        }
+    }
+
+    static void addLoad(Context context, Shape shape, Portal portal, Trail trail, int weight, long bytes, long nanos) {
+        Heat heat = context.services().heat();
+        try {
+            List<Touch> touches = shape.touches();
+            if (!touches.isEmpty()) {
+                Arguments arguments =
+                        Arguments.of(shape, portal.values, context.client().encoding());
+                long sent = portal.values.weight() + (long) shape.text().length();
+                heat.add(trail.visits(touches, arguments, shape.epoch().cluster()), weight, sent + bytes, nanos);
+            }
+        } catch (SqlError unreadable) {
+            // Only where routing had no need of the keys. The statement has succeeded, and must not fail now.
+            LOG.debug("A statement's load is not counted: {}", unreadable.toString());
+        }
+    }
+}
