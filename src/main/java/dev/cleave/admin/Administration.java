@@ -62,6 +62,9 @@ public final class Administration implements Routines, AutoCloseable {
                             "enforce_unique",
                             "route_function",
                             "unroute_function",
+                            "create_counter",
+                            "alter_counter",
+                            "drop_counter",
                             "retry_message",
                             "drop_message",
                             "mark_local",
@@ -97,6 +100,7 @@ public final class Administration implements Routines, AutoCloseable {
         indexRelay = new IndexRelay(catalog);
         janitor.scheduleWithFixedDelay(sequences::sweep, SWEEP_MILLIS, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
         janitor.scheduleWithFixedDelay(joining::finishInterrupted, 0, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
+        janitor.scheduleWithFixedDelay(new Counts(catalog)::sweep, SWEEP_MILLIS, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
         statements = new StatementStore(catalog);
         long interval = StatementStore.INTERVAL.toMillis();
         janitor.scheduleWithFixedDelay(statements::flush, interval, interval, TimeUnit.MILLISECONDS);
@@ -194,6 +198,8 @@ public final class Administration implements Routines, AutoCloseable {
                 sequels.add(sequel(caller -> new Dropping(catalog, caller, drop).run()));
             } else if (request instanceof Request.Message message) {
                 Messages.settle(sql, message);
+            } else if (request instanceof Request.Counter counter) {
+                Counts.declare(sql, counter);
             } else if (request instanceof Request.Cancel cancel) {
                 sequels.add(sequel(caller -> new Watch(catalog, caller).awaitCancelled(cancel.moves())));
             }

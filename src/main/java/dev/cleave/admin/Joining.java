@@ -147,6 +147,7 @@ final class Joining {
         Installer.install(target, new Identity(catalog.current().id(), name, catalog.secret()));
         target.run("CALL cleave.adopt_facts(" + literal(home.value("SELECT cleave.facts(NULL)")) + ")");
         target.run("CALL cleave.adopt_index_facts(" + literal(home.value("SELECT cleave.index_facts()")) + ")");
+        target.run("CALL cleave.adopt_counters(" + literal(home.value("SELECT cleave.counter_facts()")) + ")");
         target.run("CALL cleave.reconcile()");
         sequences.leaseAll(target, sequences.carveAll(home));
         // The functions that checks and indexes call for the rows to come may rely on home's path.

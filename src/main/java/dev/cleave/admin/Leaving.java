@@ -78,8 +78,9 @@ final class Leaving {
         if (leaving != null) {
             requireNonePrepared(leaving, "true", "node \"%s\" has a prepared transaction".formatted(node));
             leaving.run("CALL cleave.close_outbox(); CALL cleave.require_all_relayed()");
+            Counts.handOver(sql, node);
         } else {
-            home.run("CALL cleave.distrust_logs()");
+            home.run("CALL cleave.require_no_ways(%s); CALL cleave.distrust_logs()".formatted(literal(node)));
         }
         for (String other : witnesses) {
             requireNonePrepared(

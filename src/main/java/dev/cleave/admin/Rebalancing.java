@@ -64,6 +64,7 @@ final class Rebalancing {
         }
         new Rebalancing(catalog, caller, goal, request.pace()).run();
         if (drained != null && request.pace().waits()) {
+            Counts.awaitHandover(catalog, caller, drained);
             Messages.awaitNone(catalog, caller, drained);
         }
     }

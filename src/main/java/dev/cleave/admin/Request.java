@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(value = Request.Merge.class, name = "merge_partitions"),
     @JsonSubTypes.Type(value = Request.Drop.class, name = "drop_partitions_before"),
     @JsonSubTypes.Type(value = Request.Message.class, name = "message"),
+    @JsonSubTypes.Type(value = Request.Counter.class, name = "counter"),
     @JsonSubTypes.Type(value = Request.Cancel.class, name = "cancel")
 })
 sealed interface Request {
@@ -91,6 +92,9 @@ sealed interface Request {
 
     /** Retry or drop a message of the outbox. */
     record Message(String node, UUID id, boolean again) implements Request {}
+
+    /** Have the other nodes keep a counter as home does, or drop it if it has no ways. */
+    record Counter(String packedName, int id, @Nullable Integer ways) implements Request {}
 
     /** Wait until these moves, given as the text of an array, have been given up. */
     record Cancel(String moves) implements Request {}

@@ -34,7 +34,7 @@ public final class Installer {
                     "waits",
                     "outbox",
                     "secrets"), // 2
-            List.of("heat", "pilot") // 3
+            List.of("heat", "pilot", "counters") // 3
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */
@@ -108,7 +108,12 @@ public final class Installer {
             "outbox/order",
             "outbox/send",
             "outbox/inspect",
+            "counter/add",
+            "counter/read",
+            "counter/procedures",
+            "counter/nodes",
             "catalog/closing",
+            "counter/grants",
             "outbox/grants",
             "heat/grants",
             "catalog/routine-grants",

@@ -63,6 +63,7 @@ final class Consequences {
             if (effect != Effect.WRITES
                     && effect != Effect.READS_CLOCK
                     && effect != Effect.SENDS
+                    && effect != Effect.COUNTS
                     && effect != Effect.LOGS_ENTRIES) {
                 return false;
             }

@@ -63,7 +63,7 @@ public final class Relay {
         if (portal.prepared.needsCheck() || !Consequences.areNone(effects) || arguments == null) {
             return false;
         }
-        String node = shape.routing().oneNode(arguments, transaction.preferredNode(epoch.cluster()));
+        String node = shape.routing().oneNode(arguments, Preference.nodeFor(shape, context));
         OidMap oids = node == null ? null : epoch.loadedOids(node);
         if (node == null
                 || oids == null

@@ -210,7 +210,7 @@ final class RoutedStatements {
                                         column.type(),
                                         column.modifier()))
                                 .toList(),
-                        transaction.preferredNode(shape.epoch().cluster()),
+                        Preference.nodeFor(shape, context),
                         effects.has(Effect.READS_CLOCK) ? clock(shape.epoch().cluster()) : null,
                         context.session().currvals().bySequence(),
                         context.session().currvals().last()));
@@ -236,7 +236,7 @@ final class RoutedStatements {
                 : shape.routing()
                         .oneNode(
                                 lookup == null ? readable : lookup.restrict(readable),
-                                transaction.preferredNode(shape.epoch().cluster()));
+                                Preference.nodeFor(shape, context));
     }
 
     private static boolean isNotify(Shape shape) {

@@ -92,6 +92,10 @@ public final class Schema {
                 contents.operators().stream().collect(groupingBy(Operator::name, mapping(Operator::routine, toList())));
     }
 
+    public boolean hasNamespace(String schema) {
+        return namespaces.containsKey(schema);
+    }
+
     /** Whether the schema exists and counts in this role's search path. */
     public boolean mayUse(String role, String schema) {
         Namespace namespace = namespaces.get(schema);

@@ -22,6 +22,8 @@ public enum Effect {
     CANNOT_PREPARE,
     /** Calls {@code cleave.send}, so the relay has work once the transaction commits. */
     SENDS,
+    /** Calls {@code cleave.counter_add}, which should bring no further node into the transaction. */
+    COUNTS,
     /** Sends a notification. */
     NOTIFIES,
     /** Notifies in a way that the router cannot pass to another node, so that its own node cannot prepare. */

@@ -44,7 +44,10 @@ public final class Planner {
     /** Never throws a refusal: {@link Routing#plan} does, once home has found the statement valid. Hot. */
     public static Routing route(Statement statement, Cluster cluster, Scope scope) {
         Context context = new Context(cluster, scope);
-        if (statement instanceof Statement.Dml dml) {
+        Routing counting = CounterReads.of(statement, context, rewritten -> route(rewritten, cluster, scope));
+        if (counting != null) {
+            return counting;
+        } else if (statement instanceof Statement.Dml dml) {
             Routing message = MessageCall.of(dml, context);
             if (message != null) {
                 return message;

@@ -126,7 +126,8 @@ public final class Routed implements Routing {
         if (node != null) {
             return node;
         }
-        // A message is recorded on the node that its transaction already uses.
-        return analysis.footprint.prefersHome && !effects.has(Effect.SENDS) ? Cluster.HOME : preferred;
+        // A message or an add is recorded on the node that its transaction already uses.
+        boolean records = effects.has(Effect.SENDS) || effects.has(Effect.COUNTS);
+        return analysis.footprint.prefersHome && !records ? Cluster.HOME : preferred;
     }
 }

@@ -6,6 +6,7 @@ import dev.cleave.sql.Quote;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The nodes that a transaction has touched, in the order in which they joined. */
@@ -72,6 +73,15 @@ final class Participants {
             another |= member.hasWritten && !member.node().equals(node);
         }
         return another;
+    }
+
+    /** One that has written, or else one that may have. */
+    @Nullable
+    String writingNode() {
+        return Stream.concat(where(each -> each.hasWritten).stream(), where(each -> each.mayHaveWritten).stream())
+                .map(Participant::node)
+                .findFirst()
+                .orElse(null);
     }
 
     /** A node that only read may still have held locks that the client relies on. */

@@ -1,7 +1,7 @@
 -- A dev.cleave.model.Schema.Contents as one JSON value, so that it comes from one snapshot: with :stock, of the objects
 -- that are still as initdb or Cleave's installer left them, and otherwise of all the others.
 -- Base64 carries it through any client encoding. Objects that initdb made have OIDs below 16384.
--- The planner never looks inside Cleave's own views and routines, so their long texts are left out.
+-- The planner never looks inside Cleave's own routines and views, cleave.counters aside, so their long texts are left out.
 WITH installation AS (
   SELECT xmin AS xid, pronamespace AS schema, concat_ws(' ', version(), oid, xmin, proowner::regrole) AS edition
   FROM pg_proc WHERE proname = 'map' AND pronamespace = to_regnamespace('cleave')
@@ -113,7 +113,7 @@ WITH installation AS (
     coalesce((SELECT indrelid::int FROM pg_index WHERE indexrelid = c.oid), 0) AS "table",
     CASE WHEN c.relkind IN ('v', 'm') AND NOT n.is_system THEN (
       SELECT json_build_object(
-        'query', CASE n.name WHEN 'cleave' THEN 'SELECT' ELSE rtrim(pg_get_viewdef(c.oid), ';') END,
+        'query', CASE WHEN n.name = 'cleave' AND c.relname <> 'counters' THEN 'SELECT' ELSE rtrim(pg_get_viewdef(c.oid), ';') END,
         'securityInvoker', coalesce(bool_or(option_value::bool) FILTER (WHERE option_name = 'security_invoker'), false),
         'securityBarrier', coalesce(bool_or(option_value::bool) FILTER (WHERE option_name = 'security_barrier'), false))
       FROM pg_options_to_table(c.reloptions)) END AS view,

@@ -14,6 +14,7 @@ import dev.cleave.partition.KeyType;
 import dev.cleave.plan.Scope;
 import dev.cleave.plan.exchange.Shipped;
 import dev.cleave.plan.keys.Sharding;
+import dev.cleave.plan.reach.Counters;
 import dev.cleave.sql.Span;
 import dev.cleave.sql.TypeName;
 import java.util.ArrayList;
@@ -151,7 +152,7 @@ public final class Context {
     /** How a table is spread; null unless some of its rows may lie off home. */
     public @Nullable Sharding sharding(Relation table) {
         if (!(cluster.distributions().get(table.oid()) instanceof Distribution.Sharded sharded)) {
-            return null;
+            return Counters.sharding(table, cluster);
         }
         Keyspace keyspace = cluster.keyspaceOf(sharded);
         if (!keyspace.isSpread()) {

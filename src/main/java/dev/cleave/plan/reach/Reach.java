@@ -141,7 +141,8 @@ public final class Reach {
 
     /** A call that will run where it must. */
     public void enter(Routine routine, Site site) {
-        if (Cargo.isConversion(routine)) {
+        if (Cargo.isConversion(routine)
+                || (routine.schema().equals(Context.CLEAVE) && Counters.enter(routine, footprint))) {
             return;
         }
         if (routine.schema().equals(Context.CLEAVE) && routine.name().equals("send")) {
@@ -210,6 +211,9 @@ public final class Reach {
     /** What reading a relation entails, whatever its own rows are. */
     public void open(Relation relation, Site site) {
         footprint.touch(relation);
+        if (Counters.isView(relation)) {
+            return;
+        }
         if (relation.rowSecurity()) {
             Site policy = site.inPolicyOf(relation);
             once(
@@ -270,7 +274,8 @@ public final class Reach {
     }
 
     public static boolean isExpandable(Relation relation) {
-        return relation.kind() == Relation.Kind.VIEW && !relation.schema().equals(Context.CLEAVE);
+        return relation.kind() == Relation.Kind.VIEW
+                && (!relation.schema().equals(Context.CLEAVE) || Counters.isSums(relation));
     }
 
     void onlyOnHome(Relation relation) {

@@ -1,6 +1,7 @@
 package dev.cleave.plan.read;
 
 import dev.cleave.plan.Bindings;
+import dev.cleave.plan.Effect;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Rewritten;
 import dev.cleave.plan.bind.Analysis;
@@ -8,6 +9,7 @@ import dev.cleave.plan.bind.Block;
 import dev.cleave.plan.exchange.Gather;
 import dev.cleave.sql.Query;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -23,7 +25,7 @@ public final class Pushdown {
             return plan(read.analysis(), read.tree(), bindings);
         }
         Block block = analysis.block;
-        if (!(tree instanceof Query.Select select) || block == null) {
+        if (!(tree instanceof Query.Select select) || block == null || recordsUnderLimit(analysis, select)) {
             return null;
         }
         Supplier<Plan> gather = () -> Gather.plan(analysis, bindings);
@@ -35,5 +37,14 @@ public final class Pushdown {
                     .plan(() -> Objects.requireNonNullElseGet(joined.get(), gather));
         }
         return plan != null ? plan : joined.get();
+    }
+
+    /** Each node would add to a counter, or send a message, for as many rows as the LIMIT. Locked rows are listed first. */
+    private static boolean recordsUnderLimit(Analysis analysis, Query.Select select) {
+        Set<Effect> flags = analysis.footprint.flags;
+        return (flags.contains(Effect.COUNTS) || flags.contains(Effect.SENDS))
+                && select.tail().limit().isPresent()
+                && analysis.calls.isEmpty()
+                && analysis.references.stream().noneMatch(table -> table.locked);
     }
 }

@@ -1,0 +1,97 @@
+package dev.cleave.plan;
+
+import dev.cleave.plan.bind.Context;
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.Splice;
+import dev.cleave.sql.Statement;
+import dev.cleave.sql.Statements;
+import dev.cleave.sql.Syntax;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The routing of a statement that calls {@code cleave.counter_value}. Each call gets a subquery over all nodes' shares as
+ * a further argument, so the client's own text is never the one that runs.
+ */
+record CounterReads(Routing rewritten) implements Routing {
+    private static final String FUNCTION = "counter_value";
+    private static final String SUMS = """
+            (SELECT pg_catalog.jsonb_object_agg(c.name, c.value) FROM (\
+            SELECT s.name, cleave.whole_sum(pg_catalog.sum(s.amount), pg_catalog.array_agg(s.node), pg_catalog.max(s.needed)) \
+            AS value FROM cleave.counter_shares s%s GROUP BY s.name) c),\s""";
+
+    /** Null if the statement has no such call, or if all the ways are on one node anyway. */
+    static @Nullable Routing of(Statement statement, Context context, Function<Statement, Routing> planner) {
+        Syntax tree = context.cluster().nodes().size() == 1 ? null : treeOf(statement);
+        if (tree == null) {
+            return null;
+        }
+        String text = statement.text();
+        Splice edits = new Splice(text);
+        tree.walk(node -> {
+            if (node instanceof Expr.Call call && readsCounter(call, context)) {
+                Expr name = call.arguments().get(0);
+                edits.insert(name.span().start(), SUMS.formatted(condition(name, text)));
+            }
+        });
+        String edited = edits.apply();
+        return edited.equals(text)
+                ? null
+                : new CounterReads(planner.apply(
+                        Statements.parse(edited, context.standardStrings()).get(0)));
+    }
+
+    @Override
+    public Effects effects() {
+        return rewritten.effects();
+    }
+
+    @Override
+    public @Nullable String oneNode(Parameters parameters, String preferred) {
+        return null;
+    }
+
+    @Override
+    public Plan plan(Bindings bindings) {
+        return rewritten.plan(bindings);
+    }
+
+    private static @Nullable Syntax treeOf(Statement statement) {
+        if (statement instanceof Statement.Dml dml) {
+            return dml.tree();
+        } else if (statement instanceof Statement.Declare declare) {
+            return declare.query();
+        }
+        return statement instanceof Statement.CreateAs create && !create.materializedView() ? create.query() : null;
+    }
+
+    /** Where the name could also mean a function of the user's, the call is left to fail or not on its node. */
+    private static boolean readsCounter(Expr.Call call, Context context) {
+        if (!call.name().last().equals(FUNCTION) || call.arguments().size() != 1) {
+            return false;
+        }
+        List<String> schemas = context.routines(call.name().parts()).stream()
+                .map(routine -> routine.schema())
+                .distinct()
+                .toList();
+        return schemas.equals(List.of(Context.CLEAVE));
+    }
+
+    /** A name that is computed could be any. */
+    private static String condition(Expr name, String text) {
+        if (name instanceof Expr.Other named && named.form() == Expr.Other.Form.NAMED_ARGUMENT) {
+            return condition(named.parts().get(0), text);
+        }
+        return isConstant(name)
+                ? " WHERE s.name OPERATOR(pg_catalog.=) CAST(%s AS pg_catalog.text)"
+                        .formatted(name.span().of(text))
+                : "";
+    }
+
+    private static boolean isConstant(Expr value) {
+        return value instanceof Expr.Literal
+                || value instanceof Expr.Parameter
+                || (value instanceof Expr.Cast cast && isConstant(cast.operand()));
+    }
+}
