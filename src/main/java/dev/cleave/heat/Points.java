@@ -84,10 +84,11 @@ final class Points {
         limit = Math.max(4 * PARTS, 2 * points.size());
     }
 
-    List<Report.Point> over(double seconds) {
+    List<Report.Point> over(double seconds, boolean keyed) {
         return points.values().stream()
                 .map(point -> new Report.Point(
                         point.position,
+                        keyed,
                         (float) (point.reads / seconds),
                         (float) (point.writes / seconds),
                         (float) (point.bytes / seconds),

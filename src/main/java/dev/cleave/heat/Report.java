@@ -16,8 +16,12 @@ import org.jspecify.annotations.Nullable;
  */
 public record Report(
         int keyspace, List<Point> points, List<Key> keys, List<Inserts> inserts, float keyed, int variety) {
-    /** The load at a position, and at its lighter neighbours in the partition. */
-    public record Point(Position position, float reads, float writes, float bytes, float millis) {}
+    /**
+     * The load at a position, and at its lighter neighbours in the partition.
+     *
+     * @param keyed whether it is that of keys, and so moves with them; otherwise it is that of scans
+     */
+    public record Point(Position position, boolean keyed, float reads, float writes, float bytes, float millis) {}
 
     /**
      * A heavy hitter. Its figures are never too high, and too low by at most 0.4% of the keyed requests.

@@ -10,6 +10,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The last ten seconds of one keyspace, in slices of a second. Only the newest slice changes. */
@@ -25,7 +26,8 @@ final class Window {
 
     private static final class Slice {
         final long start;
-        final Points points = new Points();
+        final Points keyed = new Points();
+        final Points scanned = new Points();
         final HeavyHitters keys = new HeavyHitters();
         double inserts;
         int compared;
@@ -37,12 +39,18 @@ final class Window {
         }
 
         void addAll(Slice other) {
-            points.addAll(other.points);
+            keyed.addAll(other.keyed);
+            scanned.addAll(other.scanned);
             keys.addAll(other.keys);
             inserts += other.inserts;
             compared += other.compared;
             rising += other.rising;
             last += other.last;
+        }
+
+        void shrink(Placement placement) {
+            keyed.shrink(placement);
+            scanned.shrink(placement);
         }
     }
 
@@ -60,7 +68,8 @@ final class Window {
         statements++;
         for (Hit hit : visit.hits) {
             double requests = weight * hit.requests();
-            slice.points.add(hit, requests, requests * bytesARequest, requests * nanosARequest, placement);
+            Points points = hit.isKey() ? slice.keyed : slice.scanned;
+            points.add(hit, requests, requests * bytesARequest, requests * nanosARequest, placement);
             if (hit.isKey()) {
                 slice.keys.add(hit, requests, statements);
             }
@@ -92,12 +101,13 @@ final class Window {
             inserted = latestInserts.peekLast();
         }
         older.forEach(sum::addAll);
-        sum.points.shrink(keyspace.placement());
+        sum.shrink(keyspace.placement());
         double seconds = Math.max(now - sum.start, SHORTEST_NANOS) / 1e9;
         Position key = inserted == null ? null : inserted.key();
         return new Report(
                 keyspace.id(),
-                sum.points.over(seconds),
+                Stream.concat(sum.keyed.over(seconds, true).stream(), sum.scanned.over(seconds, false).stream())
+                        .toList(),
                 sum.keys.busiestOver(seconds),
                 inserted == null || key == null
                         ? List.of()
@@ -117,7 +127,7 @@ final class Window {
         if (newest != null && now - newest.start < SLICE_NANOS) {
             return newest;
         } else if (newest != null) {
-            newest.points.shrink(placement);
+            newest.shrink(placement);
         }
         expire(now);
         slices.add(new Slice(now));

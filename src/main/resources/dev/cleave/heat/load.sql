@@ -20,10 +20,12 @@ FROM cleave.heat_report r JOIN cleave.keyspace k ON k.id = r.keyspace_id
 WHERE reported_at > statement_timestamp() - interval '6 seconds';
 
 -- A weighted sample of positions, from each router. The figures are a second's, and add up to the whole load.
--- A busy key has a point to itself; any other point also stands for its neighbours in the partition.
+-- A busy key has a point to itself; any other point also stands for its neighbours in the partition, at their
+-- median. Load that is not keyed is that of scans, which visit a node however few of its keys are left.
 CREATE OR REPLACE VIEW cleave.load_point AS
-SELECT keyspace, decode(p.position, 'hex') AS position, reads, writes, bytes, millis AS execution_ms
-FROM cleave.heat, jsonb_to_recordset(points) p (position text, reads float8, writes float8, bytes float8, millis float8);
+SELECT keyspace, decode(p.position, 'hex') AS position, reads, writes, bytes, millis AS execution_ms, p.keyed
+FROM cleave.heat,
+  jsonb_to_recordset(points) p (position text, keyed boolean, reads float8, writes float8, bytes float8, millis float8);
 
 -- Bounds and points are sorted together, since a ring has too many partitions to test each against each point.
 CREATE OR REPLACE VIEW cleave.partition_load AS
