@@ -1,9 +1,11 @@
 package dev.cleave.cli;
 
 import dev.cleave.router.RouterOptions;
+import java.time.Duration;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 @Command(
         name = "serve",
@@ -19,6 +21,12 @@ final class ServeCommand implements Callable<Integer> {
     @Mixin
     RouterArguments router = new RouterArguments();
 
+    @Option(
+            names = "--drain-timeout",
+            paramLabel = "TIME",
+            description = "How long open transactions may go on after SIGTERM (default: ${DEFAULT-VALUE}).")
+    Units.Time drainTimeout = new Units.Time(Duration.ofSeconds(30));
+
     private final Terminal terminal;
 
     ServeCommand(Terminal terminal) {
@@ -30,10 +38,17 @@ final class ServeCommand implements Callable<Integer> {
         RouterOptions options = router.apply(RouterArguments.DEFAULT_LISTEN);
         try (Resources resources = new Resources()) {
             Service service = new Service(home.url(), options, resources);
-            terminal.shutdown().promiseToHonour();
+            terminal.shutdown().promiseToHonour(drainTimeout.duration());
             service.serveHttp(router.http, terminal.err());
             terminal.out().println("Cleave is listening on " + Addresses.format(service.address()));
             terminal.shutdown().awaitRequest();
+            int left = service.drain(drainTimeout.duration());
+            if (left > 0) {
+                terminal.err()
+                        .printf(
+                                "Closing %d of the clients' connections after %s. See --drain-timeout.%n",
+                                left, drainTimeout);
+            }
         }
         return Exit.OK;
     }

@@ -11,6 +11,7 @@ import dev.cleave.router.RouterOptions;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -35,6 +36,10 @@ final class Service {
 
     InetSocketAddress address() {
         return router.address();
+    }
+
+    int drain(Duration patience) {
+        return router.drain(patience);
     }
 
     /** The nodes of the current map, home first. */

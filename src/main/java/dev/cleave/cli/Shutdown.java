@@ -1,19 +1,25 @@
 package dev.cleave.cli;
 
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /** Turns SIGTERM and Ctrl-C into a request that a command can honour in its own time, with its own exit code. */
 final class Shutdown {
-    private static final long PATIENCE_SECONDS = 90;
+    private static final Duration PATIENCE = Duration.ofSeconds(90);
 
     private final CompletableFuture<Void> requested = new CompletableFuture<>();
     private final CompletableFuture<Integer> exitCode = new CompletableFuture<>();
-    private volatile boolean honoured;
+    private volatile Duration patience = Duration.ZERO;
 
     /** From now on a signal waits for the command to end. Until then it only runs the {@link #onRequest} actions. */
     void promiseToHonour() {
-        honoured = true;
+        promiseToHonour(Duration.ZERO);
+    }
+
+    /** For a command that may take this much longer than others to end. */
+    void promiseToHonour(Duration more) {
+        patience = PATIENCE.plus(more);
     }
 
     void request() {
@@ -42,9 +48,9 @@ final class Shutdown {
             return;
         }
         request();
-        if (honoured) {
+        if (!patience.isZero()) {
             Runtime.getRuntime()
-                    .halt(exitCode.completeOnTimeout(Exit.FAILED, PATIENCE_SECONDS, TimeUnit.SECONDS)
+                    .halt(exitCode.completeOnTimeout(Exit.FAILED, patience.toSeconds(), TimeUnit.SECONDS)
                             .join());
         }
     }

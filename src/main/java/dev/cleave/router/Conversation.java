@@ -1,6 +1,7 @@
 package dev.cleave.router;
 
 import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
 import dev.cleave.execute.Executor;
 import dev.cleave.execute.Portal;
 import dev.cleave.execute.Request;
@@ -40,6 +41,7 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
     private boolean busy;
     private boolean betweenTransactions = true;
     private boolean skippingToSync;
+    private boolean lastCall;
     private boolean leaving;
     private boolean cleanedUp;
     private @Nullable Future<?> stall;
@@ -84,6 +86,14 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
         } else {
             long patience = shared.options().clientStallTimeout().toMillis();
             stall = loop.schedule(() -> context.close(), patience, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    @Override
+    public void userEventTriggered(ChannelHandlerContext context, Object event) {
+        if (event == Entrance.Event.LAST_CALL) {
+            lastCall = true;
+            advanceUnlessGone();
         }
     }
 
@@ -202,6 +212,9 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
             session.connections().clearCancel();
         } else if (hasNews() && client.inbox().peek() == null) {
             return tellNews();
+        } else if (lastCall && hasNothingToLose()) {
+            dismiss(new SqlError(SqlState.ADMIN_SHUTDOWN, "terminating connection because the router is stopping")
+                    .withHint("Connect again. Nothing that was sent after the last answer has run."));
         } else {
             Frontend message = client.inbox().peek();
             if (message == null || !client.channel().isWritable() || (!skippingToSync && extended.needsNext(message))) {
@@ -213,6 +226,10 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
             handle(message);
         }
         return true;
+    }
+
+    private boolean hasNothingToLose() {
+        return betweenTransactions && !session.connections().isPinned();
     }
 
     private boolean hasNews() {

@@ -8,7 +8,6 @@ import dev.cleave.capture.SchemaChange;
 import dev.cleave.capture.Sequences;
 import dev.cleave.catalog.Catalog;
 import dev.cleave.error.SqlError;
-import dev.cleave.error.SqlState;
 import dev.cleave.execute.Epochs;
 import dev.cleave.execute.Services;
 import dev.cleave.execute.Traffic;
@@ -26,16 +25,12 @@ import dev.cleave.transaction.Recovery;
 import dev.cleave.transaction.Stragglers;
 import dev.cleave.transaction.deadlock.Deadlocks;
 import dev.cleave.wire.FrontendDecoder;
-import io.netty.bootstrap.ServerBootstrap;
-import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
-import io.netty.channel.ChannelInitializer;
-import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -49,7 +44,7 @@ public final class Router implements AutoCloseable {
 
     private final EventLoopGroup loops;
     private final Workers workers;
-    private final Channel listener;
+    private final Entrance entrance;
     private final Recovery recovery;
     private final Deadlocks deadlocks;
     private final Exporters exporters;
@@ -60,7 +55,7 @@ public final class Router implements AutoCloseable {
     private Router(
             EventLoopGroup loops,
             Workers workers,
-            Channel listener,
+            Entrance entrance,
             Recovery recovery,
             Deadlocks deadlocks,
             Switchboard switchboard,
@@ -71,7 +66,7 @@ public final class Router implements AutoCloseable {
         this.deliveries = deliveries;
         this.loops = loops;
         this.workers = workers;
-        this.listener = listener;
+        this.entrance = entrance;
         this.recovery = recovery;
         this.deadlocks = deadlocks;
         this.exporters = exporters;
@@ -154,33 +149,17 @@ public final class Router implements AutoCloseable {
                 new Logins(catalog),
                 new Clients(options.maxClients()));
 
-        ChannelFuture bound = new ServerBootstrap()
-                .group(loops)
-                .channel(transport.listener())
-                .childOption(ChannelOption.SO_KEEPALIVE, true)
-                .childHandler(new ChannelInitializer<>() {
-                    @Override
-                    protected void initChannel(Channel channel) {
-                        Pools own = Objects.requireNonNull(pools.get(channel.eventLoop()));
-                        channel.pipeline()
-                                .addLast(new FrontendDecoder(), new Greeter(shared, own, new Client(channel)));
-                    }
-                })
-                .bind(options.listen())
-                .awaitUninterruptibly();
-        if (!bound.isSuccess()) {
+        Entrance entrance;
+        try {
+            entrance = new Entrance(loops, transport, options.listen(), channel -> {
+                Pools own = Objects.requireNonNull(pools.get(channel.eventLoop()));
+                channel.pipeline().addLast(new FrontendDecoder(), new Greeter(shared, own, new Client(channel)));
+            });
+        } catch (SqlError e) {
             shared.deadlocks().close();
             switchboard.close();
             stop(loops, workers);
-            InetSocketAddress address = options.listen();
-            throw new SqlError(
-                            SqlState.IO_ERROR,
-                            "cannot listen on %s:%d: %s"
-                                    .formatted(
-                                            address.getHostString(),
-                                            address.getPort(),
-                                            bound.cause().getMessage()))
-                    .withHint("Stop the program that uses the port, or choose another with --listen.");
+            throw e;
         }
         Pools relayPools = new Pools(
                 loops.next(),
@@ -193,7 +172,7 @@ public final class Router implements AutoCloseable {
         return new Router(
                 loops,
                 workers,
-                bound.channel(),
+                entrance,
                 new Recovery(catalog),
                 shared.deadlocks(),
                 switchboard,
@@ -203,7 +182,12 @@ public final class Router implements AutoCloseable {
     }
 
     public InetSocketAddress address() {
-        return (InetSocketAddress) listener.localAddress();
+        return entrance.address();
+    }
+
+    /** Takes no more clients, and ends each session between two transactions. Returns how many are left in the end. */
+    public int drain(Duration patience) {
+        return entrance.drain(patience);
     }
 
     /** Drops all clients. Nodes roll back what was open, and any router's recovery finishes what was prepared. */

@@ -7,6 +7,7 @@ import dev.cleave.router.Router;
 import dev.cleave.router.RouterOptions;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.function.UnaryOperator;
 
 /** A router in this JVM, on a free loopback port. */
@@ -33,6 +34,10 @@ public final class TestRouter implements AutoCloseable {
 
     public Wire connect() {
         return Wire.connect(url);
+    }
+
+    public int drain(Duration patience) {
+        return router.drain(patience);
     }
 
     @Override
