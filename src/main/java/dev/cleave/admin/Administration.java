@@ -20,6 +20,7 @@ import dev.cleave.heat.StatementCounts;
 import dev.cleave.model.Cluster;
 import dev.cleave.move.Mover;
 import dev.cleave.node.ClusterSql;
+import dev.cleave.plan.CodeObstacles;
 import dev.cleave.transaction.Unsettled;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -60,6 +61,8 @@ public final class Administration implements Routines, AutoCloseable {
                             "drop_global_index",
                             "waive_unique",
                             "enforce_unique",
+                            "allow_outside_zone",
+                            "keep_in_zone",
                             "route_function",
                             "unroute_function",
                             "create_counter",
@@ -71,7 +74,7 @@ public final class Administration implements Routines, AutoCloseable {
                             "unmark_local"))
             .collect(Collectors.toUnmodifiableSet());
     private static final Set<String> GATHERING_FUNCTIONS =
-            Set.of("verify", "row_counts", "rebalance_plan", "transactions", "indexes");
+            Set.of("verify", "row_counts", "rebalance_plan", "transactions", "indexes", "check_table");
     private static final Set<String> OVER_COUNTS = Set.of("statements", "reset_statements");
     private static final long SWEEP_MILLIS = 500;
 
@@ -150,6 +153,8 @@ public final class Administration implements Routines, AutoCloseable {
                 set(sql, "gathered_row_counts", Packed.write(new Inspection(sql, cluster).rowCounts()));
             } else if (routine.equals("indexes")) {
                 set(sql, "gathered_indexes", Packed.write(Lag.gather(catalog)));
+            } else if (routine.equals("check_table")) {
+                set(sql, "gathered_check_table", Packed.write(CodeObstacles.in(cluster)));
             } else if (routine.equals("transactions")) {
                 set(sql, "gathered_transactions", Packed.write(Unsettled.gather(catalog)));
             } else if (routine.equals("rebalance_plan")) {

@@ -34,7 +34,7 @@ public final class Installer {
                     "waits",
                     "outbox",
                     "secrets"), // 2
-            List.of("heat", "pilot", "counters") // 3
+            List.of("heat", "pilot", "counters", "indexes") // 3
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */
@@ -53,6 +53,7 @@ public final class Installer {
             "move/armed-guard",
             "index/declared",
             "index/wanted",
+            "index/zones",
             "move/rows",
             "capture/links",
             "capture/rivals",
@@ -99,6 +100,7 @@ public final class Installer {
             "admin/inspect",
             "admin/index-procedures",
             "admin/check-table",
+            "admin/check-code",
             "admin/transactions",
             "transaction/gate",
             "transaction/decisions",

@@ -1,6 +1,7 @@
 package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
+import dev.cleave.error.SqlState;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Freeze;
 import dev.cleave.model.Redefinition;
@@ -64,6 +65,7 @@ final class Consequences {
                     && effect != Effect.READS_CLOCK
                     && effect != Effect.SENDS
                     && effect != Effect.COUNTS
+                    && effect != Effect.ARBITRATES_ON_NODE
                     && effect != Effect.LOGS_ENTRIES) {
                 return false;
             }
@@ -149,7 +151,7 @@ final class Consequences {
             services.replication().propagate(transaction, cluster);
         }
         if (taken != null) {
-            services.indexes().apply(transaction, cluster, nodes.get(0), taken);
+            explainingDuplicates(effects, () -> services.indexes().apply(transaction, cluster, nodes.get(0), taken));
         } else {
             // A change of a replicated table cascades on every node.
             applyEntries(effects, cluster, effects.has(Effect.WRITES_REPLICATED) ? transaction.nodes() : nodes);
@@ -179,7 +181,26 @@ final class Consequences {
     /** Brings the global indexes in line with what the statement has done on these nodes. */
     void applyEntries(Effects effects, Cluster cluster, List<String> nodes) {
         if (effects.has(Effect.WRITES_INDEXED)) {
-            services.indexes().apply(transaction, cluster, new LinkedHashSet<>(nodes));
+            explainingDuplicates(
+                    effects, () -> services.indexes().apply(transaction, cluster, new LinkedHashSet<>(nodes)));
+        }
+    }
+
+    /** One PostgreSQL may have raised no error here. Its own detail stays the first line, as programs read that. */
+    private static void explainingDuplicates(Effects effects, Runnable applying) {
+        try {
+            applying.run();
+        } catch (SqlError error) {
+            if (!effects.has(Effect.ARBITRATES_ON_NODE) || !error.state().equals(SqlState.UNIQUE_VIOLATION)) {
+                throw error;
+            }
+            String key = error.field(SqlError.DETAIL);
+            throw error.with(
+                            SqlError.DETAIL,
+                            (key == null ? "" : key + "\n")
+                                    + "The other row is on another node, and ON CONFLICT in a function or a trigger sees only its own.")
+                    .withHint(
+                            "Send INSERT ... ON CONFLICT from the application, or add the shard key to the constraint.");
         }
     }
 

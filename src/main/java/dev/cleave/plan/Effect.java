@@ -10,6 +10,8 @@ public enum Effect {
     WRITES_INDEXED,
     /** Changes what an asynchronous global index holds, so its relay is worth waking after the commit. */
     LOGS_ENTRIES,
+    /** Has ON CONFLICT in a function or a trigger, where it sees the rows of one node. */
+    ARBITRATES_ON_NODE,
     /** Changes what all clients share (tables, functions, roles, the catalog), and so makes a new epoch. */
     CHANGES_SCHEMA,
     /** Changes the client's temporary objects. */

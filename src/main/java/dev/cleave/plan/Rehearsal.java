@@ -31,7 +31,8 @@ public final class Rehearsal {
         if (keyspaces.isEmpty()) {
             return;
         }
-        Map<String, String> remedies = obstaclesIn(spread(cluster, keyspaces));
+        Map<String, String> remedies =
+                obstaclesIn(spread(cluster, cluster.keyspaces(), cluster.distributions(), keyspaces));
         remedies.keySet().removeAll(obstaclesIn(cluster).keySet());
         if (!remedies.isEmpty()) {
             throw SqlError.refusal(
@@ -41,8 +42,12 @@ public final class Rehearsal {
     }
 
     /** Strays make a keyspace spread even on a lone node. Sequences are leased as soon as other nodes need them. */
-    private static Cluster spread(Cluster cluster, Collection<String> names) {
-        Map<String, Keyspace> keyspaces = new HashMap<>(cluster.keyspaces());
+    static Cluster spread(
+            Cluster cluster,
+            Map<String, Keyspace> all,
+            Map<Integer, Distribution> distributions,
+            Collection<String> names) {
+        Map<String, Keyspace> keyspaces = new HashMap<>(all);
         Map<String, Intervals> strays = Map.of(Cluster.HOME, Intervals.ALL);
         names.forEach(name -> keyspaces.computeIfPresent(
                 name,
@@ -54,10 +59,22 @@ public final class Rehearsal {
                 cluster.nodes(),
                 keyspaces,
                 null,
-                cluster.distributions(),
+                distributions,
                 cluster.schema().relations().stream().map(Relation::oid).collect(Collectors.toSet()),
                 cluster.loginsVersion(),
                 cluster.schema());
+    }
+
+    static Site siteOf(Relation table, Cluster cluster) {
+        Map<String, String> settings = Map.of("search_path", "\"$user\", public", "standard_conforming_strings", "on");
+        return Site.statement(new Context(cluster, new Scope(table.owner(), settings)));
+    }
+
+    /** Whether the table's code is sure to need home. The application's own search path may find what this one does not. */
+    static boolean lacksHome(Footprint footprint, Relation table, Cluster cluster) {
+        return footprint.needsHome()
+                && !footprint.flags.contains(Effect.NAMES_UNKNOWN_OBJECT)
+                && siteOf(table, cluster).context().sharding(table) != null;
     }
 
     private static Map<String, String> obstaclesIn(Cluster cluster) {
@@ -74,8 +91,7 @@ public final class Rehearsal {
     }
 
     private static void rehearse(Relation table, Event event, Cluster cluster, Map<String, String> remedies) {
-        Map<String, String> settings = Map.of("search_path", "\"$user\", public", "standard_conforming_strings", "on");
-        Site site = Site.statement(new Context(cluster, new Scope(table.owner(), settings)));
+        Site site = siteOf(table, cluster);
         List<String> key = cluster.distributionOf(table.oid()) instanceof Distribution.Sharded sharded
                 ? sharded.keyColumns()
                 : List.of();
@@ -89,13 +105,11 @@ public final class Rehearsal {
 
         Footprint footprint = reach.footprint;
         SqlError obstacle = footprint.obstacle();
-        // The application's own search path may find what this one does not.
-        boolean certain = !footprint.flags.contains(Effect.NAMES_UNKNOWN_OBJECT);
         if (obstacle != null) {
             remedies.put(
                     obstacle.getMessage().replaceFirst("^cleave: ", ""),
                     Objects.requireNonNullElse(obstacle.field(SqlError.HINT), ""));
-        } else if (certain && footprint.needsHome() && site.context().sharding(table) != null) {
+        } else if (lacksHome(footprint, table, cluster)) {
             remedies.put(
                     "a trigger or policy of " + Footprint.the("table", table.name()) + " uses "
                             + footprint.homeNeeds.get(0),

@@ -115,6 +115,17 @@ BEGIN ATOMIC
   WHERE partstrat = 'h' AND EXISTS (SELECT FROM pg_opclass WHERE oid = ANY (partclass) AND opcintype = 'anyenum'::regtype);
 END;
 
+-- The unique indexes that would need leave to keep their values in other zones, if the keyspace is a list.
+CREATE OR REPLACE FUNCTION cleave.zone_obstacles(root regclass, key name[], keyspace text)
+RETURNS TABLE (problem text, fix text) STABLE
+BEGIN ATOMIC
+  SELECT cleave.zone_problem(relname, member, names), cleave.allowing_call(member, names)
+  FROM cleave.keyspace k, cleave.family(root) member JOIN pg_index ON indrelid = member JOIN pg_class c ON c.oid = indexrelid,
+    cleave.zone_bound_columns(member, key, indexrelid) names
+  WHERE k.name = keyspace AND k.scheme = 'list' AND indisunique AND NOT relispartition AND NOT cleave.is_waived(indexrelid)
+    AND NOT key <@ cleave.column_names(member, (indkey::int2[])[:indnkeyatts - 1]) AND names <> '{}';
+END;
+
 -- The key of the table at the other end of a foreign key: the one that it has, the columns that the foreign key pairs
 -- with this key, or else those of the same names.
 CREATE OR REPLACE FUNCTION cleave.partners_key(partner regclass, own name[], theirs name[], key name[]) RETURNS name[] STABLE
@@ -222,4 +233,6 @@ BEGIN
   FOR k IN SELECT * FROM cleave.foreign_key WHERE table_name IN (child, parent) ORDER BY child <> table_name, name, child LOOP
     RETURN QUERY SELECT * FROM cleave.partner_obstacles(k, table_name, names, keyspace);
   END LOOP;
+  RETURN QUERY SELECT * FROM cleave.zone_obstacles(table_name, names, keyspace) ORDER BY 1;
+  RETURN QUERY SELECT * FROM cleave.code_obstacles(table_name, names, keyspace);
 END $$;

@@ -96,6 +96,26 @@ BEGIN
   END IF;
 END $$;
 
+CREATE OR REPLACE PROCEDURE cleave.allow_outside_zone(table_name regclass, columns text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  CALL cleave.begin_declaration('allow_outside_zone');
+  CALL cleave.require_declarable(table_name);
+  INSERT INTO cleave.zoneless_column SELECT table_name, unnest(cleave.indexed_columns(table_name, columns)) ON CONFLICT DO NOTHING;
+END $$;
+
+-- The check that follows every declaration refuses this while an index holds one of them.
+CREATE OR REPLACE PROCEDURE cleave.keep_in_zone(table_name regclass, columns text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  numbers int2[];
+BEGIN
+  CALL cleave.begin_declaration('keep_in_zone');
+  CALL cleave.require_declarable(table_name);
+  numbers := cleave.indexed_columns(table_name, columns);
+  DELETE FROM cleave.zoneless_column WHERE relation = table_name AND number = ANY (numbers);
+END $$;
+
 -- The router gathers a list of dev.cleave.capture.index.Lag. The indexes of native partitions show as one.
 CREATE OR REPLACE VIEW cleave.indexes AS
 WITH lag AS MATERIALIZED (

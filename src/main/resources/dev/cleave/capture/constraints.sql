@@ -106,6 +106,8 @@ BEGIN
   FROM (
     SELECT problem, remedy FROM cleave.table_obstacle
     UNION ALL
+    SELECT problem, remedy FROM cleave.zone_obstacle WHERE EXISTS (SELECT FROM cleave.keyspace WHERE scheme = 'list')
+    UNION ALL
     SELECT problem, remedy FROM cleave.foreign_key_obstacle
     WHERE (final OR NOT curable) AND (copies_matter OR NOT binds_copies)) obstacle;
   IF problems IS NOT NULL THEN

@@ -7,6 +7,41 @@ CREATE OR REPLACE FUNCTION cleave.is_mover() RETURNS boolean STABLE
 RETURN (current_setting('cleave.mover', true) = 'on' AND current_setting('session_replication_role') = 'replica'
   AND has_parameter_privilege(session_user, 'session_replication_role', 'SET')) IS TRUE;
 
+-- A transaction that keeps its snapshot cannot find a rival that has arrived since, but the index would. So the mover notes
+-- each value that it brings, and such a client fails where a note is newer than its snapshot.
+CREATE OR REPLACE FUNCTION cleave.compare_arrival(token int8) RETURNS void
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF cleave.is_mover() THEN
+    INSERT INTO cleave.brought_value AS b VALUES (hashint8(token), pg_current_xact_id())
+    ON CONFLICT (hash) DO UPDATE SET transaction = excluded.transaction WHERE b.transaction <> excluded.transaction;
+    RETURN;
+  END IF;
+  BEGIN
+    -- Nothing else shows a row that the snapshot lacks.
+    INSERT INTO cleave.brought_value VALUES (hashint8(token)) ON CONFLICT DO NOTHING;
+    RAISE SQLSTATE 'CLV01';
+  EXCEPTION
+    WHEN SQLSTATE 'CLV01' THEN
+      NULL;
+    WHEN serialization_failure THEN
+      PERFORM cleave.fail('serialization_failure',
+        format('a move has brought this unique value to node "%s" since the transaction''s snapshot', cleave.this_node()),
+        'Retry the transaction.');
+  END;
+END $$;
+
+-- Once the node has no leg left. If somebody is reading the table, the next move's end will do.
+CREATE OR REPLACE PROCEDURE cleave.forget_brought_values() LANGUAGE plpgsql AS $$
+BEGIN
+  IF pg_relation_size('cleave.brought_value') > 0 AND NOT EXISTS (SELECT FROM cleave.transit) THEN
+    LOCK cleave.brought_value NOWAIT;
+    TRUNCATE cleave.brought_value;
+  END IF;
+EXCEPTION WHEN lock_not_available THEN
+  NULL;
+END $$;
+
 -- Keeps the mover from bringing a rival between a client's look and its write, and from missing one that is not committed.
 -- Locks take shared memory, so past a number of values a transaction shuts the other side out altogether.
 CREATE OR REPLACE FUNCTION cleave.hold_value(token int8, by_client boolean) RETURNS void
@@ -27,6 +62,9 @@ BEGIN
     PERFORM pg_advisory_xact_lock(sides, any_mover), pg_advisory_xact_lock(tokens, hashint8(token));
   ELSE
     PERFORM pg_advisory_xact_lock(sides, any_client);
+  END IF;
+  IF NOT by_client OR current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
+    PERFORM cleave.compare_arrival(token);
   END IF;
 END $$;
 

@@ -57,7 +57,8 @@ TO PUBLIC;
 
 GRANT EXECUTE ON ROUTINE
   cleave.reshard_table, cleave.unshard_table, cleave.forget_shapes,
-  cleave.create_global_index, cleave.drop_global_index, cleave.waive_unique, cleave.enforce_unique
+  cleave.create_global_index, cleave.drop_global_index, cleave.waive_unique, cleave.enforce_unique,
+  cleave.allow_outside_zone, cleave.keep_in_zone
 TO cleave_admin;
 
 GRANT EXECUTE ON ROUTINE
@@ -91,8 +92,8 @@ GRANT EXECUTE ON ROUTINE
   cleave.json_interval, cleave.column_names, cleave.quote_names, cleave.partitions_outside_zones
 TO cleave_admin;
 
--- Global indexes. All but the first two work only for a router.
+-- Global indexes. All but the first three work only for a router.
 GRANT EXECUTE ON ROUTINE
-  cleave.makes_entries, cleave.indexes_outdated,
+  cleave.makes_entries, cleave.indexes_outdated, cleave.compare_arrival,
   cleave.follow_indexes, cleave.adopt_indexes, cleave.capture_entries, cleave.take_entries
 TO PUBLIC;

@@ -71,6 +71,7 @@ BEGIN
   END IF;
   DELETE FROM cleave.transit;
   INSERT INTO cleave.transit SELECT * FROM jsonb_populate_recordset(NULL::cleave.transit, transits);
+  CALL cleave.forget_brought_values();
   FOR t IN
     SELECT DISTINCT keyspace FROM cleave.transit
     WHERE role = 'leaving' AND to_regclass(cleave.closed_sequence(keyspace)) IS NULL

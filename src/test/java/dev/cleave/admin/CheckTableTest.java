@@ -83,6 +83,66 @@ class CheckTableTest {
     }
 
     @Test
+    void triggersAndPoliciesAreJudgedAsThePlannerWill() {
+        cluster.run("""
+                CALL cleave.create_keyspace('firm', 'bigint');
+                CREATE TABLE staff (name text, firm bigint);
+                CREATE TABLE audit (firm bigint, what text);
+                CREATE TABLE banned (name text);
+                CREATE TABLE reports (n bigint);
+                CREATE FUNCTION audited() RETURNS trigger LANGUAGE plpgsql
+                  AS 'BEGIN INSERT INTO audit VALUES (NEW.firm, TG_OP); RETURN NEW; END';
+                CREATE FUNCTION capped() RETURNS trigger LANGUAGE plpgsql
+                  AS 'BEGIN PERFORM FROM staff WHERE firm = NEW.firm; RETURN NEW; END';
+                CREATE FUNCTION counted() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM FROM staff; RETURN NEW; END';
+                CREATE TRIGGER audited AFTER INSERT ON staff FOR EACH ROW EXECUTE FUNCTION audited();
+                CREATE TRIGGER capped AFTER INSERT ON staff FOR EACH ROW EXECUTE FUNCTION capped();
+                CREATE TRIGGER counted AFTER INSERT ON reports FOR EACH ROW EXECUTE FUNCTION counted();
+                ALTER TABLE staff ENABLE ROW LEVEL SECURITY;
+                CREATE POLICY welcome ON staff USING (name NOT IN (SELECT name FROM banned))""");
+        assertThat(cluster.run("SELECT fix FROM cleave.check_table('staff', 'name')"))
+                .contains("DROP TRIGGER capped ON public.staff");
+        assertThat(cluster.run("SELECT DISTINCT fix FROM cleave.check_table('staff', 'firm', 'firm')"))
+                .containsExactlyInAnyOrder(
+                        "CALL cleave.replicate_table('public.banned')",
+                        "CALL cleave.shard_table('public.audit', 'firm', 'firm')",
+                        "DROP TRIGGER counted ON public.reports");
+        assertThat(mend("staff", "firm", "firm"))
+                .contains("a policy of the table \"staff\" uses the plain table \"banned\", which only home has");
+        cluster.run("CALL cleave.move_partition('firm', 1, 'n2')", "INSERT INTO staff VALUES ('Ann', 1)");
+        assertThat(cluster.node("n2").value("SELECT what FROM audit")).isEqualTo("INSERT");
+    }
+
+    @Test
+    void valuesLeaveTheirZoneOnlyByLeave() {
+        cluster.run("""
+                CALL cleave.alter_node('home', zone => 'us'); CALL cleave.alter_node('n2', zone => 'eu');
+                CALL cleave.create_keyspace('geo', 'text', 'list', groups => '{"eu": ["DE"], "us": ["US"]}');
+                CREATE TABLE people (id int PRIMARY KEY, country text, email text, phone text);
+                CREATE TABLE guests (LIKE people INCLUDING ALL);
+                INSERT INTO people VALUES (1, 'DE'); INSERT INTO guests VALUES (1, 'DE')""");
+        cluster.run("CALL cleave.shard_table('people', 'country', 'geo')");
+        String spread = "CALL cleave.move_partition('geo', 'DE', 'n2')";
+        assertKeptIn("id, country", spread);
+        assertKeptIn("country, phone", "CALL cleave.create_global_index('people', 'phone')");
+        assertThat(mend("people", "country", "geo")).singleElement().asString().contains("people_pkey");
+        cluster.run(spread);
+
+        assertKeptIn("id, country", "CALL cleave.shard_table('guests', 'country', 'geo')");
+        assertKeptIn("email", "CREATE UNIQUE INDEX ON people (lower(email))");
+        assertKeptIn("id", "CALL cleave.keep_in_zone('people', 'id')");
+        cluster.run(
+                "CREATE UNIQUE INDEX ON people (country, email)",
+                "CALL cleave.allow_outside_zone('people', 'phone')",
+                "ALTER TABLE people RENAME phone TO mobile",
+                "CALL cleave.create_global_index('people', 'mobile')",
+                "CALL cleave.waive_unique('people', 'people_pkey'); CALL cleave.keep_in_zone('people', 'id')");
+        assertThat(cluster.run("SELECT name FROM cleave.indexes WHERE table_name = 'people' AND state = 'ready'"))
+                .containsExactly("people_mobile_global");
+        cluster.run("DROP TABLE people, guests", "CALL cleave.drop_keyspace('geo')");
+    }
+
+    @Test
     void aKeyThatNoParentHasIsLeftToTheUser() {
         cluster.run("CREATE TABLE lone (id int)");
         assertThat(cluster.run("SELECT fix IS NULL FROM cleave.check_table('lone', 'k')"))
@@ -90,6 +150,11 @@ class CheckTableTest {
         assertThat(errorOf(() -> cluster.run("SELECT cleave.check_table('lone', NULL)"))
                         .state())
                 .isEqualTo("22023");
+    }
+
+    private void assertKeptIn(String columns, String statement) {
+        assertThat(errorOf(() -> cluster.run(statement)).getMessage())
+                .contains("would keep values of (" + columns + ")", "outside their rows' zones");
     }
 
     /** Returns the problems that it has fixed before it could shard the table. */

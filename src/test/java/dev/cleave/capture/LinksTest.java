@@ -130,6 +130,31 @@ class LinksTest {
     }
 
     @Test
+    void childAndParentAreReshardedTogether() {
+        create("ON DELETE CASCADE");
+        setUp(
+                "ALTER TABLE projects ADD other bigint; ALTER TABLE cards ADD other bigint",
+                "UPDATE projects SET other = CASE k WHEN $C THEN $A ELSE $C END",
+                "UPDATE cards SET other = CASE id WHEN 1 THEN $C ELSE $A END");
+        String reshard = "CALL cleave.reshard_table('%s', 'other', 'tenant');";
+        String both = reshard.formatted("projects") + reshard.formatted("cards");
+        assertBroken(both);
+        setUp("UPDATE cards SET other = $C WHERE id = 2");
+        assertBroken(reshard.formatted("projects"));
+        assertBroken(reshard.formatted("cards"));
+        assertSame("SELECT c.id, p.id FROM cards c JOIN projects p ON p.id = c.project ORDER BY 1");
+
+        cluster.run(both);
+        assertBroken("INSERT INTO cards VALUES (4, $C, 3, $B)");
+        assertSame(
+                "INSERT INTO cards VALUES (4, $B, 3, $A)",
+                "INSERT INTO projects VALUES (3, $C, $C)",
+                "DELETE FROM projects WHERE id = 1",
+                "SELECT c.id, p.id FROM cards c JOIN projects p ON p.id = c.project ORDER BY 1");
+        assertThat(cluster.run("SELECT * FROM cleave.verify()")).isEmpty();
+    }
+
+    @Test
     void nativePartitionsAreCovered() {
         setUp(
                 "CREATE TABLE projects (id int PRIMARY KEY, k bigint) PARTITION BY HASH (id)",

@@ -1,5 +1,6 @@
 package dev.cleave.capture;
 
+import static dev.cleave.testing.Backstage.errorOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cleave.error.SqlError;
@@ -212,6 +213,22 @@ class UniqueIndexTest {
                 UPDATE tags SET raw = 'c' WHERE k = $H
                 SELECT tag($2, 'b')
                 SELECT * FROM tags ORDER BY tag""");
+    }
+
+    @Test
+    void aDuplicateThatAFunctionsOnConflictCannotSeeIsExplained() {
+        cluster.run(
+                "CREATE TABLE claims (k bigint, word text UNIQUE)",
+                "CREATE FUNCTION claim(k bigint) RETURNS void LANGUAGE sql"
+                        + " AS $$INSERT INTO claims VALUES (k, 'a') ON CONFLICT DO NOTHING$$",
+                "CALL cleave.shard_table('claims', 'k', 'tenant'); CALL cleave.route_function('claim', 'k', 'tenant')",
+                "SELECT claim(%1$s); SELECT claim(%1$s)".formatted(keys.get(1)));
+        SqlError error = errorOf(() -> cluster.run("SELECT claim(%s)".formatted(keys.get(2))));
+        assertThat(error.state()).isEqualTo("23505");
+        assertThat(error.field(SqlError.DETAIL))
+                .startsWith("Key (word)=(a) already exists.\n")
+                .contains("ON CONFLICT in a function");
+        assertThat(error.field(SqlError.HINT)).contains("from the application");
     }
 
     @Test

@@ -89,6 +89,35 @@ class RivalsTest {
     }
 
     @Test
+    void aStrayThatIsNewerThanTheSnapshotIsNoDuplicate() {
+        String insert = "INSERT INTO users VALUES (%d, " + keyOn(target) + ", '%s', '%s')";
+        try (Wire old = rig.cluster.connect()) {
+            var unused = rig.at(
+                    PausePoint.COPYING,
+                    () -> old.rows("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM posts LIMIT 1"));
+            moveWith(PausePoint.CAUGHT_UP, () -> {
+                try {
+                    old.rows("UPDATE users SET email = NULL, nick = '' WHERE id = 280 AND k = " + moving);
+                    old.rows(insert.formatted(1001, "new", "new") + "; SAVEPOINT s");
+                    for (String sql :
+                            List.of(insert.formatted(1002, "e280", ""), insert.formatted(1002, "free", "N280"))) {
+                        assertThat(old.query(sql).answers()).as(sql).contains("error 40001");
+                        old.rows("ROLLBACK TO s");
+                    }
+                } finally {
+                    old.rows("ROLLBACK");
+                }
+                String begin = "BEGIN ISOLATION LEVEL REPEATABLE READ; ";
+                assertFails(begin + insert.formatted(1002, "e281", ""), "23505");
+                run(begin + "UPDATE users SET email = NULL WHERE id = 280; " + insert.formatted(1002, "e280", "")
+                        + "; COMMIT");
+            });
+        }
+        assertThat(rig.cluster.node(source).value("SELECT count(*) FROM cleave.brought_value"))
+                .isEqualTo("0");
+    }
+
+    @Test
     void clientsPassValuesRoundWhileRowsMove() {
         AtomicBoolean over = new AtomicBoolean();
         List<CompletableFuture<String>> clients = IntStream.range(0, 3)

@@ -154,6 +154,11 @@ final class StoredCode {
             footprint.add(Effect.WRITES);
             footprint.homeNeeds.add(Footprint.the("table", String.join(".", name)));
         }
+        if (events.contains(Event.INSERT)
+                && words.contains("conflict")
+                && candidates.stream().anyMatch(relation -> context.sharding(relation) != null)) {
+            footprint.add(Effect.ARBITRATES_ON_NODE);
+        }
         for (Relation relation : candidates) {
             if (relation.kind() == Relation.Kind.INDEX
                     || (context.sharding(relation) != null && BesideRow.holdsInTrigger(reach, site, text, words, at))) {

@@ -131,7 +131,8 @@ public final class WriteReach {
                                 && index.inputs().contains(column.name()));
     }
 
-    private void fire(Relation table, Relation.Trigger trigger, Site site) {
+    /** What one trigger entails. */
+    public void fire(Relation table, Relation.Trigger trigger, Site site) {
         Routine routine = site.context().schema().routine(trigger.routine());
         if (routine == null || routine.schema().equals(Context.CLEAVE)) {
             return;

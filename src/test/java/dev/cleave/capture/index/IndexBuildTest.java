@@ -137,6 +137,29 @@ class IndexBuildTest {
     }
 
     @Test
+    void anAsynchronousIndexIsBuiltAgainIfALogIsLostWithItsNode() {
+        createTable("tenant", "PRIMARY KEY (k, id)", 30);
+        cluster.run("CALL cleave.create_global_index('t', 'code', 'async')");
+        try (Server extra = Servers.start()) {
+            cluster.run(
+                    "CALL cleave.add_node('n4', %s)"
+                            .formatted(Quote.literal(extra.url().textWithPassword())),
+                    "CALL cleave.isolate_key('tenant', 2, 'n4')");
+            extra.run("ALTER TABLE cleave.index_%s_log ALTER due SET DEFAULT 'infinity'"
+                    .formatted(idOf("t_code_global")));
+            cluster.run("UPDATE t SET code = 'c3' WHERE k = 2", "CALL cleave.drain_node('n4')");
+            extra.crash();
+            cluster.run("CALL cleave.remove_node('n4')");
+        }
+        assertThat(cluster.run("SELECT id FROM t WHERE code = 'c3' ORDER BY id"))
+                .containsExactly("2", "3");
+        eventually(
+                "it is built",
+                () -> cluster.run("SELECT state FROM cleave.indexes").equals(List.of("ready")));
+        assertInStep("t_code_global", "code");
+    }
+
+    @Test
     void verifyFindsEntriesThatAreMissingOrWrong() {
         createTable("tenant", "PRIMARY KEY (id)", 60);
         String entries = "cleave_index.entries_" + idOf("t_pkey");

@@ -1,0 +1,20 @@
+-- The hashes of the unique values that the mover has brought to this node, each with the last transaction that did.
+-- A crash empties it, and also ends the snapshots that it is there for.
+CREATE UNLOGGED TABLE cleave.brought_value (
+  hash int PRIMARY KEY,
+  transaction xid8
+);
+
+-- On home: from cleave.allow_outside_zone. Native partitions follow their root.
+CREATE TABLE cleave.zoneless_column (
+  relation regclass,
+  number int2,
+  PRIMARY KEY (relation, number)
+);
+
+-- Older formats asked for no leave, and the values of their indexes have left already.
+INSERT INTO cleave.zoneless_column
+SELECT DISTINCT root.attrelid, root.attnum
+FROM cleave.global_index i JOIN cleave.distribution d USING (relation) JOIN cleave.keyspace k ON k.name = d.keyspace
+JOIN pg_attribute root ON root.attrelid = coalesce(pg_partition_root(i.relation), i.relation)
+WHERE k.scheme = 'list' AND i.description -> 'inputs' ? root.attname AND (SELECT node FROM cleave.cluster) = 'home';
