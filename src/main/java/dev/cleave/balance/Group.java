@@ -1,10 +1,15 @@
 package dev.cleave.balance;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.cleave.partition.Interval;
+import dev.cleave.partition.Partition;
 import dev.cleave.partition.Placement;
 import dev.cleave.partition.Position;
 import dev.cleave.partition.Scheme;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +42,19 @@ public record Group(Interval interval, @Nullable String zone, Position prefix, S
         return of(scheme).get(scheme instanceof Scheme.Listed ? position.index() : 0);
     }
 
+    /** The same place in each bucket of a range's position. Without a salt there is one. */
+    public static List<Position> inEachBucket(Position position, Scheme scheme) {
+        Group group = at(position, scheme);
+        if (!(group.scheme instanceof Scheme.Range range) || range.salt() == 1) {
+            return List.of(position);
+        }
+        return IntStream.range(0, range.salt())
+                .mapToObj(bucket -> group.prefix
+                        .then(Position.ofIndex(bucket))
+                        .then(group.inside(position).rest()))
+                .toList();
+    }
+
     /** A rebalance, for which the node is null, concerns every group, and a drain those that its node has a part of. */
     public boolean isConcerned(Placement placement, @Nullable String drained) {
         return drained == null
@@ -46,6 +64,19 @@ public record Group(Interval interval, @Nullable String zone, Position prefix, S
 
     public boolean admits(Member node) {
         return zone == null || zone.equals(node.zone());
+    }
+
+    /** Of the nodes that it admits. The caller may change the map. */
+    Map<String, Double> weightsOf(List<Member> nodes) {
+        Map<String, Double> weights = new LinkedHashMap<>();
+        nodes.stream().filter(this::admits).forEach(node -> weights.put(node.name(), node.weight()));
+        return weights;
+    }
+
+    List<Partition> partitionsOf(Placement placement) {
+        return placement.overlapping(interval).stream()
+                .map(each -> each.within(requireNonNull(each.interval().overlap(interval))))
+                .toList();
     }
 
     /** One of its positions, without the prefix. */

@@ -12,7 +12,6 @@ import dev.cleave.partition.Sizes;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +28,7 @@ public final class Rebalancer {
         this.group = group;
         this.sizes = sizes;
         this.drained = drained;
-        this.weights = weightsIn(group, nodes);
+        this.weights = group.weightsOf(nodes);
         weights.keySet().removeIf(node -> node.equals(drained));
     }
 
@@ -47,7 +46,7 @@ public final class Rebalancer {
     public static Interval unitOf(Position key, Scheme scheme, Placement now, List<Member> nodes) {
         Group group = Group.at(key, scheme);
         Interval unit = group.scheme() instanceof Scheme.Ring ring
-                ? new Ring(ring.vnodes(), weightsIn(group, nodes)).arcOf(key)
+                ? new Ring(ring.vnodes(), group.weightsOf(nodes)).arcOf(key)
                 : group.scheme() instanceof Scheme.Hash ? new HashSlots(group).slotOf(key) : group.interval();
         return requireNonNull(unit.overlap(now.partitionOf(key).interval()));
     }
@@ -56,9 +55,7 @@ public final class Rebalancer {
             Scheme scheme, Placement now, Sizes sizes, List<Member> nodes, @Nullable String drained) {
         List<Partition> planned = new ArrayList<>();
         for (Group group : Group.of(scheme)) {
-            List<Partition> partitions = now.overlapping(group.interval()).stream()
-                    .map(each -> each.within(requireNonNull(each.interval().overlap(group.interval()))))
-                    .toList();
+            List<Partition> partitions = group.partitionsOf(now);
             planned.addAll(
                     group.isConcerned(now, drained)
                             ? new Rebalancer(group, sizes, nodes, drained).place(partitions)
@@ -117,11 +114,5 @@ public final class Rebalancer {
             housed.add(piece.on(host));
         }
         return housed;
-    }
-
-    private static Map<String, Double> weightsIn(Group group, List<Member> nodes) {
-        Map<String, Double> weights = new LinkedHashMap<>();
-        nodes.stream().filter(group::admits).forEach(node -> weights.put(node.name(), node.weight()));
-        return weights;
     }
 }

@@ -42,25 +42,12 @@ final class Runs {
         boolean progress = true;
         while (progress && !shares.areMet()) {
             progress = false;
-            while (handOver(Runs::surplusThatFits)) {
+            while (handOver(Shares::surplusThatFits)) {
                 progress = true;
             }
-            progress = progress || handOver(Runs::amountThatEvens);
+            progress = progress || handOver(Shares::amountThatEvens);
         }
         return board.pieces();
-    }
-
-    private static double surplusThatFits(Node giver, Node receiver) {
-        return Math.min(giver.surplus(), -receiver.surplus());
-    }
-
-    /** For pieces too large to fit any gap: the receiver may pass its share, and give up smaller ones afterwards. */
-    private static double amountThatEvens(Node giver, Node receiver) {
-        boolean needed =
-                (giver.surplus() > 0 && !giver.isTolerable()) || (receiver.surplus() < 0 && !receiver.isTolerable());
-        return needed
-                ? (giver.load * receiver.share - receiver.load * giver.share) / (giver.share + receiver.share)
-                : 0;
     }
 
     /** Makes one hand-over, between the nodes furthest from their shares that have a useful one. */

@@ -107,6 +107,19 @@ final class Shares {
         return piece.on(receiver.name);
     }
 
+    static double surplusThatFits(Node giver, Node receiver) {
+        return Math.min(giver.surplus(), -receiver.surplus());
+    }
+
+    /** For pieces too large to fit any gap: the receiver may pass its share, and give up smaller ones afterwards. */
+    static double amountThatEvens(Node giver, Node receiver) {
+        boolean needed =
+                (giver.surplus() > 0 && !giver.isTolerable()) || (receiver.surplus() < 0 && !receiver.isTolerable());
+        return needed
+                ? (giver.load * receiver.share - receiver.load * giver.share) / (giver.share + receiver.share)
+                : 0;
+    }
+
     /** A piece that no node has room for counts as filling one, so that the others share the rest by their weights. */
     static List<Piece> capped(List<Piece> pieces, Map<String, Double> weights) {
         double largestPart =

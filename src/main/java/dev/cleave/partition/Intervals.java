@@ -42,6 +42,10 @@ public record Intervals(List<Interval> parts) {
         return parts.stream().anyMatch(part -> part.contains(position));
     }
 
+    public boolean touches(Interval interval) {
+        return parts.stream().anyMatch(part -> part.overlap(interval) != null);
+    }
+
     public Intervals plus(Intervals other) {
         return new Intervals(Stream.concat(parts.stream(), other.parts.stream()).toList());
     }

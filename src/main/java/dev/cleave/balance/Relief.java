@@ -1,0 +1,126 @@
+package dev.cleave.balance;
+
+import static java.util.Comparator.comparingDouble;
+
+import dev.cleave.balance.Shares.Node;
+import dev.cleave.partition.Interval;
+import dev.cleave.partition.Partition;
+import dev.cleave.partition.Sizes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.ToDoubleBiFunction;
+import java.util.stream.IntStream;
+
+/**
+ * Takes requests off the busiest nodes, and moves few bytes for it: a busy key goes before a stretch of quiet ones.
+ *
+ * <p>Each hand-over leaves the receiver less full than the giver was, so the search ends.
+ */
+final class Relief {
+    /**
+     * As parts of a node's share: the surplus that starts the search, the one that ends it, and the least that is worth a
+     * hand-over. Rates are estimates, and the gap keeps a second search from chasing what the first left.
+     */
+    private static final double TOO_MUCH = 0.1;
+
+    private static final double NEAR_ENOUGH = 0.02;
+    private static final double LEAST_GAIN = 0.01;
+
+    /** Each hand-over counts as moving this part of all bytes more, so that the map is not cut into crumbs. */
+    private static final double PRICE = 0.02;
+
+    private final List<Piece> pieces;
+    private final Shares shares;
+    private final long[] bytes;
+    private final double price;
+    /** All the load, for a unit of weight. */
+    private final double level;
+
+    private Relief(List<Piece> pieces, Map<String, Double> weights, Sizes sizes) {
+        this.pieces = new ArrayList<>(pieces);
+        shares = new Shares(pieces, weights);
+        bytes = pieces.stream()
+                .mapToLong(piece -> sizes.bytesIn(piece.interval()))
+                .toArray();
+        price = 1 + PRICE * sizes.bytesIn(Interval.ALL);
+        level = pieces.stream().mapToLong(Piece::load).sum()
+                / weights.values().stream().reduce(0.0, Double::sum);
+    }
+
+    /**
+     * The pieces with their new owners. Some weight is above 0.
+     *
+     * @param others the requests a second that the nodes have besides
+     */
+    static List<Piece> plan(List<Piece> pieces, Map<String, Double> others, Map<String, Double> weights, Sizes sizes) {
+        List<Piece> all = new ArrayList<>(pieces);
+        weights.keySet()
+                .forEach(node -> all.add(new Piece(
+                        new Partition(Interval.ALL, node),
+                        Math.round(others.getOrDefault(node, 0.0) / Demand.UNIT),
+                        true)));
+        Relief relief = new Relief(Shares.capped(all, weights), weights, sizes);
+        boolean progress = relief.shares.nodes().stream().anyMatch(node -> relief.exceeds(node, TOO_MUCH));
+        while (progress) {
+            progress = relief.handOver(Shares::surplusThatFits) || relief.handOver(Shares::amountThatEvens);
+        }
+        return IntStream.range(0, pieces.size())
+                .mapToObj(i -> pieces.get(i).on(relief.pieces.get(i).node()))
+                .toList();
+    }
+
+    private boolean exceeds(Node node, double part) {
+        return node.surplus() > part * level * node.weight;
+    }
+
+    /** Makes one hand-over, between the nodes furthest from their shares that have a useful one. */
+    private boolean handOver(ToDoubleBiFunction<Node, Node> amount) {
+        List<Node> byNeed =
+                shares.nodes().stream().sorted(comparingDouble(Node::surplus)).toList();
+        for (int i = byNeed.size() - 1; i >= 0; i--) {
+            Node giver = byNeed.get(i);
+            for (Node receiver : byNeed) {
+                if (exceeds(giver, NEAR_ENOUGH)
+                        && receiver.share > 0
+                        && giveBest(giver, receiver, amount.applyAsDouble(giver, receiver))) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    /** Gives the stretch of the giver's pieces that gains most for its bytes. Other nodes' pieces may lie between them. */
+    private boolean giveBest(Node giver, Node receiver, double wanted) {
+        double leastGain = giver.weight == 0 ? 0 : LEAST_GAIN * level * Math.min(giver.weight, receiver.weight);
+        if (wanted <= leastGain) {
+            return false;
+        }
+        int[] own = IntStream.range(0, pieces.size())
+                .filter(i -> !pieces.get(i).fixed() && pieces.get(i).node().equals(giver.name))
+                .toArray();
+        double bestWorth = 0;
+        int bestStart = 0;
+        int bestEnd = 0;
+        for (int start = 0; start < own.length; start++) {
+            long load = 0;
+            long moved = 0;
+            for (int end = start; end < own.length && load < wanted && (end == start || load > 0); end++) {
+                load += pieces.get(own[end]).load();
+                moved += bytes[own[end]];
+                double gain = wanted - Math.abs(wanted - load);
+                boolean helps = gain > leastGain && (receiver.load + load) / receiver.share < giver.fullness();
+                if (helps && gain / (moved + price) > bestWorth) {
+                    bestWorth = gain / (moved + price);
+                    bestStart = start;
+                    bestEnd = end + 1;
+                }
+            }
+        }
+        for (int i = bestStart; i < bestEnd; i++) {
+            pieces.set(own[i], shares.give(pieces.get(own[i]), receiver));
+        }
+        return bestWorth > 0;
+    }
+}

@@ -1,0 +1,76 @@
+package dev.cleave.balance.pilot;
+
+import static java.util.Comparator.comparingDouble;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.cleave.balance.Member;
+import dev.cleave.balance.Workload;
+import dev.cleave.partition.Sizes;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+
+/** Decides for all keyspaces. Each is split or merged or steered, and rows move in at most one. */
+public final class Autopilot {
+    /**
+     * The cluster while no rows are moving.
+     *
+     * @param workloads of all keyspaces, also those that are no charges
+     * @param rangeSizes those that are up to date. No other keyspace is split for its size, or merged
+     * @param sizes measures a keyspace, which is dear
+     */
+    public record Look(
+            Instant time,
+            List<Member> nodes,
+            List<Workload> workloads,
+            List<Charge> charges,
+            Map<String, Sizes> rangeSizes,
+            Function<String, Sizes> sizes) {}
+
+    private record Memory(Splitter splitter, Merger merger, Steering steering) {}
+
+    private final Map<String, Memory> memories = new HashMap<>();
+
+    /** For each charge, the actions that are to take effect together. */
+    public Map<Charge, List<Action>> decide(Look look) {
+        memories.keySet().retainAll(look.charges().stream().map(Charge::name).toList());
+        Map<Charge, List<Action>> decided = new LinkedHashMap<>();
+        for (Charge charge : look.charges().stream()
+                .sorted(comparingDouble(each -> -each.workload().skew(look.nodes())))
+                .toList()) {
+            List<Action> actions = decide(charge, look);
+            if (!actions.isEmpty()) {
+                decided.put(charge, actions);
+            }
+            if (actions.stream().anyMatch(Action.Move.class::isInstance)) {
+                break;
+            }
+        }
+        return decided;
+    }
+
+    private List<Action> decide(Charge charge, Look look) {
+        Memory memory = memories.computeIfAbsent(
+                charge.name(), name -> new Memory(new Splitter(), new Merger(), new Steering()));
+        Sizes sizes = look.rangeSizes().get(charge.name());
+        List<Action> actions = new ArrayList<>();
+        if (charge.settings().autopilot()) {
+            actions.addAll(memory.steering().decide(charge, look.workloads(), look.nodes(), look.sizes(), look.time()));
+        }
+        if (changesNothing(actions)) {
+            actions.addAll(memory.splitter().decide(charge, requireNonNullElse(sizes, Sizes.NONE), look.time()));
+        }
+        if (changesNothing(actions) && sizes != null) {
+            actions.addAll(memory.merger().decide(charge, sizes, look.nodes(), look.time()));
+        }
+        return actions;
+    }
+
+    private static boolean changesNothing(List<Action> actions) {
+        return actions.stream().allMatch(Action.Advise.class::isInstance);
+    }
+}

@@ -1,0 +1,147 @@
+package dev.cleave.balance.pilot;
+
+import static java.util.Comparator.comparingLong;
+
+import dev.cleave.balance.Group;
+import dev.cleave.balance.Member;
+import dev.cleave.balance.pilot.Charge.Cause;
+import dev.cleave.partition.Interval;
+import dev.cleave.partition.Partition;
+import dev.cleave.partition.Placement;
+import dev.cleave.partition.Position;
+import dev.cleave.partition.Sizes;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** Takes away the bounds that a {@link Splitter} made, once the ranges on both sides are small and cold together. */
+final class Merger {
+    /** Cold is at most this part of {@code split_rate}. */
+    private static final double COLD = 0.25;
+
+    /** Sizes do not come and go as requests do, so a bound that was made for them need not wait long. */
+    private static final Duration SHORT_CALM = Duration.ofSeconds(30);
+
+    private static final int MOST_AT_ONCE = 64;
+
+    private record Pair(Partition lower, Partition upper) {
+        Position bound() {
+            return upper.interval().lower();
+        }
+
+        Interval both() {
+            return new Interval(lower.interval().lower(), upper.interval().upper());
+        }
+
+        boolean isApart() {
+            return !lower.node().equals(upper.node());
+        }
+
+        Stream<Partition> sides() {
+            return Stream.of(lower, upper);
+        }
+    }
+
+    /** By the bound in the first bucket. */
+    private Map<Position, Instant> spareSince = new HashMap<>();
+
+    List<Action> decide(Charge charge, Sizes sizes, List<Member> nodes, Instant now) {
+        Map<Position, Instant> next = new HashMap<>();
+        List<List<Pair>> due = new ArrayList<>();
+        pairsByPlace(charge).forEach((place, pairs) -> {
+            if (pairs.stream().allMatch(pair -> isSpare(pair, charge, sizes))) {
+                Instant since = spareSince.getOrDefault(place, now);
+                next.put(place, since);
+                if (!now.isBefore(since.plus(isForSize(pairs, charge) ? SHORT_CALM : Charge.CALM))) {
+                    due.add(pairs);
+                }
+            }
+        });
+        spareSince = next;
+
+        List<Action> merges = new ArrayList<>();
+        Set<Partition> taken = new HashSet<>();
+        for (List<Pair> pairs : due) {
+            if (merges.size() < MOST_AT_ONCE && pairs.stream().noneMatch(Pair::isApart) && take(pairs, taken)) {
+                merges.add(new Action.Merge(pairs.stream().map(Pair::bound).toList(), reason(pairs, charge, sizes)));
+            }
+        }
+        return merges.isEmpty() ? gather(due, charge, sizes, nodes) : merges;
+    }
+
+    /**
+     * Brings the sides of one bound to one node. A bound that was made for load stays if it lies between two nodes, or
+     * the rows would move there and back with each day's traffic.
+     */
+    private static List<Action> gather(List<List<Pair>> due, Charge charge, Sizes sizes, List<Member> nodes) {
+        for (List<Pair> pairs : due) {
+            if (charge.settings().autopilot()
+                    && isForSize(pairs, charge)
+                    && pairs.stream().flatMap(Pair::sides).allMatch(side -> mayMove(side, charge, nodes))) {
+                Placement wanted = charge.placement();
+                for (Pair pair : pairs) {
+                    boolean lowerStays = sizes.bytesIn(pair.lower().interval())
+                            >= sizes.bytesIn(pair.upper().interval());
+                    wanted = wanted.with(pair.both(), (lowerStays ? pair.lower() : pair.upper()).node());
+                }
+                return List.of(new Action.Move(wanted, "for a merge: " + reason(pairs, charge, sizes)));
+            }
+        }
+        return List.of();
+    }
+
+    private static boolean mayMove(Partition side, Charge charge, List<Member> nodes) {
+        return !charge.moved().touches(side.interval())
+                && nodes.stream().anyMatch(node -> node.name().equals(side.node()) && node.weight() > 0);
+    }
+
+    /** A range takes part in one merge at a time, since three may be too large where any two are not. */
+    private static boolean take(List<Pair> pairs, Set<Partition> taken) {
+        List<Partition> sides = pairs.stream().flatMap(Pair::sides).toList();
+        return Collections.disjoint(taken, sides) && taken.addAll(sides);
+    }
+
+    private static Map<Position, List<Pair>> pairsByPlace(Charge charge) {
+        Map<Position, List<Pair>> places = new TreeMap<>();
+        List<Partition> all = charge.placement().partitions();
+        for (int i = 1; i < all.size(); i++) {
+            Pair pair = new Pair(all.get(i - 1), all.get(i));
+            if (charge.bounds().containsKey(pair.bound())) {
+                Position place = Group.inEachBucket(
+                                pair.bound(), charge.workload().scheme())
+                        .get(0);
+                places.computeIfAbsent(place, first -> new ArrayList<>()).add(pair);
+            }
+        }
+        return places;
+    }
+
+    private static boolean isSpare(Pair pair, Charge charge, Sizes sizes) {
+        double splitRate = charge.settings().splitRate();
+        return pair.sides().noneMatch(Partition::pinned)
+                && !charge.held().touches(pair.both())
+                && sizes.bytesIn(pair.both()) < charge.settings().mergeSize()
+                && (splitRate == 0 || charge.demand().rateIn(pair.both()) <= COLD * splitRate);
+    }
+
+    private static boolean isForSize(List<Pair> pairs, Charge charge) {
+        return pairs.stream().allMatch(pair -> charge.bounds().get(pair.bound()) == Cause.SIZE);
+    }
+
+    private static String reason(List<Pair> pairs, Charge charge, Sizes sizes) {
+        Interval largest = Collections.max(pairs.stream().map(Pair::both).toList(), comparingLong(sizes::bytesIn));
+        return "the two ranges held %s and had %s, and merge_size is %s"
+                .formatted(
+                        Words.size(sizes.bytesIn(largest)),
+                        Words.rate(charge.demand().rateIn(largest)),
+                        Words.size(charge.settings().mergeSize()));
+    }
+}
