@@ -22,6 +22,7 @@ import dev.cleave.move.Mover;
 import dev.cleave.node.ClusterSql;
 import dev.cleave.plan.CodeObstacles;
 import dev.cleave.transaction.Unsettled;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -73,9 +74,16 @@ public final class Administration implements Routines, AutoCloseable {
                             "mark_local",
                             "unmark_local"))
             .collect(Collectors.toUnmodifiableSet());
-    private static final Set<String> GATHERING_FUNCTIONS =
-            Set.of("verify", "row_counts", "rebalance_plan", "transactions", "indexes", "check_table");
+    private static final Set<String> GATHERING_FUNCTIONS = Set.of(
+            "verify",
+            "row_counts",
+            "rebalance_plan",
+            "rebalance_plan_by_load",
+            "transactions",
+            "indexes",
+            "check_table");
     private static final Set<String> OVER_COUNTS = Set.of("statements", "reset_statements");
+    private static final Set<String> BY_LOAD = Set.of("rebalance", "rebalance_plan_by_load");
     private static final long SWEEP_MILLIS = 500;
 
     private final Catalog catalog;
@@ -87,7 +95,8 @@ public final class Administration implements Routines, AutoCloseable {
     private final SequenceJanitor sequences;
     private final StatementStore statements;
     private final HeatStore load;
-    private final ScheduledExecutorService janitor = Executors.newScheduledThreadPool(4, Administration::daemon);
+    private final Pilot pilot;
+    private final ScheduledExecutorService janitor = Executors.newScheduledThreadPool(5, Administration::daemon);
 
     public Administration(Catalog catalog) {
         this(catalog, new Heat(System::nanoTime));
@@ -110,6 +119,9 @@ public final class Administration implements Routines, AutoCloseable {
         load = new HeatStore(catalog, heat);
         long period = HeatStore.INTERVAL.toMillis();
         janitor.scheduleWithFixedDelay(load::flush, period, period, TimeUnit.MILLISECONDS);
+        pilot = new Pilot(catalog, mover::isElected, InstantSource.system());
+        long beat = Pilot.INTERVAL.toMillis();
+        janitor.scheduleWithFixedDelay(pilot::look, beat, beat, TimeUnit.MILLISECONDS);
     }
 
     public StatementCounts statementCounts() {
@@ -130,7 +142,7 @@ public final class Administration implements Routines, AutoCloseable {
         if (!Collections.disjoint(cleaveRoutines, OVER_COUNTS)) {
             statements.flush();
         }
-        if (!Collections.disjoint(cleaveRoutines, HeatStore.VIEWS)) {
+        if (!Collections.disjoint(cleaveRoutines, HeatStore.VIEWS) || !Collections.disjoint(cleaveRoutines, BY_LOAD)) {
             load.flush();
         }
         if (cleaveRoutines.contains("outbox")) {
@@ -159,6 +171,8 @@ public final class Administration implements Routines, AutoCloseable {
                 set(sql, "gathered_transactions", Packed.write(Unsettled.gather(catalog)));
             } else if (routine.equals("rebalance_plan")) {
                 set(sql, "gathered_rebalance_plan", Packed.write(Survey.movesOf(new Survey(sql).toBalance())));
+            } else if (routine.equals("rebalance_plan_by_load")) {
+                set(sql, "gathered_" + routine, Packed.write(Survey.movesOf(new Survey(sql).toBalanceLoad())));
             }
         }
         if (!Collections.disjoint(cleaveRoutines, PROCEDURES)) {
@@ -214,6 +228,7 @@ public final class Administration implements Routines, AutoCloseable {
 
     @Override
     public void close() {
+        pilot.close();
         mover.close();
         indexRelay.close();
         janitor.shutdownNow();

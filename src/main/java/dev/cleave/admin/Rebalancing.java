@@ -56,7 +56,8 @@ final class Rebalancing {
     static void run(Catalog catalog, Caller caller, Request.Move request) {
         Request.Key key = request.key();
         String drained = request.drained();
-        Goal goal = drained == null ? Survey::toBalance : survey -> survey.toDrain(drained);
+        Goal balance = request.byLoad() ? Survey::toBalanceLoad : Survey::toBalance;
+        Goal goal = drained == null ? balance : survey -> survey.toDrain(drained);
         if (key != null) {
             try (Steps steps = new Steps(catalog, caller)) {
                 goal = steps.read(sql -> KeyGoal.of(key, new Survey(sql)));

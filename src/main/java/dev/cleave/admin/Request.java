@@ -58,8 +58,8 @@ sealed interface Request {
 
     record RemoveNode(String name) implements Request {}
 
-    /** Place one key, or drain one node, or else balance them all. */
-    record Move(@Nullable Key key, @Nullable String drained, Pace pace) implements Request {}
+    /** Place one key, or drain one node, or else balance them all, by size or by load. */
+    record Move(@Nullable Key key, @Nullable String drained, boolean byLoad, Pace pace) implements Request {}
 
     /**
      * A call that concerns the key at a position.

@@ -10,9 +10,11 @@ import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
 
 import dev.cleave.balance.Group;
+import dev.cleave.balance.LoadBalancer;
 import dev.cleave.balance.Member;
 import dev.cleave.balance.Rebalancer;
 import dev.cleave.balance.Transfer;
+import dev.cleave.balance.Workload;
 import dev.cleave.catalog.ClusterReader;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
@@ -29,6 +31,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the map and the nodes, measures the keyspaces, and says what should change. It changes nothing. */
@@ -64,6 +68,30 @@ final class Survey {
 
     List<Change> toBalance() {
         return toSpread(null);
+    }
+
+    /** Only keyspaces that have requests are concerned, and only those that change are measured. */
+    List<Change> toBalanceLoad() {
+        List<Member> nodes = nodes();
+        Map<String, Keyspace> keyspaces = new TreeMap<>();
+        ClusterReader.keyspaces(home).forEach(keyspace -> keyspaces.put(keyspace.name(), keyspace));
+        List<Workload> workloads = Workloads.read(home, keyspaces);
+        if (workloads.isEmpty()) {
+            sql.notice("cleave: no keyspace has had a request in the last ten seconds");
+        }
+        workloads.forEach(each -> requireNodesForZones(requireNonNull(keyspaces.get(each.keyspace())), nodes, null));
+        Map<String, Sizes> measured = new HashMap<>();
+        Function<String, Sizes> sizes = name ->
+                measured.computeIfAbsent(name, absent -> measure(requireNonNull(keyspaces.get(name)), Intervals.ALL));
+        Map<String, Placement> placements = LoadBalancer.balanceAll(workloads, sizes, nodes);
+        List<Change> changes = new ArrayList<>();
+        keyspaces.forEach((name, keyspace) -> {
+            Placement wanted = placements.getOrDefault(name, keyspace.placement());
+            if (!wanted.equals(keyspace.placement())) {
+                changes.add(new Change(keyspace, sizes.apply(name), wanted));
+            }
+        });
+        return changes;
     }
 
     List<Change> toDrain(String node) {

@@ -24,7 +24,7 @@ public final class Demand {
     /**
      * Takes the rates that routers report.
      *
-     * @param keyed each position is that of a key, and stands for the requests to it or just after it
+     * @param keyed each position is that of a key, and stands for the requests to it or near it
      * @param keyless for each node, the requests that name no key, and so follow none to another node
      */
     public Demand(Map<Position, Double> keyed, Map<String, Double> keyless) {

@@ -28,6 +28,11 @@ public final class Mover implements AutoCloseable {
         threads.scheduleWithFixedDelay(this::serve, 0, 20, TimeUnit.MILLISECONDS);
     }
 
+    /** Whether this router is the mover, as far as it knows. */
+    public boolean isElected() {
+        return election.term() != null;
+    }
+
     @Override
     public void close() {
         election.close();

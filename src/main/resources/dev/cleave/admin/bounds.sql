@@ -30,9 +30,14 @@ END;
 
 CREATE OR REPLACE PROCEDURE cleave.request_bound(routine text, keyspace text, bytes bytea, details jsonb)
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  bounds bytea[];
 BEGIN
   CALL cleave.require_router(routine);
-  PERFORM cleave.keyspace_named(keyspace);
+  bounds := ARRAY(SELECT bound FROM cleave.in_each_bucket(cleave.keyspace_named(keyspace), bytes));
+  IF routine = 'merge_partitions' THEN
+    CALL cleave.hold_positions(keyspace, bounds);
+  END IF;
   CALL cleave.request(
     details || jsonb_build_object('kind', routine, 'keyspace', keyspace, 'position', encode(bytes, 'hex')));
 END $$;
@@ -64,6 +69,7 @@ END $$;
 -- Makes a partition start at the position for good, or lets the one that starts there join its neighbour.
 CREATE OR REPLACE PROCEDURE cleave.set_cut(space text, bound bytea, cut boolean) LANGUAGE plpgsql AS $$
 BEGIN
+  DELETE FROM cleave.automatic WHERE keyspace = space AND position = bound AND kind <> 'pin';
   UPDATE cleave.partition SET cut = set_cut.cut WHERE keyspace = space AND lower(positions) = bound;
   IF NOT cut THEN
     PERFORM cleave.join_neighbours(space);
@@ -140,6 +146,7 @@ BEGIN
   THEN
     RETURN false;
   END IF;
+  DELETE FROM cleave.automatic WHERE keyspace = space AND position = ANY (bounds);
   UPDATE cleave.partition SET cut = false WHERE keyspace = space AND lower(positions) = ANY (bounds);
   PERFORM cleave.join_neighbours(space), cleave.raise_epoch();
   RETURN true;

@@ -114,8 +114,14 @@ BEGIN ATOMIC
   FROM jsonb_to_recordset(cleave.gathered('verify')) f (problem text, node text, label text, object text, detail text);
 END;
 
-CREATE OR REPLACE VIEW cleave.rebalance_plan AS
-SELECT keyspace, d.zone, d.bucket, d.lower_bound, d.upper_bound, first_token, last_token, source, target, bytes
-FROM jsonb_to_recordset(cleave.gathered('rebalance_plan'))
-    m (keyspace text, positions jsonb, source text, target text, bytes bigint),
-  cleave.describe_interval(cleave.keyspace_named(keyspace), cleave.json_interval(positions)) d;
+CREATE OR REPLACE FUNCTION cleave.gathered_plan(routine text) RETURNS TABLE (keyspace text, zone text, bucket int,
+  lower_bound text, upper_bound text, first_token bigint, last_token bigint, source text, target text, bytes bigint)
+BEGIN ATOMIC
+  SELECT m.keyspace, d.*, m.source, m.target, m.bytes
+  FROM jsonb_to_recordset(cleave.gathered(routine)) m (keyspace text, positions jsonb, source text, target text, bytes bigint),
+    cleave.describe_interval(cleave.keyspace_named(m.keyspace), cleave.json_interval(positions)) d;
+END;
+
+CREATE OR REPLACE VIEW cleave.rebalance_plan AS SELECT * FROM cleave.gathered_plan('rebalance_plan');
+
+CREATE OR REPLACE VIEW cleave.rebalance_plan_by_load AS SELECT * FROM cleave.gathered_plan('rebalance_plan_by_load');

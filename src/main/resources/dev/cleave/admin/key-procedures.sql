@@ -14,6 +14,10 @@ BEGIN
   CALL cleave.require_router(routine);
   IF routine <> 'release_key' THEN
     CALL cleave.require_node(node);
+    -- If Cleave has pinned the key, the pin is now the caller's.
+    DELETE FROM cleave.automatic a WHERE (a.keyspace, kind, position) = (request_for_key.keyspace, 'pin', bytes);
+  ELSE
+    CALL cleave.hold_positions((cleave.keyspace_named(keyspace)).name, ARRAY[bytes]);
   END IF;
   CALL cleave.request_moves(
     jsonb_build_object('key',
@@ -52,6 +56,7 @@ END $$;
 -- The router's step, under the schema lock. No owner changes, so no guard needs to hear of it.
 CREATE OR REPLACE PROCEDURE cleave.set_pinned(space text, chosen cleave.intervals, pin boolean)
 BEGIN ATOMIC
+  DELETE FROM cleave.automatic WHERE keyspace = space AND kind = 'pin' AND chosen @> position;
   WITH old AS (DELETE FROM cleave.partition WHERE keyspace = space AND positions && chosen RETURNING *)
   INSERT INTO cleave.partition
   SELECT space, piece, node, cut AND lower(piece) = lower(positions), side.pinned

@@ -48,13 +48,10 @@ CREATE OR REPLACE PROCEDURE cleave.rebalance(
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   CALL cleave.require_router('rebalance');
-  IF "by" = 'load' THEN
-    PERFORM cleave.refuse('rebalancing by load is not supported',
-      'Rebalance by size with other weights, or move a busy key with cleave.move_partition.');
-  ELSIF "by" IS DISTINCT FROM 'size' THEN
-    PERFORM cleave.fail('invalid_parameter_value', format('cannot rebalance by %L', left("by", 40)), 'Use ''size''.');
+  IF "by" IN ('size', 'load') IS NOT TRUE THEN
+    PERFORM cleave.fail('invalid_parameter_value', format('cannot rebalance by %L', left("by", 40)), 'Use ''size'' or ''load''.');
   END IF;
-  CALL cleave.request_moves('{}', wait, max_rate, parallel);
+  CALL cleave.request_moves(jsonb_build_object('byLoad', "by" = 'load'), wait, max_rate, parallel);
 END $$;
 
 CREATE OR REPLACE PROCEDURE cleave.drain_node(

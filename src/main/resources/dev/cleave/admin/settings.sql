@@ -55,6 +55,13 @@ BEGIN
   END IF;
 END $$;
 
+-- A call has undone a bound or a pin at these positions, so Cleave leaves them alone for a while.
+CREATE OR REPLACE PROCEDURE cleave.hold_positions(space text, chosen bytea[])
+BEGIN ATOMIC
+  DELETE FROM cleave.hold WHERE since < now() - interval '1 hour';
+  INSERT INTO cleave.hold (keyspace, position) SELECT space, unnest(chosen);
+END;
+
 -- Only the latest are kept.
 CREATE OR REPLACE PROCEDURE cleave.record_event(keyspace text, action text, subject text, reason text)
 BEGIN ATOMIC

@@ -75,7 +75,7 @@ TO cleave_admin;
 
 GRANT EXECUTE ON ROUTINE
   cleave.split_partition, cleave.merge_partitions, cleave.drop_partitions_before, cleave.bound_of, cleave.request_bound,
-  cleave.parse_rate, cleave.alter_keyspace
+  cleave.parse_rate, cleave.alter_keyspace, cleave.demand, cleave.gathered_plan
 TO cleave_admin;
 
 GRANT EXECUTE ON ROUTINE

@@ -35,6 +35,7 @@ BEGIN
   -- Each starts where a bucket does, and ends inside it.
   FOR emptied IN SELECT unnest(range_agg(positions)) FROM cleave.open_move WHERE leg = swept AND state = 'dropping' LOOP
     CALL cleave.set_cut(space, upper(emptied), true);
+    DELETE FROM cleave.automatic WHERE keyspace = space AND emptied @> position;
     WITH old AS (DELETE FROM cleave.partition WHERE keyspace = space AND positions <@ emptied RETURNING *)
     INSERT INTO cleave.partition SELECT space, emptied, node, lower(emptied) <> '' FROM old ORDER BY positions DESC LIMIT 1;
   END LOOP;

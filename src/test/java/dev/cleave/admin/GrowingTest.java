@@ -169,7 +169,7 @@ class GrowingTest {
     @Test
     void badCallsAreNamedAndPlanNothing() {
         Map.ofEntries(
-                        Map.entry("rebalance(by => 'load')", "0A000"),
+                        Map.entry("rebalance(by => NULL)", "22023"),
                         Map.entry("rebalance(by => 'luck')", "22023"),
                         Map.entry("rebalance(max_rate => 'fast')", "22023"),
                         Map.entry("rebalance(max_rate => '0')", "22023"),

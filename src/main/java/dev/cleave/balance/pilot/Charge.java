@@ -14,7 +14,7 @@ import java.util.Map;
  *
  * @param bounds those that Cleave made
  * @param pins the keys that Cleave isolated
- * @param held what an administrator's calls have lately concerned
+ * @param held where an administrator has lately merged partitions or released a key
  * @param moved what moves have lately concerned, whoever asked for them and however they ended
  */
 public record Charge(

@@ -14,8 +14,13 @@ record Levels(List<Member> takers, Map<String, Double> rates) {
     /** A node is overloaded above this multiple of its share. */
     private static final double TOO_BUSY = 1.15;
 
-    /** Fewer requests a second than this are no burden, and too few to tell a skew from chance. */
+    /** Fewer requests a second than this are no burden. */
     private static final double QUIET = 50;
+
+    /** A surplus within so many standard deviations may be chance. A router samples about so many requests a window. */
+    private static final double CHANCE = 4;
+
+    private static final double SAMPLED = 10_000;
 
     static Levels of(Group group, List<Member> nodes, Map<String, Double> rates) {
         return new Levels(
@@ -31,9 +36,7 @@ record Levels(List<Member> takers, Map<String, Double> rates) {
 
     /** The requests a second that are due to the node by its weight. */
     double share(Member node) {
-        return takers.stream().mapToDouble(this::rate).sum()
-                * node.weight()
-                / takers.stream().mapToDouble(Member::weight).sum();
+        return takers.stream().mapToDouble(this::rate).sum() * part(node);
     }
 
     double level(Member node) {
@@ -45,10 +48,15 @@ record Levels(List<Member> takers, Map<String, Double> rates) {
     }
 
     boolean wouldOverload(double rate, Member node) {
-        return rate >= QUIET && rate > TOO_BUSY * share(node);
+        double sampled = Math.min(Charge.WINDOW.toSeconds() * share(node), SAMPLED * part(node));
+        return rate >= QUIET && rate > share(node) * Math.max(TOO_BUSY, 1 + CHANCE / Math.sqrt(sampled));
     }
 
     List<Member> overloaded() {
         return takers.stream().filter(this::isOverloaded).toList();
+    }
+
+    private double part(Member node) {
+        return node.weight() / takers.stream().mapToDouble(Member::weight).sum();
     }
 }

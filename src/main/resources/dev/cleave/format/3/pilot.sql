@@ -23,7 +23,7 @@ CREATE TABLE cleave.automatic (
   PRIMARY KEY (keyspace, position, kind)
 );
 
--- The positions that an administrator's calls have lately concerned.
+-- The positions at which an administrator has lately merged partitions or released a key.
 CREATE TABLE cleave.hold (
   keyspace text COLLATE "C" NOT NULL REFERENCES cleave.keyspace ON DELETE CASCADE,
   position bytea NOT NULL,
