@@ -56,7 +56,7 @@ final class DevCommand implements Callable<Integer> {
 
             terminal.err().println("Starting " + count + (count == 1 ? " node in " : " nodes in ") + dir + "...");
             Service service = LocalCluster.start(folder, count, options, resources);
-            service.serveHttp(router.http, terminal.err());
+            service.serveHttp(router, terminal.err());
             String where = dir.equals(DevFolder.DEFAULT) ? "" : " --dir " + dir;
             terminal.err().println("Ready. Connect with 'cleave sql" + where + "', or with any PostgreSQL client at:");
             terminal.out().println(folder.state().routerUrl().textWithPassword());

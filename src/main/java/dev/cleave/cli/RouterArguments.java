@@ -2,10 +2,14 @@ package dev.cleave.cli;
 
 import static dev.cleave.cli.UsageError.require;
 
+import dev.cleave.console.ConsoleOptions;
 import dev.cleave.execute.ship.ShippingLimits;
 import dev.cleave.router.RouterOptions;
 import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -36,9 +40,17 @@ final class RouterArguments {
     @Option(
             names = "--http",
             paramLabel = "HOST:PORT",
-            description = "Where /health is served (default: 127.0.0.1:6480, if it is free).")
+            description =
+                    "Where the console, /metrics and /health are served (default: 127.0.0.1:6480, if it is free).")
     @Nullable
     InetSocketAddress http;
+
+    @Option(
+            names = "--http-name",
+            paramLabel = "NAME",
+            split = ",",
+            description = "A further host name under which the console and /metrics are reached without TLS.")
+    List<String> httpNames = new ArrayList<>();
 
     @Option(
             names = "--no-tls",
@@ -118,6 +130,15 @@ final class RouterArguments {
                 clientStallTimeout.duration(),
                 (int) maxMessageBytes.bytes(),
                 new ShippingLimits(maxGatherBytes.bytes(), spoolAfter.bytes(), maxSpoolBytes.bytes()));
+    }
+
+    ConsoleOptions console() {
+        InetSocketAddress address = Objects.requireNonNullElse(http, DEFAULT_HTTP);
+        return new ConsoleOptions(
+                address,
+                Stream.concat(Stream.of(address.getHostString()), httpNames.stream())
+                        .toList(),
+                null);
     }
 
     private void requireLoopback(String option, InetSocketAddress address) {

@@ -39,7 +39,7 @@ final class ServeCommand implements Callable<Integer> {
         try (Resources resources = new Resources()) {
             Service service = new Service(home.url(), options, resources);
             terminal.shutdown().promiseToHonour(drainTimeout.duration());
-            service.serveHttp(router.http, terminal.err());
+            service.serveHttp(router, terminal.err());
             terminal.out().println("Cleave is listening on " + Addresses.format(service.address()));
             terminal.shutdown().awaitRequest();
             int left = service.drain(drainTimeout.duration());

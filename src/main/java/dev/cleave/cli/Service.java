@@ -4,7 +4,7 @@ import dev.cleave.admin.Administration;
 import dev.cleave.admin.Upgrade;
 import dev.cleave.catalog.Catalog;
 import dev.cleave.console.Console;
-import dev.cleave.console.HealthCheck;
+import dev.cleave.console.ConsoleOptions;
 import dev.cleave.node.NodeUrl;
 import dev.cleave.router.Router;
 import dev.cleave.router.RouterOptions;
@@ -14,8 +14,6 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /** A running router with all its parts. They stop when the given resources close. */
 final class Service {
@@ -50,18 +48,21 @@ final class Service {
     }
 
     /** Only an address that the user chose has to be free, so a second router on a machine needs no --http. */
-    void serveHttp(@Nullable InetSocketAddress chosen, PrintStream err) {
-        InetSocketAddress address = Objects.requireNonNullElse(chosen, RouterArguments.DEFAULT_HTTP);
+    void serveHttp(RouterArguments arguments, PrintStream err) {
+        ConsoleOptions options = arguments.console();
+        InetSocketAddress address = options.listen();
         try {
-            Console console = Console.start(address, new HealthCheck(address(), this::nodes));
+            Console console = new Console(options, catalog, address(), router::census);
             resources.onClose(console::close);
-            err.println("Health is at http://" + Addresses.format(console.address()) + "/health");
+            String site = "http://" + Addresses.format(console.address());
+            err.println("Health is at " + site + "/health");
+            err.println("The console is at " + site + "/");
         } catch (IOException e) {
-            if (chosen != null) {
+            if (arguments.http != null) {
                 throw Addresses.cannotListen(address, "--http", e);
             }
-            err.println(
-                    "This router serves no /health, because " + Addresses.format(address) + " is in use. See --http.");
+            err.println("This router serves no console, metrics or health, because " + Addresses.format(address)
+                    + " is in use. See --http.");
         }
     }
 }

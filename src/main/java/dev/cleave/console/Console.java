@@ -1,78 +1,103 @@
 package dev.cleave.console;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
-import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpServer;
+import static io.netty.handler.codec.http.HttpResponseStatus.OK;
+import static io.netty.handler.codec.http.HttpResponseStatus.SERVICE_UNAVAILABLE;
+
+import dev.cleave.catalog.Catalog;
+import dev.cleave.console.http.Request;
+import dev.cleave.console.http.Response;
+import dev.cleave.console.http.Routes;
+import dev.cleave.console.http.Server;
+import dev.cleave.model.Cluster;
+import dev.cleave.node.NodeUrl;
+import dev.cleave.session.Census;
+import io.netty.util.NetUtil;
 import java.io.IOException;
-import java.net.HttpURLConnection;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.Map;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** Serves {@code /health}. */
+/** Serves the page, what it asks for, the metrics and the health of one router. */
 public final class Console implements AutoCloseable {
-    private static final int THREADS = 16;
+    private static final Duration HEALTH_SHELF_LIFE = Duration.ofMillis(500);
+    /** How many requests for one address may be at work: for those that log in to the router, and for the others. */
+    private static final int FEW = 8;
 
-    private final HttpServer server;
-    private final Supplier<Health> health;
-    private final ExecutorService threads = Executors.newFixedThreadPool(THREADS);
+    private static final int MANY = 64;
 
-    private Console(HttpServer server, Supplier<Health> health) {
-        this.server = server;
-        this.health = health;
-    }
+    private final Routes routes = new Routes();
+    private final Origins origins;
+    private final Metrics metrics;
+    private final Server server;
 
-    public static Console start(InetSocketAddress address, Supplier<Health> health) throws IOException {
-        // The JDK has no other way to say that a request may not take for ever to arrive.
-        System.getProperties().putIfAbsent("sun.net.httpserver.maxReqTime", "5");
-        Console console = new Console(HttpServer.create(address, 0), health);
-        console.server.setExecutor(console.threads);
-        console.server.createContext("/", console::answer);
-        console.server.start();
-        return console;
+    public Console(ConsoleOptions options, Catalog catalog, InetSocketAddress router, Supplier<Census> census)
+            throws IOException {
+        HealthCheck check = new HealthCheck(router, catalog);
+        Supplier<Health> health = new Shelf<>(HEALTH_SHELF_LIFE, check::ofAll);
+        Supplier<Health.State> liveness = new Shelf<>(HEALTH_SHELF_LIFE, check::ofRouter);
+        origins = new Origins(options.names(), options.tls() != null);
+        NodeSizes sizes = new NodeSizes(catalog);
+        metrics = new Metrics(catalog, census, health, sizes);
+        Api api = new Api(urlOf(router, catalog), new Overview(catalog, sizes));
+
+        // Probes come under whatever name their platform has for this machine.
+        routes.add("GET", "/health", MANY, request -> health(health.get()));
+        routes.add("GET", "/healthz", MANY, request -> liveness(liveness.get()));
+        open("/metrics", metrics::page);
+        open("/", () -> Resource.page("index.html"));
+        Resource.PAGE.forEach(name -> open("/" + name, () -> Resource.page(name)));
+        forPage("POST", "/api/login", api::logIn);
+        forPage("POST", "/api/logout", api::logOut);
+        forPage("GET", "/api/overview", api::overview);
+        forPage("POST", "/api/locate", api::locate);
+        server = new Server(options.listen(), options.tls(), routes);
     }
 
     public InetSocketAddress address() {
-        return server.getAddress();
+        return server.address();
     }
 
     @Override
     public void close() {
-        server.stop(0);
-        threads.shutdownNow();
+        server.close();
+        metrics.close();
     }
 
-    private void answer(HttpExchange exchange) throws IOException {
-        try (exchange) {
-            String method = exchange.getRequestMethod();
-            if (!"/health".equals(exchange.getRequestURI().getPath())) {
-                send(exchange, HttpURLConnection.HTTP_NOT_FOUND, Map.of("error", "no such page; try /health"));
-            } else if (!method.equals("GET") && !method.equals("HEAD")) {
-                exchange.getResponseHeaders().set("Allow", "GET, HEAD");
-                send(exchange, HttpURLConnection.HTTP_BAD_METHOD, Map.of("error", "use GET or HEAD"));
-            } else {
-                Health now = health.get();
-                send(exchange, now.healthy() ? HttpURLConnection.HTTP_OK : HttpURLConnection.HTTP_UNAVAILABLE, now);
-            }
-        }
+    private void open(String path, Supplier<Response> content) {
+        routes.add("GET", path, MANY, request -> {
+            origins.requireOwnHost(request);
+            return content.get();
+        });
     }
 
-    private static void send(HttpExchange exchange, int status, Object content) throws IOException {
-        exchange.getResponseHeaders().set("Content-Type", "application/json");
-        exchange.getResponseHeaders().set("Cache-Control", "no-store");
-        if (exchange.getRequestMethod().equals("HEAD")) {
-            exchange.sendResponseHeaders(status, -1);
-            return;
-        }
-        byte[] body = Json.MAPPER.writeValueAsBytes(content);
-        exchange.sendResponseHeaders(status, body.length);
-        exchange.getResponseBody().write(body);
+    private void forPage(String method, String path, Function<Request, Response> answer) {
+        routes.add(method, path, FEW, request -> {
+            origins.requireOwnHost(request);
+            origins.requireOwnPage(request);
+            return answer.apply(request);
+        });
     }
 
-    /** Jackson is slow to load, so it waits for the first request. */
-    private static final class Json {
-        static final ObjectMapper MAPPER = new ObjectMapper();
+    private static Response health(Health now) {
+        return Response.json(now).withStatus(now.healthy() ? OK : SERVICE_UNAVAILABLE);
+    }
+
+    private static Response liveness(Health.State router) {
+        return Response.json(Map.of("router", router)).withStatus(router == Health.State.UP ? OK : SERVICE_UNAVAILABLE);
+    }
+
+    /** It has no login yet. */
+    private static NodeUrl urlOf(InetSocketAddress router, Catalog catalog) {
+        InetAddress host =
+                router.getAddress().isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : router.getAddress();
+        return NodeUrl.of(
+                NetUtil.toAddressString(host),
+                router.getPort(),
+                "",
+                null,
+                catalog.url(Cluster.HOME).database());
     }
 }

@@ -1,5 +1,6 @@
 package dev.cleave.console;
 
+import dev.cleave.catalog.Catalog;
 import dev.cleave.console.Health.State;
 import dev.cleave.error.SqlError;
 import dev.cleave.node.AdminConnection;
@@ -13,38 +14,28 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
-/** Finds the cluster's health by trying the router and each node. An answer is reused briefly, to spare the nodes. */
-public final class HealthCheck implements Supplier<Health> {
+/** Finds the cluster's health by trying the router and each node. */
+final class HealthCheck {
     private static final Duration PATIENCE = Duration.ofSeconds(2);
-    private static final Duration SHELF_LIFE = Duration.ofMillis(500);
     private static final int SSL_REQUEST = (1234 << 16) | 5679;
 
     private final InetSocketAddress router;
-    private final Supplier<Map<String, NodeUrl>> nodes;
-    private @Nullable Health last;
-    private long lastAt;
+    private final Catalog catalog;
 
-    public HealthCheck(InetSocketAddress router, Supplier<Map<String, NodeUrl>> nodes) {
+    HealthCheck(InetSocketAddress router, Catalog catalog) {
         this.router = router;
-        this.nodes = nodes;
+        this.catalog = catalog;
     }
 
-    @Override
-    public synchronized Health get() {
-        if (last == null || System.nanoTime() - lastAt > SHELF_LIFE.toNanos()) {
-            last = check();
-            lastAt = System.nanoTime();
-        }
-        return last;
+    State ofRouter() {
+        return routerAnswers() ? State.UP : State.DOWN;
     }
 
-    private Health check() {
+    Health ofAll() {
         CompletableFuture<State> listener = probe(this::routerAnswers);
         Map<String, CompletableFuture<State>> probes = new LinkedHashMap<>();
-        nodes.get().forEach((name, url) -> probes.put(name, probe(() -> acceptsLogin(url))));
+        catalog.current().nodes().forEach(node -> probes.put(node, probe(() -> acceptsLogin(node))));
         Map<String, State> states = new LinkedHashMap<>();
         probes.forEach((name, probe) -> states.put(name, probe.join()));
         return Health.of(listener.join(), states);
@@ -52,7 +43,14 @@ public final class HealthCheck implements Supplier<Health> {
 
     private static CompletableFuture<State> probe(BooleanSupplier isUp) {
         return CompletableFuture.supplyAsync(
-                () -> isUp.getAsBoolean() ? State.UP : State.DOWN, task -> new Thread(task, "cleave-health").start());
+                () -> isUp.getAsBoolean() ? State.UP : State.DOWN, HealthCheck::inOwnThread);
+    }
+
+    /** So that a node which is silent holds up no other. */
+    static void inOwnThread(Runnable task) {
+        Thread thread = new Thread(task, "cleave-health");
+        thread.setDaemon(true);
+        thread.start();
     }
 
     /** The kernel accepts a connection even for a router that is stuck. Only an event loop answers this request. */
@@ -69,8 +67,9 @@ public final class HealthCheck implements Supplier<Health> {
         }
     }
 
-    private static boolean acceptsLogin(NodeUrl url) {
+    private boolean acceptsLogin(String node) {
         try {
+            NodeUrl url = catalog.url(node);
             AdminConnection.open(new NodeUrl(url.hosts(), url.user(), url.password(), url.database(), PATIENCE))
                     .close();
             return true;

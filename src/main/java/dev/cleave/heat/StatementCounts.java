@@ -8,6 +8,13 @@ import java.util.function.Consumer;
 
 /** One router's tallies, by the shapes of statements. */
 public final class StatementCounts {
+    /** Of all shapes together. */
+    public record Totals(long calls, long nanos, long nodes) {
+        Totals plus(Tally.Figures more) {
+            return new Totals(calls + more.calls(), nanos + more.nanos(), nodes + more.nodes());
+        }
+    }
+
     /** Stands for the shapes for which there was no room. */
     public static final String OTHERS = "(other statements)";
 
@@ -16,6 +23,16 @@ public final class StatementCounts {
     private final Map<String, Tally> tallies = new ConcurrentHashMap<>();
     /** A thread may have been about to add to one as it was retired, so these are looked at once more. */
     private final List<Tally> retired = new ArrayList<>();
+
+    /** What the store has accepted. */
+    private Totals drained = new Totals(0, 0, 0);
+
+    private volatile Totals totals = drained;
+
+    /** Since the router started, as of the latest attempt to drain. */
+    public Totals totals() {
+        return totals;
+    }
 
     /** The caller may keep it until it is retired. */
     public Tally tallyOf(String shape) {
@@ -43,10 +60,16 @@ public final class StatementCounts {
                 retired.add(tally);
             }
         });
+        Totals now = drained;
+        for (Tally.Figures figures : taken) {
+            now = now.plus(figures);
+        }
+        totals = now;
         try {
             if (!taken.isEmpty()) {
                 store.accept(taken);
             }
+            drained = now;
         } catch (RuntimeException failure) {
             taken.forEach(figures -> tallyOf(figures.query()).putBack(figures));
             throw failure;

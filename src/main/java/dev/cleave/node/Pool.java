@@ -22,6 +22,15 @@ import org.jspecify.annotations.Nullable;
  * holds one goes ahead of the others, and may take the pool to twice its size.
  */
 public final class Pool {
+    /** Connections at one moment, and those who wait for one. */
+    public record Use(int busy, int idle, int waiters) {
+        public static final Use NONE = new Use(0, 0, 0);
+
+        public Use plus(Use more) {
+            return new Use(busy + more.busy, idle + more.idle, waiters + more.waiters);
+        }
+    }
+
     /** A message of its own, because it also puts the encoding back to the UTF-8 in which the next is written. */
     private static final String WIPE = "RESET SESSION AUTHORIZATION; RESET ROLE; RESET ALL; DISCARD SEQUENCES";
 
@@ -128,6 +137,10 @@ public final class Pool {
         members.remove(connection);
         retiring.remove(connection);
         serveWaiters();
+    }
+
+    Use use() {
+        return new Use(members.size() - idle.size(), idle.size(), waiters.size() + urgentWaiters.size());
     }
 
     /** Closes the connections that nobody needed since the last call. */

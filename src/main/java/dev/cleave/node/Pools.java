@@ -1,13 +1,16 @@
 package dev.cleave.node;
 
+import static java.util.stream.Collectors.toMap;
+
 import io.netty.channel.EventLoop;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
-/** The pools of one event loop, one for each node. Only that loop calls it. */
+/** The pools of one event loop, one for each node. Only that loop calls it, but for {@link #use}. */
 public final class Pools {
     private static final long TRIM_MINUTES = 2;
 
@@ -53,6 +56,17 @@ public final class Pools {
             pools.put(node, pool);
         }
         return pool;
+    }
+
+    /** By node. It waits for the loop. */
+    public Map<String, Pool.Use> use() {
+        return CompletableFuture.supplyAsync(
+                        () -> pools.entrySet().stream()
+                                .collect(toMap(
+                                        Map.Entry::getKey,
+                                        pool -> pool.getValue().use())),
+                        loop)
+                .join();
     }
 
     private void retireIfOutdated() {

@@ -29,6 +29,10 @@ final class Clients {
         return key;
     }
 
+    int count() {
+        return cancellers.size();
+    }
+
     void remove(Key key) {
         cancellers.remove(key);
     }

@@ -18,6 +18,7 @@ import dev.cleave.node.Pools;
 import dev.cleave.node.Transport;
 import dev.cleave.outbox.Deliveries;
 import dev.cleave.relay.Relays;
+import dev.cleave.session.Census;
 import dev.cleave.session.Client;
 import dev.cleave.transaction.Exporters;
 import dev.cleave.transaction.Gate;
@@ -36,6 +37,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** A running router: it listens for clients, ends their deadlocks, and recovers transactions that others left behind. */
 public final class Router implements AutoCloseable {
@@ -51,6 +53,7 @@ public final class Router implements AutoCloseable {
     private final Switchboard switchboard;
     private final Relays outbox;
     private final Deliveries deliveries;
+    private final Supplier<Census> census;
 
     private Router(
             EventLoopGroup loops,
@@ -61,7 +64,9 @@ public final class Router implements AutoCloseable {
             Switchboard switchboard,
             Exporters exporters,
             Relays outbox,
-            Deliveries deliveries) {
+            Deliveries deliveries,
+            Supplier<Census> census) {
+        this.census = census;
         this.outbox = outbox;
         this.deliveries = deliveries;
         this.loops = loops;
@@ -178,7 +183,8 @@ public final class Router implements AutoCloseable {
                 switchboard,
                 exporters,
                 outbox,
-                deliveries);
+                deliveries,
+                () -> Census.of(shared.clients().count(), pools.values(), administration.statementCounts()));
     }
 
     public InetSocketAddress address() {
@@ -188,6 +194,10 @@ public final class Router implements AutoCloseable {
     /** Takes no more clients, and ends each session between two transactions. Returns how many are left in the end. */
     public int drain(Duration patience) {
         return entrance.drain(patience);
+    }
+
+    public Census census() {
+        return census.get();
     }
 
     /** Drops all clients. Nodes roll back what was open, and any router's recovery finishes what was prepared. */

@@ -15,6 +15,7 @@ import picocli.CommandLine.ScopeType;
             IndexedInserts.class,
             IndexedLookups.class,
             Isolation.class,
+            Screenshot.class,
             Tpch.class,
             Transfers.class,
         })

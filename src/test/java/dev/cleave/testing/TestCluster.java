@@ -48,6 +48,10 @@ public final class TestCluster implements AutoCloseable {
         return router.connect();
     }
 
+    public TestRouter router() {
+        return router;
+    }
+
     public Server judge() {
         return judge;
     }

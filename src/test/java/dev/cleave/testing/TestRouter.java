@@ -2,12 +2,17 @@ package dev.cleave.testing;
 
 import dev.cleave.admin.Administration;
 import dev.cleave.catalog.Catalog;
+import dev.cleave.console.Console;
+import dev.cleave.console.ConsoleOptions;
 import dev.cleave.node.NodeUrl;
 import dev.cleave.router.Router;
 import dev.cleave.router.RouterOptions;
+import io.netty.handler.ssl.SslContext;
+import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.UnaryOperator;
 
 /** A router in this JVM, on a free loopback port. */
@@ -38,6 +43,12 @@ public final class TestRouter implements AutoCloseable {
 
     public int drain(Duration patience) {
         return router.drain(patience);
+    }
+
+    /** A console on a free loopback port, which the caller closes. */
+    public Console console(SslContext tls) throws IOException {
+        InetSocketAddress anyPort = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+        return new Console(new ConsoleOptions(anyPort, List.of(), tls), catalog, router.address(), router::census);
     }
 
     @Override
