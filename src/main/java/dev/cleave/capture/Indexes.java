@@ -10,6 +10,7 @@ import dev.cleave.catalog.ClusterReader;
 import dev.cleave.catalog.Secret;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Keyspace;
+import dev.cleave.node.Call;
 import dev.cleave.node.ClusterSql;
 import dev.cleave.node.NodeSql;
 import dev.cleave.node.Postscript;
@@ -59,6 +60,11 @@ public final class Indexes {
     /** Calls one of the routines that read an index's entries on this node. */
     public List<List<@Nullable String>> read(NodeSql node, String routine, String argument, boolean settled) {
         return pass.call(node, routine, argument, Boolean.toString(settled));
+    }
+
+    /** The same as a call that waits for no commit, and that also gives the snapshot from before it has read. */
+    public Call readingWithSnapshot(String routine, String argument) {
+        return pass.select("*, pg_catalog.pg_current_snapshot()", routine, argument, "false");
     }
 
     /**

@@ -15,6 +15,7 @@ import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +36,33 @@ final class Lookup {
     /** An error state that never leaves this class. */
     private static final String OUTDATED = "CLI01";
 
+    /**
+     * What an index is about to be asked.
+     *
+     * @param quiet the stamps that are known to be quiet before that
+     */
+    record Inquiry(Seek seek, Seek.Question question, Map<String, String> quiet) {
+        /** Null if no index can serve. An async one would lack the transaction's own writes. */
+        static @Nullable Inquiry of(Context context, Shape shape, Parameters parameters) {
+            Transaction transaction = context.transaction();
+            if (transaction.keepsSnapshot() && !transaction.hasCut()) {
+                return null;
+            }
+            for (Seek seek : shape.routing().seeks()) {
+                Seek.Question question =
+                        seek.isSynchronous() || !transaction.mayHaveWritten() ? seek.question(parameters) : null;
+                if (question != null) {
+                    return new Inquiry(seek, question, transaction.gate().quietStamps());
+                }
+            }
+            return null;
+        }
+
+        List<Plan.Consult.Call> calls() {
+            return question.consult().calls();
+        }
+    }
+
     private final Context context;
     private final Shape shape;
     private final Consulting consulting;
@@ -47,33 +75,61 @@ final class Lookup {
     /** Null if the index has not narrowed the statement down. */
     private final @Nullable List<String> nodes;
 
-    private Lookup(Context context, Shape shape, Seek seek, Seek.Question question) {
+    /** @param reading the rows of the inquiry's calls */
+    Lookup(Context context, Shape shape, Inquiry inquiry, List<List<@Nullable String>> reading) {
         this.context = context;
         this.shape = shape;
-        this.seek = seek;
-        this.question = question;
+        this.reading = reading;
+        seek = inquiry.seek();
+        question = inquiry.question();
+        quiet = inquiry.quiet();
         consulting = new Consulting(context, shape.epoch().cluster());
-        quiet = context.transaction().gate().quietStamps();
-        reading = consulting.rows(question.consult(), false);
         List<Seek.Entry> found = seek.entries(reading);
         entries = found == null ? List.of() : found;
         nodes = found == null ? null : seek.nodes(question, found);
     }
 
-    /** Reads the best index that can serve; null if none can. An async one would lack the transaction's own writes. */
+    /** Reads the best index that can serve; null if none can. */
     static @Nullable Lookup of(Context context, Shape shape, Parameters parameters) {
-        Transaction transaction = context.transaction();
-        if (transaction.keepsSnapshot() && !transaction.hasCut()) {
+        Inquiry inquiry = Inquiry.of(context, shape, parameters);
+        Consulting consulting = new Consulting(context, shape.epoch().cluster());
+        return inquiry == null
+                ? null
+                : new Lookup(
+                        context,
+                        shape,
+                        inquiry,
+                        consulting.rows(inquiry.question().consult(), false));
+    }
+
+    boolean isFor(Shape planned) {
+        return shape.equals(planned);
+    }
+
+    /**
+     * For an {@link IndexReading}: how the relay can tell what {@link #open} would, if the read runs on that node alone. Null if
+     * it cannot.
+     */
+    @Nullable
+    Proof proofOn(String node) {
+        if (!List.of(node).equals(nodes)) {
             return null;
+        } else if (isForOneRow() && (seek.isUnique() || !seek.isSynchronous())) {
+            return new Proof.AnyRow();
+        } else if (!seek.isSynchronous()) {
+            return null;
+        } else if (isPlainMiss()) {
+            return new Proof.Needless();
         }
-        for (Seek seek : shape.routing().seeks()) {
-            Seek.Question question =
-                    seek.isSynchronous() || !transaction.mayHaveWritten() ? seek.question(parameters) : null;
-            if (question != null) {
-                return new Lookup(context, shape, seek, question);
-            }
+        String asked = question.consult().calls().get(0).node();
+        List<@Nullable String> row = reading.get(0);
+        if (asked.equals(node)) {
+            return Proof.Unchanged.snapshot(Objects.requireNonNull(row.get(row.size() - 1)));
         }
-        return null;
+        String stamp = quiet.get(node);
+        return stamp != null && Objects.equals(row.get(Witness.AFTER), quiet.get(asked))
+                ? Proof.Unchanged.stamp(stamp)
+                : null;
     }
 
     Plan.Consult consult() {

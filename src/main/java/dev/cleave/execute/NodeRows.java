@@ -16,7 +16,6 @@ import dev.cleave.wire.Formats;
 import dev.cleave.wire.Frontend.Target;
 import dev.cleave.wire.Requests;
 import dev.cleave.wire.RowDescription;
-import dev.cleave.wire.Values;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.concurrent.Semaphore;
@@ -28,9 +27,6 @@ import org.jspecify.annotations.Nullable;
 /** The rows of one statement on one node. */
 final class NodeRows implements Rows {
     private static final String SAVEPOINT = "SAVEPOINT cleave_limit";
-    private static final String STAMP_PORTAL = "cleave_stamp";
-    private static final byte[] STAMP_SQL = Encoding.UTF8.encode(Gate.STAMP);
-    private static final int[] NO_TYPES = {};
     private static final int MESSAGES_A_TURN = 1024;
 
     /** A portal on the node, and how many rows to ask of it at a time; 0 is all. */
@@ -113,9 +109,7 @@ final class NodeRows implements Rows {
     NodeRows start(String sql, Load load, Formats results, Opening opening) {
         bind(sql, load, results, opening != Opening.BIND);
         Requests out = connection.request();
-        out.bind(STAMP_PORTAL, connection.prepare(Gate.STAMP, STAMP_SQL, NO_TYPES), Values.NONE, Formats.TEXT);
-        out.execute(STAMP_PORTAL, 0);
-        out.close(Target.PORTAL, STAMP_PORTAL);
+        connection.interject(Gate.STAMP);
         stampDue = true;
         if (opening == Opening.BIND) {
             connection.sync();

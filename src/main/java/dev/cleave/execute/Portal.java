@@ -40,7 +40,11 @@ public final class Portal {
     /** How many nodes it has used. */
     int nodes = 1;
 
-    /** Set once a worker runs its plan. */
+    /** What an index has told the relay, for the worker that takes over. */
+    @Nullable
+    Lookup lookup;
+
+    /** Set once a worker runs its plan, or an index has routed it. */
     @Nullable
     Trail trail;
 

@@ -116,7 +116,7 @@ final class Presence {
     }
 
     /** The same for an event loop. Where {@link #admit} would throw, this leaves the statement to a worker. */
-    boolean tryAdmit(Cluster seen, Set<Integer> tables, String node, boolean writes) {
+    boolean tryAdmit(Cluster seen, Set<Integer> tables, @Nullable String node, boolean writes) {
         return hiddenRows.areSame(seen, tables) && admit(seen, tables, node, writes);
     }
 

@@ -1,13 +1,6 @@
 package dev.cleave.execute;
 
-import dev.cleave.error.SqlError;
-import dev.cleave.execute.rows.Counted;
-import dev.cleave.execute.rows.Tags;
 import dev.cleave.model.Cluster;
-import dev.cleave.node.Call;
-import dev.cleave.node.Listener;
-import dev.cleave.node.NodeConnection;
-import dev.cleave.node.Postscript;
 import dev.cleave.plan.Effect;
 import dev.cleave.plan.Effects;
 import dev.cleave.session.Client;
@@ -15,21 +8,23 @@ import dev.cleave.session.Session;
 import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Transaction;
 import dev.cleave.transaction.Use;
-import dev.cleave.wire.Backend;
-import dev.cleave.wire.Frontend.Target;
-import dev.cleave.wire.Requests;
-import dev.cleave.wire.Values;
-import io.netty.buffer.ByteBuf;
+import java.util.List;
 import java.util.function.Consumer;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The hot path: a statement that one node answers by itself. The client's bytes go there and the rows come back
- * undecoded, all on the event loop.
+ * undecoded, all on the event loop. So does a read that a global index sends to one node.
  */
 public final class Relay {
-    private static final Call XID = Call.of("SELECT pg_catalog.pg_current_xact_id_if_assigned()");
+    /** One statement, and who is to hear of its end. */
+    private record Job(
+            Portal portal,
+            Request request,
+            Shape shape,
+            Arguments arguments,
+            Consumer<@Nullable Throwable> done,
+            Runnable giveWay) {}
 
     private final Context context;
     private final Session session;
@@ -48,8 +43,9 @@ public final class Relay {
      * Starts the statement, unless it needs a worker.
      *
      * @param done gets the statement's error or null, always after this call has returned
+     * @param giveWay is called in its place if the statement turns out to need a worker, before the client has had anything
      */
-    public boolean tryStart(Portal portal, Request request, Consumer<@Nullable Throwable> done) {
+    public boolean tryStart(Portal portal, Request request, Consumer<@Nullable Throwable> done, Runnable giveWay) {
         Epoch epoch = context.view().peek();
         if (epoch == null
                 || !(portal.prepared.statement() instanceof Statement.Dml)
@@ -64,11 +60,12 @@ public final class Relay {
             return false;
         }
         String node = shape.routing().oneNode(arguments, Preference.nodeFor(shape, context));
-        OidMap oids = node == null ? null : epoch.loadedOids(node);
-        if (node == null
-                || oids == null
-                || !RoutedStatements.keepsTime(effects, node, transaction)
-                || mayHoldOids(portal, shape, oids)) {
+        Job job = new Job(portal, request, shape, arguments, done, giveWay);
+        if (node == null) {
+            return !shape.routing().seeks().isEmpty() && tryLookUp(job);
+        }
+        Passage passage = passageTo(node, job);
+        if (passage == null) {
             return false;
         }
         Cluster seen = context.view().basisOf(epoch);
@@ -83,15 +80,84 @@ public final class Relay {
             transaction.autocommit();
         }
         Consequences.alertRelays(effects, context);
-        new Passage(portal, request, shape, node, oids, done).begin();
+        current = passage;
+        passage.begin();
         return true;
     }
 
     /** Called when the client can take more, or has gone. */
     public void resumeReading() {
-        if (current != null && current.connection != null) {
-            current.connection.setReading(true);
+        if (current != null) {
+            current.resumeReading();
         }
+    }
+
+    /** A read whose index lies on one node. Under a kept snapshot that node would have to join first. */
+    private boolean tryLookUp(Job job) {
+        Shape shape = job.shape();
+        long start = System.nanoTime();
+        boolean fits = RoutedStatements.useOf(shape) == Use.READ
+                && job.request().limit() == 0
+                && !transaction.keepsSnapshot()
+                && (job.request().form() != Request.Form.QUERY || Passage.canExtend(job.portal(), shape));
+        Lookup.Inquiry inquiry = fits ? Lookup.Inquiry.of(context, shape, job.arguments()) : null;
+        Cluster seen = context.view().basisOf(shape.epoch());
+        if (inquiry == null
+                || inquiry.calls().size() > 1
+                || !context.presence().tryAdmit(seen, shape.routing().effects().tables(), null, false)) {
+            return false;
+        }
+        return IndexReading.tryStart(
+                context,
+                inquiry.calls().get(0),
+                seen.epoch(),
+                reading -> follow(job, new Lookup(context, shape, inquiry, reading), start),
+                job.done());
+    }
+
+    /** Sends the read to the node that the index names, or else leaves it to a worker with what the index has said. */
+    private void follow(Job job, Lookup lookup, long start) {
+        Shape shape = job.shape();
+        String node = shape.routing().oneNode(lookup.restrict(job.arguments()), Preference.nodeFor(shape, context));
+        Proof proof = node == null ? null : lookup.proofOn(node);
+        Passage passage = node == null ? null : passageTo(node, job);
+        if (node == null || proof == null || passage == null) {
+            job.portal().lookup = lookup;
+            job.giveWay().run();
+            return;
+        }
+        if (job.request().last() && transaction.isUntouched()) {
+            transaction.autocommit();
+        }
+        job.portal().trail = new Trail(List.of());
+        job.portal().trail.ran(List.of(node), lookup);
+        passage.requireProof(proof, start);
+        current = passage;
+        passage.begin();
+    }
+
+    private void conclude(Job job, @Nullable Throwable failure) {
+        boolean unproven = failure == null && current != null && current.isUnproven();
+        current = null;
+        if (!unproven) {
+            job.done().accept(failure);
+            return;
+        }
+        if (transaction.isAutocommit()) {
+            transaction.dismissNodes();
+        }
+        job.giveWay().run();
+    }
+
+    private @Nullable Passage passageTo(String node, Job job) {
+        Shape shape = job.shape();
+        OidMap oids = shape.epoch().loadedOids(node);
+        return oids == null
+                        || !RoutedStatements.keepsTime(shape.routing().effects(), node, transaction)
+                        || mayHoldOids(job.portal(), shape, oids)
+                ? null
+                : new Passage(
+                        context, job.portal(), job.request(), shape, node, oids, failure -> conclude(job, failure));
     }
 
     private static boolean mayHoldOids(Portal portal, Shape shape, OidMap oids) {
@@ -100,219 +166,5 @@ public final class Relay {
         }
         Description description = shape.description();
         return description == null || (description.result() != null && oids.affectsValuesOf(description.result()));
-    }
-
-    /** One statement on its way through. */
-    private final class Passage implements Listener {
-        private final Portal portal;
-        private final Request request;
-        private final Shape shape;
-        private final String node;
-        private final OidMap oids;
-        private final Consumer<@Nullable Throwable> done;
-        private final Use use;
-        private final long start = System.nanoTime();
-        private long rows;
-        private long bytes;
-        private @Nullable NodeConnection connection;
-        private String portalName = "";
-        private @Nullable Postscript xid;
-        private @Nullable SqlError error;
-
-        Passage(
-                Portal portal,
-                Request request,
-                Shape shape,
-                String node,
-                OidMap oids,
-                Consumer<@Nullable Throwable> done) {
-            this.portal = portal;
-            this.request = request;
-            this.shape = shape;
-            this.node = node;
-            this.oids = oids;
-            this.done = done;
-            use = RoutedStatements.useOf(shape);
-        }
-
-        void begin() {
-            if (transaction.joined(node) == null) {
-                NodeConnection ready = session.connections().poll(node, session.committedSettings());
-                if (ready == null) {
-                    session.connections()
-                            .acquire(node, session.committedSettings())
-                            .thenAcceptAsync(
-                                    this::admitAndSend, client.channel().eventLoop())
-                            .exceptionallyAsync(this::abandon, client.channel().eventLoop());
-                    return;
-                }
-                transaction.admit(ready);
-            }
-            send();
-        }
-
-        private void admitAndSend(NodeConnection acquired) {
-            transaction.admit(acquired);
-            session.connections().checkCancel();
-            send();
-        }
-
-        private @Nullable Void abandon(Throwable failure) {
-            done.accept(failure);
-            return null;
-        }
-
-        private void send() {
-            NodeConnection target = transaction.join(node, use);
-            if (!target.isOpen()) {
-                throw target.loss();
-            }
-            byte[] sql = portal.query == null ? portal.prepared.sql(client.encoding()) : portal.query;
-            if (request.form() != Request.Form.QUERY) {
-                sendExtended(target, sql);
-            } else if (wantsXid() && (portal.query != null || shape.text().indexOf('$') < 0)) {
-                sendQueryExtended(target, sql);
-            } else {
-                target.query(sql);
-            }
-            connection = target;
-            current = this;
-            target.listen(this);
-        }
-
-        private void sendExtended(NodeConnection target, byte[] sql) {
-            int[] types = oids.onNode(shape.key().types());
-            if (request.limit() > 0 && !transaction.isAutocommit()) {
-                portalName = context.cursors().newPortalName();
-            }
-            Requests out = target.request();
-            String statement = "";
-            if (portal.prepared.isNamed()) {
-                statement = target.prepare(portal.prepared.identity(), sql, types);
-            } else {
-                out.parse(statement, sql, types);
-            }
-            out.bind(portalName, statement, portal.values, portal.results);
-            if (request.form() == Request.Form.DESCRIBE_AND_EXECUTE) {
-                out.describe(Target.PORTAL, portalName);
-            }
-            out.execute(portalName, request.limit());
-            endExchange(target);
-        }
-
-        /** A Query message can have no postscript. One that names no parameter means the same in the extended protocol. */
-        private void sendQueryExtended(NodeConnection target, byte[] sql) {
-            Requests out = target.request();
-            out.parseAndBind(sql, Values.NONE);
-            out.describe(Target.PORTAL, "");
-            out.execute("", 0);
-            endExchange(target);
-        }
-
-        /** Only a transaction that writes on a second node pays for the question, and its commit then saves a round trip. */
-        private boolean wantsXid() {
-            return use == Use.WRITE
-                    && request.limit() == 0
-                    && transaction.ending().lacksDecider(node)
-                    && !shape.epoch().cluster().schema().defers();
-        }
-
-        private void endExchange(NodeConnection target) {
-            if (wantsXid()) {
-                xid = new Postscript(XID);
-                target.sync(xid);
-            } else {
-                target.sync();
-            }
-        }
-
-        @Override
-        public void message(byte type, ByteBuf in, int index, int length) {
-            if (type == Backend.NO_DATA && request.form() == Request.Form.QUERY) {
-                return;
-            }
-            portal.relayedAny |= type != Backend.READY && type != Backend.ERROR;
-            if (type == Backend.READY) {
-                end(error);
-            } else if (type == Backend.ERROR) {
-                error = Listener.copy(type, in, index, length).error(client.encoding());
-            } else if (type == Backend.ROW_DESCRIPTION && !oids.isIdentity()) {
-                describe(Listener.copy(type, in, index, length));
-            } else if (type != Backend.PARAMETER_STATUS && error == null) {
-                client.out().forward(in, index, length);
-                bytes += length;
-                if (type != Backend.DATA_ROW) {
-                    passed(type, in, index, length);
-                }
-            }
-        }
-
-        private void describe(Backend description) {
-            try {
-                oids.describeOnHome(description.body());
-                client.out().message(description.type(), description.body());
-            } catch (SqlError unknownType) {
-                boolean mayCommit = use == Use.WRITE && transaction.isAutocommit();
-                error = mayCommit ? Transaction.unknownOutcome(node, unknownType) : unknownType;
-            }
-        }
-
-        private void passed(byte type, ByteBuf in, int index, int length) {
-            if (type == Backend.COMMAND_COMPLETE || type == Backend.PORTAL_SUSPENDED) {
-                rows = type == Backend.COMMAND_COMPLETE ? Tags.countOf(in, index, length) : request.limit();
-            }
-            if (type == Backend.NOTICE) {
-                client.flush();
-            } else if (type == Backend.COMMAND_COMPLETE && !transaction.isAutocommit()) {
-                portal.tag = Listener.copy(type, in, index, length).tag();
-                noteWrite(portal.tag);
-                if (connection != null && !portalName.isEmpty()) {
-                    connection.closePortalLater(portalName);
-                }
-            } else if (type == Backend.PORTAL_SUSPENDED && connection != null && !portalName.isEmpty()) {
-                NodeRows.Paging paging = new NodeRows.Paging(portalName, portal::pageSize);
-                portal.rows = new NodeRows(
-                        connection, oids, paging, new Watch(session.connections(), true), UnaryOperator.identity());
-            }
-        }
-
-        /** What the commit learns here, it need not ask. */
-        private void noteWrite(String tag) {
-            String assigned = xid == null ? null : xid.rows().get(0).get(0);
-            if (assigned != null || (rows > 0 && !tag.startsWith("SELECT"))) {
-                transaction.wrote(node, assigned);
-            }
-        }
-
-        @Override
-        public void readComplete() {
-            client.flushIfFull();
-            if (connection != null
-                    && !client.channel().isWritable()
-                    && client.channel().isActive()) {
-                connection.setReading(false);
-            }
-        }
-
-        @Override
-        public void lost(SqlError cause) {
-            end(use == Use.WRITE && transaction.isAutocommit() ? Transaction.unknownOutcome(node, cause) : cause);
-        }
-
-        private void end(@Nullable SqlError outcome) {
-            if (connection != null) {
-                connection.listen(null);
-                connection.setReading(true);
-            }
-            current = null;
-            if (outcome == null) {
-                Meter.count(context, shape, portal, start, rows, bytes, node);
-                if (portal.rows != null) {
-                    portal.rows = new Counted(
-                            portal.rows, shape.tally(context.services().counts()), null);
-                }
-            }
-            done.accept(outcome);
-        }
     }
 }

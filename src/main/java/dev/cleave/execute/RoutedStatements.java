@@ -164,6 +164,11 @@ final class RoutedStatements {
     /** Reads a global index, if the keys do not name one node and an index can name fewer than all. */
     @Nullable
     Lookup lookUp(Shape shape, Portal portal) {
+        Lookup known = portal.lookup;
+        portal.lookup = null;
+        if (known != null && known.isFor(shape)) {
+            return known;
+        }
         if (shape.routing().seeks().isEmpty() || shape.routing().effects().has(Effect.READS_CHANNELS)) {
             return null;
         }

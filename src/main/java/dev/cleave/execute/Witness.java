@@ -35,7 +35,7 @@ record Witness(
         Supplier<List<List<@Nullable String>>> again,
         Predicate<List<List<@Nullable String>>> agrees) {
     private static final int BEFORE = 1;
-    private static final int AFTER = 2;
+    static final int AFTER = 2;
 
     /** The index no longer says what the plan rests on. Nothing has been run. */
     static final class Outdated extends RuntimeException {

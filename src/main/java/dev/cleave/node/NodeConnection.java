@@ -5,6 +5,7 @@ import dev.cleave.wire.Backend;
 import dev.cleave.wire.DataRow;
 import dev.cleave.wire.Encoding;
 import dev.cleave.wire.Formats;
+import dev.cleave.wire.Frontend.Target;
 import dev.cleave.wire.LongValue;
 import dev.cleave.wire.Requests;
 import dev.cleave.wire.Values;
@@ -24,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  * for {@link #receive}.
  */
 public final class NodeConnection implements NodeSql {
+    private static final String INTERJECTION = "cleave_aside";
+
     private final String node;
     private final String role;
     private final Channel channel;
@@ -144,6 +147,13 @@ public final class NodeConnection implements NodeSql {
     /** Within a request: the name under which a statement that clients share is prepared here. */
     public String prepare(Object identity, byte[] sql, int[] types) {
         return statements.prepare(out, identity, sql, types);
+    }
+
+    /** Within a request: runs a short query of the router's own, and leaves the unnamed statement and portal as they are. */
+    public void interject(String sql) {
+        out.bind(INTERJECTION, prepare(sql, encoding().encode(sql), new int[0]), Values.NONE, Formats.TEXT);
+        out.execute(INTERJECTION, 0);
+        out.close(Target.PORTAL, INTERJECTION);
     }
 
     /**

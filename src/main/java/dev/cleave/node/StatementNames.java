@@ -13,14 +13,17 @@ final class StatementNames {
     private final LinkedHashMap<Object, String> names = new LinkedHashMap<>(16, 0.75f, true);
     private long made;
     private @Nullable Object latest;
-    private @Nullable Object suspect;
+    private @Nullable Object previous;
+    private boolean doubted;
 
     /** The name of the statement, which is prepared first if the connection lacks it. */
     String prepare(Requests out, Object identity, byte[] sql, int[] types) {
-        if (suspect != null) {
-            close(out, names.remove(suspect));
-            suspect = null;
+        if (doubted) {
+            close(out, names.remove(latest));
+            close(out, names.remove(previous));
+            doubted = false;
         }
+        previous = latest;
         latest = identity;
         String name = names.get(identity);
         if (name == null) {
@@ -36,9 +39,9 @@ final class StatementNames {
         return name;
     }
 
-    /** After an error the latest statement may not exist, or may no longer fit its tables. */
+    /** After an error the latest statements may not exist, or may no longer fit their tables. An exchange uses at most two. */
     void doubtLatest() {
-        suspect = latest;
+        doubted = true;
     }
 
     private static void close(Requests out, @Nullable String name) {

@@ -148,12 +148,20 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
             }
         };
         try {
-            busy = executor.relay().tryStart(portal, request, done);
+            busy = executor.relay().tryStart(portal, request, done, () -> giveWay(onWorker));
         } catch (SqlError turnedAway) {
             busy = true;
             loop.execute(() -> done.accept(turnedAway));
         }
         return busy;
+    }
+
+    private void giveWay(Runnable onWorker) {
+        try {
+            offload(onWorker);
+        } catch (SqlError refused) {
+            resume(refused);
+        }
     }
 
     private void resume(@Nullable Throwable failure) {

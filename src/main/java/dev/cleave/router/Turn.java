@@ -14,7 +14,7 @@ interface Turn {
     /**
      * Runs the portal on the event loop, if it needs no worker.
      *
-     * @param onWorker runs the statement in case it has to be planned again
+     * @param onWorker runs the statement in case it has to be planned again, or turns out to need a worker
      */
     boolean tryOnLoop(Portal portal, Request request, Runnable onWorker);
 }

@@ -4,6 +4,7 @@ import dev.cleave.catalog.SchemaReader;
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Distribution;
+import dev.cleave.model.GlobalIndex;
 import dev.cleave.model.Keyspace;
 import dev.cleave.model.Locality;
 import dev.cleave.model.Relation;
@@ -25,6 +26,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -136,6 +138,45 @@ final class PaperCluster implements AutoCloseable {
                 base.leasedSequences(),
                 "",
                 schema);
+    }
+
+    /** With a global index on each of these columns of a table, and whether it is synchronous. */
+    Cluster withIndexes(String name, Map<String, Boolean> columns) {
+        Relation table = cluster.schema().relation("public", name);
+        Distribution.Sharded sharded = (Distribution.Sharded) cluster.distributionOf(table.oid());
+        List<GlobalIndex> indexes = new ArrayList<>();
+        new TreeMap<>(columns).forEach((column, synchronous) -> {
+            GlobalIndex.Part part =
+                    new GlobalIndex.Part(column, column, table.column(column).type(), true);
+            indexes.add(new GlobalIndex(
+                    indexes.size(),
+                    0,
+                    "by_" + column,
+                    List.of(part),
+                    false,
+                    false,
+                    false,
+                    null,
+                    List.of(column),
+                    synchronous,
+                    true));
+        });
+        Map<Integer, Distribution> distributions = new HashMap<>(cluster.distributions());
+        distributions.put(table.oid(), new Distribution.Sharded(sharded.keyspace(), sharded.keyColumns(), indexes));
+        Keyspace rows = cluster.keyspaceOf(sharded);
+        Map<String, Keyspace> keyspaces = new HashMap<>(cluster.keyspaces());
+        keyspaces.put(GlobalIndex.KEYSPACE, new Keyspace(0, GlobalIndex.KEYSPACE, rows.function(), rows.placement()));
+        return new Cluster(
+                "paper",
+                2,
+                1,
+                cluster.nodes(),
+                keyspaces,
+                null,
+                distributions,
+                cluster.leasedSequences(),
+                "",
+                cluster.schema());
     }
 
     /** The server's present schema, with a promise for one function. */

@@ -10,6 +10,7 @@ import dev.cleave.model.Locality;
 import dev.cleave.partition.Interval;
 import dev.cleave.partition.Intervals;
 import dev.cleave.partition.Position;
+import dev.cleave.plan.index.Seek;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
@@ -78,6 +79,11 @@ class PlansTest {
         assertRecorded("routines.plans", paper.with("spent", new Locality.Routed("tenant", List.of(0))));
     }
 
+    @Test
+    void globalIndexesServeTheStatementsThatListTheirValues() throws IOException {
+        assertRecorded("lookups.plans", paper.withIndexes("sales", Map.of("note", true, "qty", false)));
+    }
+
     private void assertRecorded(String file, Cluster cluster) throws IOException {
         String recorded = Scripts.text(file);
         StringJoiner actual = new StringJoiner("\n\n", "", "\n");
@@ -113,6 +119,16 @@ class PlansTest {
         Routing routing = Planner.route(statement, cluster, PaperCluster.scope(settings));
         List<String> lines = new ArrayList<>();
         try {
+            for (Seek seek : routing.seeks()) {
+                Seek.Question question = seek.question(parameters);
+                if (question != null) {
+                    lines.add("%s on %s%s"
+                            .formatted(
+                                    question.consult().title(),
+                                    String.join(", ", question.consult().nodes()),
+                                    seek.provesItself() ? "; a row proves itself" : ""));
+                }
+            }
             show(routing.plan(bind(statement, routing, parameters)), statement.text(), "", lines);
             effects(routing.effects(), parameters, lines);
         } catch (SqlError error) {

@@ -11,6 +11,7 @@ import dev.cleave.testing.Server;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
 import dev.cleave.wire.Formats;
+import dev.cleave.wire.Frontend.Target;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
@@ -207,6 +208,29 @@ class IndexedStatementsTest {
                                     keys.get(round / 3 % 3),
                                     round % 2 == 0 ? "b" : "a"));
                 }
+            }
+        });
+    }
+
+    @Test
+    void aPreparedReadOutlastsErrorsAndChangesOfTheIndex() {
+        cluster.setUp(
+                "DELETE FROM parcels",
+                withKeys("INSERT INTO parcels VALUES ($H, 'a', '', 0), ($2, 'b', '', 1), ($3, 'c', '', 2)"));
+        cluster.assertSameMessages(wire -> {
+            wire.parse("read", "SELECT code, 2 / n FROM parcels WHERE code = $1")
+                    .sync();
+            for (String start : List.of("SELECT", "BEGIN", "SELECT")) {
+                wire.query(start);
+                for (String code : List.of("b", "c", "none", "b", "c", "a")) {
+                    wire.bind("", "read", code)
+                            .describe(Target.PORTAL, "")
+                            .execute("", 0)
+                            .sync();
+                    wire.query("UPDATE parcels SET n = 2 * n, k = %d WHERE code = '%s'"
+                            .formatted(keys.get(start.length() % 3), code));
+                }
+                wire.query(start.equals("BEGIN") ? "ROLLBACK" : "SELECT");
             }
         });
     }
