@@ -81,8 +81,9 @@ public final class Administration implements Routines, AutoCloseable {
             "rebalance_plan_by_load",
             "transactions",
             "indexes",
-            "check_table");
-    private static final Set<String> OVER_COUNTS = Set.of("statements", "reset_statements");
+            "check_table",
+            "advise");
+    private static final Set<String> OVER_COUNTS = Set.of("statements", "reset_statements", "advise");
     private static final Set<String> BY_LOAD = Set.of("rebalance", "rebalance_plan_by_load");
     private static final long SWEEP_MILLIS = 500;
 
@@ -163,6 +164,8 @@ public final class Administration implements Routines, AutoCloseable {
                 set(sql, "gathered_verify", Packed.write(new Inspection(sql, cluster).problems(catalog)));
             } else if (routine.equals("row_counts")) {
                 set(sql, "gathered_row_counts", Packed.write(new Inspection(sql, cluster).rowCounts()));
+            } else if (routine.equals("advise")) {
+                set(sql, "gathered_advise", Packed.write(statements.uses(sql.on(HOME), cluster)));
             } else if (routine.equals("indexes")) {
                 set(sql, "gathered_indexes", Packed.write(Lag.gather(catalog)));
             } else if (routine.equals("check_table")) {

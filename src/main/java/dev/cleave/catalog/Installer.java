@@ -101,6 +101,8 @@ public final class Installer {
             "admin/inspect",
             "admin/index-procedures",
             "admin/check-table",
+            "heat/sample-columns",
+            "heat/advise",
             "admin/check-code",
             "admin/transactions",
             "transaction/gate",

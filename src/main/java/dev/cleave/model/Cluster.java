@@ -60,7 +60,10 @@ public record Cluster(
 
     /** A cluster that does not exist, for the planner to reason about: with more nodes, and these keyspaces and tables too. */
     public Cluster supposing(
-            List<String> moreNodes, Map<String, Keyspace> moreKeyspaces, Map<Integer, Distribution> moreTables) {
+            List<String> moreNodes,
+            Map<String, Keyspace> moreKeyspaces,
+            Map<Integer, Distribution> moreTables,
+            Set<Integer> leased) {
         Map<String, Keyspace> allKeyspaces = new HashMap<>(keyspaces);
         allKeyspaces.putAll(moreKeyspaces);
         Map<Integer, Distribution> allTables = new HashMap<>(distributions);
@@ -73,7 +76,7 @@ public record Cluster(
                 allKeyspaces,
                 freeze,
                 allTables,
-                leasedSequences,
+                leased,
                 loginsVersion,
                 schema);
     }

@@ -41,7 +41,10 @@ public final class Touches {
         keyspaces.replaceAll((name, keyspace) -> keyspace.isSpread()
                 ? keyspace
                 : new Keyspace(keyspace.id(), name, keyspace.function(), Placement.allOn(ELSEWHERE)));
-        return Planner.route(statement, cluster.supposing(List.of(ELSEWHERE), keyspaces, Map.of()), scope)
+        return Planner.route(
+                        statement,
+                        cluster.supposing(List.of(ELSEWHERE), keyspaces, Map.of(), cluster.leasedSequences()),
+                        scope)
                 .touches();
     }
 

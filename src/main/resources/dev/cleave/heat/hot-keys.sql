@@ -68,6 +68,12 @@ FROM (
 JOIN cleave.keyspace k ON k.name = h.keyspace
 JOIN cleave.partition p ON p.keyspace = h.keyspace AND p.positions @> h.position;
 
+-- A name that no keyspace has.
+CREATE OR REPLACE FUNCTION cleave.free_keyspace_name(stem text) RETURNS text STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+RETURN (
+  SELECT name FROM generate_series(1, (SELECT count(*) + 1 FROM cleave.keyspace)) n, concat(stem, nullif(n, 1)) name
+  WHERE name NOT IN (SELECT k.name FROM cleave.keyspace k) ORDER BY n LIMIT 1);
+
 -- For each keyspace, the calls that take its tables into a salted one.
 CREATE OR REPLACE VIEW cleave.salting AS
 SELECT k.name AS keyspace, concat_ws(' ',
@@ -76,9 +82,7 @@ SELECT k.name AS keyspace, concat_ws(' ',
     (SELECT least(greatest(count(*), 2), 64) FROM cleave.node)),
   (SELECT string_agg(format('CALL cleave.reshard_table(%L, %L, %L);', table_name, key, salted), ' ' ORDER BY table_name)
    FROM cleave.tables t WHERE t.keyspace = k.name)) AS sql
-FROM cleave.keyspaces k, LATERAL (
-  SELECT salted FROM generate_series(1, 100) n, concat(left(k.name, 50), '_salted', nullif(n, 1)) salted
-  WHERE salted NOT IN (SELECT name FROM cleave.keyspace) ORDER BY n LIMIT 1) free;
+FROM cleave.keyspaces k, cleave.free_keyspace_name(left(k.name, 50) || '_salted') salted;
 
 CREATE OR REPLACE VIEW cleave.hot_keys AS
 SELECT keyspace, key, node, round(least(share, 1)::numeric, 3) AS share, round(requests::numeric, 1) AS requests_per_second,
