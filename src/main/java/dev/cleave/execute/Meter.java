@@ -31,12 +31,19 @@ final class Meter {
             long bytes,
             @Nullable String relayedTo) {
         long now = System.nanoTime();
-        Tally tally = shape.tally(context.services().counts());
-        tally.add(now - start, rows, portal.nodes);
-        int weight = context.services().heat().weightOf(tally, now, now - start);
+        int weight = tally(context, shape, portal, start, now, rows);
         Trail trail = weight == 0 ? null : relayedTo == null ? portal.trail : new Trail(List.of(relayedTo));
         if (trail != null) {
             addLoad(context, shape, portal, trail, weight, bytes, now - start);
+        }
+    }
+
+    /** Likewise for a read that the router has answered from its cache. Its key may be hot, but no node has had the load. */
+    static void countHit(Context context, Shape shape, Portal portal, long start, long rows) {
+        long now = System.nanoTime();
+        int weight = tally(context, shape, portal, start, now, rows);
+        if (weight > 0) {
+            addLoad(context, shape, portal, Trail.ofCacheHit(), weight, 0, now - start);
         }
     }
 
@@ -54,5 +61,12 @@ final class Meter {
             // Only where routing had no need of the keys. The statement has succeeded, and must not fail now.
             LOG.debug("A statement's load is not counted: {}", unreadable.toString());
         }
+    }
+
+    /** Returns the weight with which its load is to be added. */
+    private static int tally(Context context, Shape shape, Portal portal, long start, long now, long rows) {
+        Tally tally = shape.tally(context.services().counts());
+        tally.add(now - start, rows, portal.nodes);
+        return context.services().heat().weightOf(tally, now, now - start);
     }
 }

@@ -26,9 +26,17 @@ final class Trail implements Findings {
     private @Nullable Parameters answered;
     private @Nullable IntFunction<List<KeyValue>> storedKeys;
     private int storedRows;
+    private boolean cached;
 
     Trail(List<String> nodes) {
         this.nodes = nodes;
+    }
+
+    /** That of a read which the router has answered from its cache. */
+    static Trail ofCacheHit() {
+        Trail trail = new Trail(List.of());
+        trail.cached = true;
+        return trail;
     }
 
     /** The list grows as the plan runs. */
@@ -75,7 +83,7 @@ final class Trail implements Findings {
     }
 
     private void add(Touch touch, Parameters parameters, Visit visit) {
-        Access access = touch.access();
+        Access access = cached ? touch.access().cached() : touch.access();
         if (storedKeys != null && access.kind() == Access.Kind.INSERT) {
             visit.keys(access, storedRows, storedKeys::apply);
             return;

@@ -1,5 +1,6 @@
 package dev.cleave.heat;
 
+import dev.cleave.model.Access;
 import dev.cleave.partition.Position;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -26,6 +27,7 @@ final class HeavyHitters {
         double requests;
         double rowReads;
         double rowWrites;
+        double cached;
         int statements;
         long latestStatement;
 
@@ -60,6 +62,7 @@ final class HeavyHitters {
         counter.name(hit.key());
         counter.credit += weight;
         counter.requests += weight;
+        counter.cached += hit.access().kind() == Access.Kind.CACHED ? weight : 0;
         if (hit.access().isRow()) {
             counter.vote(hit.access().table(), weight);
             counter.rowReads += hit.access().writes() ? 0 : weight;
@@ -85,6 +88,7 @@ final class HeavyHitters {
             counter.requests += theirs.requests;
             counter.rowReads += theirs.rowReads;
             counter.rowWrites += theirs.rowWrites;
+            counter.cached += theirs.cached;
             counter.statements += theirs.statements;
         });
         requests += other.requests;
@@ -116,7 +120,8 @@ final class HeavyHitters {
                 counter.statements,
                 (float) (counter.requests / seconds),
                 (float) (counter.rowReads / seconds),
-                (float) (counter.rowWrites / seconds));
+                (float) (counter.rowWrites / seconds),
+                (float) (counter.cached / seconds));
     }
 
     private void evict() {

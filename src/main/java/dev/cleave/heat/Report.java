@@ -12,10 +12,17 @@ import org.jspecify.annotations.Nullable;
  * @param keys the busiest
  * @param inserts at most one
  * @param keyed the requests that named a key
+ * @param cached those among them that the router answered itself, and that no point has
  * @param variety how many different keys they named, up to the sketch's capacity
  */
 public record Report(
-        int keyspace, List<Point> points, List<Key> keys, List<Inserts> inserts, float keyed, int variety) {
+        int keyspace,
+        List<Point> points,
+        List<Key> keys,
+        List<Inserts> inserts,
+        float keyed,
+        float cached,
+        int variety) {
     /**
      * The load at a position, and at its lighter neighbours in the partition.
      *
@@ -41,7 +48,8 @@ public record Report(
             int statements,
             float requests,
             float rowReads,
-            float rowWrites) {}
+            float rowWrites,
+            float cached) {}
 
     /**
      * Where the new rows of an unsalted range go.

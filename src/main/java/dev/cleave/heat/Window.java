@@ -29,6 +29,7 @@ final class Window {
         final Points keyed = new Points();
         final Points scanned = new Points();
         final HeavyHitters keys = new HeavyHitters();
+        double cached;
         double inserts;
         int compared;
         int rising;
@@ -42,6 +43,7 @@ final class Window {
             keyed.addAll(other.keyed);
             scanned.addAll(other.scanned);
             keys.addAll(other.keys);
+            cached += other.cached;
             inserts += other.inserts;
             compared += other.compared;
             rising += other.rising;
@@ -68,8 +70,12 @@ final class Window {
         statements++;
         for (Hit hit : visit.hits) {
             double requests = weight * hit.requests();
-            Points points = hit.isKey() ? slice.keyed : slice.scanned;
-            points.add(hit, requests, requests * bytesARequest, requests * nanosARequest, placement);
+            if (hit.access().kind() == Access.Kind.CACHED) {
+                slice.cached += requests;
+            } else {
+                Points points = hit.isKey() ? slice.keyed : slice.scanned;
+                points.add(hit, requests, requests * bytesARequest, requests * nanosARequest, placement);
+            }
             if (hit.isKey()) {
                 slice.keys.add(hit, requests, statements);
             }
@@ -119,6 +125,7 @@ final class Window {
                                 sum.rising,
                                 sum.last)),
                 (float) (sum.keys.requests() / seconds),
+                (float) (sum.cached / seconds),
                 sum.keys.variety());
     }
 

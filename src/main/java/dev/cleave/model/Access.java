@@ -11,6 +11,8 @@ import java.util.List;
 public record Access(Kind kind, int table, boolean isRow) {
     public enum Kind {
         READ,
+        /** A read that the router has answered from its cache, and so no load on any node. */
+        CACHED,
         /** Changes rows or locks them. */
         WRITE,
         INSERT
@@ -21,6 +23,10 @@ public record Access(Kind kind, int table, boolean isRow) {
     }
 
     public boolean writes() {
-        return kind != Kind.READ;
+        return kind == Kind.WRITE || kind == Kind.INSERT;
+    }
+
+    public Access cached() {
+        return new Access(Kind.CACHED, table, isRow);
     }
 }

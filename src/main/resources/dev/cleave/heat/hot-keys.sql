@@ -2,7 +2,7 @@
 
 CREATE OR REPLACE VIEW cleave.keyspace_load AS
 SELECT keyspace, sum(keyed) AS keyed, max(variety) AS variety,
-  sum((SELECT sum(reads + writes) FROM jsonb_to_recordset(points) p (reads float8, writes float8))) AS requests
+  sum(cached + (SELECT coalesce(sum(reads + writes), 0) FROM jsonb_to_recordset(points) p (reads float8, writes float8))) AS requests
 FROM cleave.heat GROUP BY keyspace;
 
 -- See dev.cleave.heat.Report.Key. "usual" is what each of the keyspace's other keys gets on average.
@@ -11,11 +11,11 @@ SELECT keyspace, decode(b.position, 'hex') AS position, decode(min(key), 'hex') 
   bool_or(several) OR min(key) <> max(key) AS several,
   (array_agg("table" ORDER BY "rowReads" + "rowWrites" DESC))[1]::oid::regclass AS relation,
   sum(statements) AS statements, sum(b.requests) AS requests, sum(b.requests) / l.requests AS share,
-  sum("rowReads") AS row_reads, sum("rowWrites") AS row_writes,
+  sum("rowReads") AS row_reads, sum("rowWrites") AS row_writes, coalesce(sum(b.cached), 0) AS cached,
   greatest(l.keyed - sum(b.requests), 0) / greatest(l.variety - 1, count(*) OVER (PARTITION BY keyspace) - 1, 1) AS usual
 FROM cleave.heat JOIN cleave.keyspace_load l USING (keyspace),
   jsonb_to_recordset(keys) b (position text, key text, several boolean, "table" bigint, statements int,
-    requests float8, "rowReads" float8, "rowWrites" float8)
+    requests float8, "rowReads" float8, "rowWrites" float8, cached float8)
 GROUP BY keyspace, b.position, l.requests, l.keyed, l.variety;
 
 -- A key is hot if it has 2.5% of the requests and half as much again as is usual, and if chance is no explanation: at
@@ -45,6 +45,7 @@ RETURN (
 
 -- What cleave.hot_keys shows, with the position and without the words. The remedy is one of:
 --   cache, counter  the key is one row, which is mostly read, or mostly written
+--   cached          the routers answer most of its requests already
 --   isolate         any other key; "target" is the least loaded node that could take it, if there is one
 --   none            such a key that has a partition to itself already
 --   salt            not one key but the rising end of a range
@@ -57,7 +58,8 @@ SELECT h.keyspace, h.position, cleave.key_shown(k.key_types, h.key, h.several AN
    ORDER BY load, ordinal LIMIT 1) AS target
 FROM (
   SELECT keyspace, heavy.position, key, several, share, requests, relation,
-    CASE WHEN several THEN NULL WHEN row_reads >= 0.8 * requests THEN 'cache' WHEN row_writes >= 0.5 * requests THEN 'counter' END
+    CASE WHEN cached > requests / 2 THEN 'cached' WHEN several THEN NULL
+      WHEN row_reads >= 0.8 * requests THEN 'cache' WHEN row_writes >= 0.5 * requests THEN 'counter' END
   FROM heavy
   UNION ALL
   -- Equal keys have one bucket, so a salt does nothing for inserts that mostly have one key.
@@ -86,9 +88,10 @@ FROM cleave.keyspaces k, cleave.free_keyspace_name(left(k.name, 50) || '_salted'
 
 CREATE OR REPLACE VIEW cleave.hot_keys AS
 SELECT keyspace, key, node, round(least(share, 1)::numeric, 3) AS share, round(requests::numeric, 1) AS requests_per_second,
-  concat_ws(' ', CASE WHEN pinned AND remedy <> 'salt' THEN 'This key is isolated already, and a single key cannot be split.' END,
+  concat_ws(' ', CASE WHEN pinned AND remedy NOT IN ('salt', 'cached') THEN 'This key is isolated already, and a single key cannot be split.' END,
     CASE remedy
       WHEN 'cache' THEN 'One row is read over and over. Let the routers cache it:'
+      WHEN 'cached' THEN 'The routers serve it from their caches, so nothing needs doing.'
       WHEN 'counter' THEN 'One row is written over and over. If it is a counter, split it, and write it with cleave.counter_add:'
       WHEN 'salt' THEN 'The newest partition takes all the inserts. Spread them with a salt:'
       WHEN 'none' THEN 'To relieve its node, give that the weight 0 and rebalance. To spread the key, add a column to it with cleave.reshard_table.'
@@ -98,7 +101,7 @@ SELECT keyspace, key, node, round(least(share, 1)::numeric, 3) AS share, round(r
   remedy, sql
 FROM cleave.hot_key h, LATERAL (SELECT CASE
   WHEN remedy = 'cache' THEN format($$CALL cleave.cache_table(%L, max_staleness => '1s');$$, relation)
-  WHEN remedy = 'counter' THEN format('CALL cleave.create_counter(%L, ways => 16);', left(concat(relation, '_', key), 63))
+  WHEN remedy = 'counter' THEN format('CALL cleave.create_counter(%L, ways => 16);', concat(relation, '_', key)::name)
   WHEN remedy = 'salt' THEN (SELECT sql FROM cleave.salting s WHERE s.keyspace = h.keyspace)
   WHEN remedy = 'isolate' AND target IS NOT NULL THEN format('CALL cleave.isolate_key(%L, %L, %L);', keyspace, key, target) END) s (sql)
 ORDER BY requests DESC, keyspace, key;

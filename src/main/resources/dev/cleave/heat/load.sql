@@ -7,15 +7,15 @@ BEGIN
     SELECT router, keyspace_id FROM cleave.heat_report
     WHERE router = reporter OR reported_at < now() - interval '1 minute' FOR UPDATE SKIP LOCKED);
   INSERT INTO cleave.heat_report
-  SELECT reporter, keyspace, now(), points, keys, inserts, keyed, variety
+  SELECT reporter, keyspace, now(), points, keys, inserts, keyed, variety, cached
   FROM json_to_recordset(cleave.unpack(packed)::json)
-    report (keyspace int, points jsonb, keys jsonb, inserts jsonb, keyed float8, variety int)
+    report (keyspace int, points jsonb, keys jsonb, inserts jsonb, keyed float8, variety int, cached float8)
   ON CONFLICT DO NOTHING;
 END $$;
 
 -- A busy router reports every two seconds. One that has missed two reports no longer counts.
 CREATE OR REPLACE VIEW cleave.heat AS
-SELECT k.name AS keyspace, points, keys, inserts, keyed, variety
+SELECT k.name AS keyspace, points, keys, inserts, keyed, variety, cached
 FROM cleave.heat_report r JOIN cleave.keyspace k ON k.id = r.keyspace_id
 WHERE reported_at > statement_timestamp() - interval '6 seconds';
 

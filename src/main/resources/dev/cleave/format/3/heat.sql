@@ -10,5 +10,7 @@ CREATE UNLOGGED TABLE cleave.heat_report (
   keyed float8 NOT NULL,
   -- How many different keys they named, up to the sketch's capacity.
   variety int NOT NULL,
+  -- The keyed requests that the router answered from its cache.
+  cached float8 NOT NULL DEFAULT 0,
   PRIMARY KEY (router, keyspace_id)
 ) WITH (fillfactor = 50);
