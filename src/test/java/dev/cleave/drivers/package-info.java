@@ -1,0 +1,2 @@
+/** Real drivers, each against the router and against one PostgreSQL. */
+package dev.cleave.drivers;
