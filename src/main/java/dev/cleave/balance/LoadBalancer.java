@@ -23,9 +23,6 @@ import java.util.function.Function;
  * to other keyspaces count too, so two that make up for each other stay as they are.
  */
 public final class LoadBalancer {
-    /** A key with this part of its group's requests can move without the keys after it. */
-    private static final double BUSY = 0.01;
-
     /**
      * What may move, where that differs from all but the pinned partitions.
      *
@@ -92,7 +89,7 @@ public final class LoadBalancer {
     }
 
     private List<Piece> pieces() {
-        double busy = BUSY * workload.demand().unitsIn(group.interval());
+        double busy = Relief.BUSY * workload.demand().unitsIn(group.interval());
         List<Piece> pieces = new ArrayList<>();
         for (Partition partition : group.partitionsOf(workload.placement())) {
             List<Position> bounds = partition.pinned() ? List.of() : boundsIn(partition.interval(), busy);

@@ -7,9 +7,11 @@ import dev.cleave.partition.Interval;
 import dev.cleave.partition.Partition;
 import dev.cleave.partition.Sizes;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ToDoubleBiFunction;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 
 /**
@@ -27,13 +29,17 @@ final class Relief {
     private static final double NEAR_ENOUGH = 0.02;
     private static final double LEAST_GAIN = 0.01;
 
-    /** Each hand-over counts as moving this part of all bytes more, so that the map is not cut into crumbs. */
+    /** A key with this part of the requests is worth an interval of its own. */
+    static final double BUSY = 0.01;
+
+    /** Any other hand-over counts as moving this part of all bytes more, so that the map is not cut into crumbs. */
     private static final double PRICE = 0.02;
 
     private final List<Piece> pieces;
     private final Shares shares;
     private final long[] bytes;
     private final double price;
+    private final double busy;
     /** All the load, for a unit of weight. */
     private final double level;
 
@@ -43,9 +49,10 @@ final class Relief {
         bytes = pieces.stream()
                 .mapToLong(piece -> sizes.bytesIn(piece.interval()))
                 .toArray();
-        price = 1 + PRICE * sizes.bytesIn(Interval.ALL);
-        level = pieces.stream().mapToLong(Piece::load).sum()
-                / weights.values().stream().reduce(0.0, Double::sum);
+        price = PRICE * sizes.bytesIn(Interval.ALL);
+        long total = pieces.stream().mapToLong(Piece::load).sum();
+        busy = BUSY * total;
+        level = total / weights.values().stream().reduce(0.0, Double::sum);
     }
 
     /**
@@ -62,6 +69,9 @@ final class Relief {
                         true)));
         Relief relief = new Relief(Shares.capped(all, weights), weights, sizes);
         boolean progress = relief.shares.nodes().stream().anyMatch(node -> relief.exceeds(node, TOO_MUCH));
+        if (progress) {
+            relief.seatGiants();
+        }
         while (progress) {
             progress = relief.handOver(Shares::surplusThatFits) || relief.handOver(Shares::amountThatEvens);
         }
@@ -72,6 +82,32 @@ final class Relief {
 
     private boolean exceeds(Node node, double part) {
         return node.surplus() > part * level * node.weight;
+    }
+
+    /**
+     * A piece that is too much for its node goes to a heavier one that has room for it beside what cannot leave. No single
+     * hand-over would get it there, as that node is the fuller until it has passed its own pieces on.
+     */
+    private void seatGiants() {
+        Map<String, Long> seated = new HashMap<>();
+        pieces.stream().filter(Piece::fixed).forEach(piece -> seated.merge(piece.node(), piece.load(), Long::sum));
+        for (int i : IntStream.range(0, pieces.size())
+                .filter(each -> !pieces.get(each).fixed())
+                .boxed()
+                .sorted(comparingDouble(each -> -pieces.get(each).load()))
+                .toList()) {
+            Piece piece = pieces.get(i);
+            Node owner = shares.node(piece.node());
+            ToDoubleFunction<Node> with = node -> (seated.getOrDefault(node.name, 0L) + piece.load()) / node.weight;
+            if (owner.weight > 0 && piece.load() > (1 + TOO_MUCH) * level * owner.weight) {
+                shares.nodes().stream()
+                        .filter(node ->
+                                node.weight > owner.weight && with.applyAsDouble(node) < piece.load() / owner.weight)
+                        .min(comparingDouble(with))
+                        .ifPresent(host -> pieces.set(i, shares.give(piece, host)));
+            }
+            seated.merge(pieces.get(i).node(), piece.load(), Long::sum);
+        }
     }
 
     /** Makes one hand-over, between the nodes furthest from their shares that have a useful one. */
@@ -111,8 +147,9 @@ final class Relief {
                 moved += bytes[own[end]];
                 double gain = wanted - Math.abs(wanted - load);
                 boolean helps = gain > leastGain && (receiver.load + load) / receiver.share < giver.fullness();
-                if (helps && gain / (moved + price) > bestWorth) {
-                    bestWorth = gain / (moved + price);
+                double worth = gain / (1 + moved + (end == start && load >= busy ? 0 : price));
+                if (helps && worth > bestWorth) {
+                    bestWorth = worth;
                     bestStart = start;
                     bestEnd = end + 1;
                 }

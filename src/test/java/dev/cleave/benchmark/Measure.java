@@ -11,6 +11,7 @@ import picocli.CommandLine.ScopeType;
         mixinStandardHelpOptions = true,
         showDefaultValues = true,
         subcommands = {
+            Autopilot.class,
             IndexLag.class,
             IndexedInserts.class,
             IndexedLookups.class,

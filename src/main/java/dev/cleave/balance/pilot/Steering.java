@@ -38,16 +38,32 @@ final class Steering {
 
     private static final double WHALE = 0.5;
 
+    /** A proposal holds while it would bring this part of the relief that it promised. */
+    private static final double KEPT = 2.0 / 3;
+
     /** A proposal must hold for as long as its rows would take to move, up to this. */
     private static final Duration LONGEST_TRIAL = Duration.ofMinutes(10);
 
     /** The bytes a second that are supposed where there is no limit. */
     private static final long FULL_SPEED = 128 << 20;
 
-    private record Proposal(Placement from, List<Member> nodes, Placement wanted, Instant made, Duration trial) {}
+    private record Proposal(
+            Placement from, List<Member> nodes, Placement wanted, Benefit promise, Instant made, Duration trial) {}
 
-    /** An overloaded node, with its multiple of its share now and under a proposal. */
-    private record Benefit(Member node, double before, double after) {}
+    /**
+     * What a proposal does for an overloaded node, in multiples of a share.
+     *
+     * @param after the most that this node, or any that gains requests, would have
+     */
+    private record Benefit(Member node, double before, double after) {
+        double relief() {
+            return before - after;
+        }
+
+        boolean keeps(Benefit promise) {
+            return node.equals(promise.node) && relief() >= KEPT * promise.relief();
+        }
+    }
 
     /** A key that takes so many shares of its overloaded node, and has no partition to itself. */
     private record Whale(Interval key, double rate, String node, double shares) {}
@@ -83,7 +99,9 @@ final class Steering {
                 && standing.from().equals(charge.placement())
                 && standing.nodes().equals(nodes)) {
             boolean young = now.isBefore(standing.made().plus(Charge.WINDOW));
-            Optional<Benefit> benefit = benefit(standing.wanted(), view);
+            Optional<Benefit> benefit = benefits(standing.wanted(), view).stream()
+                    .filter(each -> each.keeps(standing.promise()))
+                    .findFirst();
             if (young || (benefit.isPresent() && now.isBefore(standing.made().plus(standing.trial())))) {
                 proposal = standing;
                 return List.of();
@@ -106,7 +124,8 @@ final class Steering {
         whales(view).forEach(whale -> loners.add(whale.key().lower()));
         LoadBalancer.Leeway leeway = new LoadBalancer.Leeway(fixed(view), loners);
         Placement wanted = LoadBalancer.balance(charge.workload(), view.all(), sizes, view.nodes(), leeway);
-        if (benefit(wanted, view).isEmpty()) {
+        Optional<Benefit> promise = benefits(wanted, view).stream().max(comparingDouble(Benefit::relief));
+        if (promise.isEmpty()) {
             return null;
         }
         long bytes = Transfer.between(charge.placement(), wanted, sizes.apply(charge.name())).stream()
@@ -114,7 +133,7 @@ final class Steering {
                 .sum();
         long seconds = bytes / requireNonNullElse(charge.settings().maxRate(), FULL_SPEED);
         Duration trial = Duration.ofSeconds(Math.min(seconds, LONGEST_TRIAL.toSeconds()));
-        return new Proposal(charge.placement(), view.nodes(), wanted, now, trial);
+        return new Proposal(charge.placement(), view.nodes(), wanted, promise.get(), now, trial);
     }
 
     /** A node of weight 0 is being drained or set aside, which is an administrator's business. */
@@ -126,13 +145,13 @@ final class Steering {
                 .reduce(charge.held().plus(charge.moved()), Intervals::plus);
     }
 
-    /** Present if an overloaded node is relieved, and no node that gains comes near to where that one was. */
-    private static Optional<Benefit> benefit(Placement wanted, View view) {
+    /** Of the overloaded nodes that are relieved without any other coming near to where they were. */
+    private static List<Benefit> benefits(Placement wanted, View view) {
         Charge charge = view.charge();
         Intervals fixed = fixed(view);
         if (Transfer.between(charge.placement(), wanted, Sizes.NONE).stream()
                 .anyMatch(transfer -> fixed.touches(transfer.interval()))) {
-            return Optional.empty();
+            return List.of();
         }
         Map<String, Double> rates = Workload.byNode(view.all().stream()
                 .map(each -> each.keyspace().equals(charge.name()) ? each.placed(wanted) : each)
@@ -146,11 +165,11 @@ final class Steering {
                     .max()
                     .orElse(0);
             before.overloaded().stream()
-                    .map(node -> new Benefit(node, before.level(node), after.level(node)))
-                    .filter(each -> Math.max(each.after(), highestGainer) <= each.before() - LEAST_RELIEF)
+                    .map(node -> new Benefit(node, before.level(node), Math.max(after.level(node), highestGainer)))
+                    .filter(each -> each.relief() >= LEAST_RELIEF)
                     .forEach(benefits::add);
         }
-        return benefits.stream().max(comparingDouble(Benefit::before));
+        return benefits;
     }
 
     private static List<Action> carryOut(Placement wanted, Benefit benefit, View view) {
@@ -164,7 +183,7 @@ final class Steering {
         }
         actions.add(new Action.Move(
                 wanted,
-                "node %s had %s its share of the requests, and will have about %s"
+                "node %s had %s its share of the requests, and none of those concerned should now pass %s"
                         .formatted(
                                 benefit.node().name(), Words.times(benefit.before()), Words.times(benefit.after()))));
         return actions;

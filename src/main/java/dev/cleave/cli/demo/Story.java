@@ -12,7 +12,8 @@ public final class Story {
             new QueryOneStore(),
             new QueryAllStores(),
             new TransferAcrossNodes(),
-            new PartitionByTime());
+            new PartitionByTime(),
+            new IsolateWhale());
 
     private Story() {}
 
