@@ -22,7 +22,7 @@ class PackageRulesTest {
             Set.of("partition", "sql", "wire"),
             Set.of("model", "balance"),
             Set.of("plan", "node", "heat"),
-            Set.of("catalog", "session"),
+            Set.of("catalog", "cache", "session"),
             Set.of("relay"),
             Set.of("transaction"),
             Set.of("capture"),

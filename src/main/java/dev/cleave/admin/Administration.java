@@ -66,6 +66,8 @@ public final class Administration implements Routines, AutoCloseable {
                             "keep_in_zone",
                             "route_function",
                             "unroute_function",
+                            "cache_table",
+                            "uncache_table",
                             "create_counter",
                             "alter_counter",
                             "drop_counter",

@@ -11,7 +11,9 @@ import dev.cleave.model.Keyspace;
 import dev.cleave.model.Locality;
 import dev.cleave.model.Schema;
 import dev.cleave.node.NodeSql;
+import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +40,7 @@ public final class ClusterReader {
             List<StoredKeyspace> keyspaces,
             List<StoredTable> tables,
             List<StoredRoutine> routines,
+            Map<Integer, Long> cachedMillis,
             Set<Integer> leasedSequences,
             String loginsVersion) {}
 
@@ -91,7 +94,9 @@ public final class ClusterReader {
                 map.tables().stream().collect(toMap(StoredTable::oid, StoredTable::toDistribution)),
                 map.leasedSequences(),
                 map.loginsVersion(),
-                schema);
+                schema,
+                map.cachedMillis().entrySet().stream()
+                        .collect(toMap(Map.Entry::getKey, entry -> Duration.ofMillis(entry.getValue()))));
     }
 
     public static List<Keyspace> keyspaces(NodeSql home) {

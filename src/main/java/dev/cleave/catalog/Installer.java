@@ -34,7 +34,7 @@ public final class Installer {
                     "waits",
                     "outbox",
                     "secrets"), // 2
-            List.of("heat", "pilot", "counters", "indexes") // 3
+            List.of("heat", "pilot", "counters", "indexes", "cache") // 3
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */
@@ -98,6 +98,7 @@ public final class Installer {
             "admin/views",
             "heat/hot-keys",
             "admin/pilot",
+            "admin/cache",
             "admin/inspect",
             "admin/index-procedures",
             "admin/check-table",

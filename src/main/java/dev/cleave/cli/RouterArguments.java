@@ -107,6 +107,12 @@ final class RouterArguments {
             description = "Most shipped data that all statements keep on disk (default: ${DEFAULT-VALUE}).")
     Units.Size maxSpoolBytes = new Units.Size(DEFAULTS.shipping().spooled());
 
+    @Option(
+            names = "--cache-bytes",
+            paramLabel = "SIZE",
+            description = "Memory for answers from cached tables (default: ${DEFAULT-VALUE}).")
+    Units.Size cacheBytes = new Units.Size(DEFAULTS.cacheBytes());
+
     @Option(names = "--log-level", paramLabel = "LEVEL", description = "error, warn, info or debug (default: warn).")
     LogLevel logLevel = LogLevel.WARN;
 
@@ -129,6 +135,7 @@ final class RouterArguments {
                 poolTimeout.duration(),
                 clientStallTimeout.duration(),
                 (int) maxMessageBytes.bytes(),
+                cacheBytes.bytes(),
                 new ShippingLimits(maxGatherBytes.bytes(), spoolAfter.bytes(), maxSpoolBytes.bytes()));
     }
 

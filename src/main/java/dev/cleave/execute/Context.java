@@ -22,6 +22,7 @@ record Context(
         Cursors cursors,
         Returns returns,
         Describer describer,
+        CachedWrites cachedWrites,
         Spool spool) {
 
     static Context of(Services services, Session session, Transaction transaction) {
@@ -40,6 +41,7 @@ record Context(
                 cursors,
                 new Returns(transaction),
                 describer,
+                new CachedWrites(services, transaction),
                 new Spool(services.depot()));
     }
 

@@ -16,6 +16,7 @@ import dev.cleave.plan.Bindings;
 import dev.cleave.plan.CopyPlanner;
 import dev.cleave.plan.Effects;
 import dev.cleave.plan.Plan;
+import dev.cleave.plan.cache.Changes;
 import dev.cleave.session.Client;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Statement;
@@ -65,6 +66,7 @@ final class Copier {
     private long load(Statement.Copy copy, Portal portal) {
         CopyPlanner.Load load = context.admitted(seen -> {
             CopyPlanner.Load planned = planner(copy).load();
+            context.cachedWrites().note(Changes.of(planned.effects(), seen), seen, null);
             return context.presence().admit(seen, planned.effects().tables(), null, true) ? planned : null;
         });
         CopyPlanner.Spread spread = load.spread();

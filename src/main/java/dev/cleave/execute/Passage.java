@@ -199,6 +199,9 @@ final class Passage implements Listener {
         } else if (type != Backend.PARAMETER_STATUS && error == null) {
             client.out().forward(in, index, length);
             bytes += length;
+            if (portal.flight != null) {
+                portal.flight.record(in, index, length);
+            }
             if (type != Backend.DATA_ROW) {
                 passed(type, in, index, length);
             }
@@ -209,6 +212,9 @@ final class Passage implements Listener {
         try {
             oids.describeOnHome(description.body());
             client.out().message(description.type(), description.body());
+            if (portal.flight != null) {
+                portal.flight.record(description);
+            }
         } catch (SqlError unknownType) {
             boolean mayCommit = use == Use.WRITE && transaction.isAutocommit();
             error = mayCommit ? Transaction.unknownOutcome(node, unknownType) : unknownType;
@@ -218,6 +224,9 @@ final class Passage implements Listener {
     private void passed(byte type, ByteBuf in, int index, int length) {
         if (type == Backend.COMMAND_COMPLETE || type == Backend.PORTAL_SUSPENDED) {
             rows = type == Backend.COMMAND_COMPLETE ? Tags.countOf(in, index, length) : request.limit();
+        }
+        if (type == Backend.NOTICE || type == Backend.PORTAL_SUSPENDED) {
+            portal.giveUpFlight();
         }
         if (type == Backend.NOTICE) {
             client.flush();
@@ -245,7 +254,9 @@ final class Passage implements Listener {
     @Override
     public void readComplete() {
         client.flushIfFull();
+        // Others may be waiting for an answer that is being recorded, and it is small.
         if (connection != null
+                && (portal.flight == null || portal.flight.isOver())
                 && !client.channel().isWritable()
                 && client.channel().isActive()) {
             connection.setReading(false);
@@ -264,6 +275,9 @@ final class Passage implements Listener {
             connection = null;
         }
         if (outcome == null && !isUnproven()) {
+            if (portal.flight != null) {
+                portal.flight.succeed(rows);
+            }
             Meter.count(context, shape, portal, start, rows, bytes, trial == null ? node : null);
             if (portal.rows != null) {
                 portal.rows =

@@ -1,6 +1,7 @@
 package dev.cleave.execute;
 
 import com.google.errorprone.annotations.FormatMethod;
+import dev.cleave.cache.Flight;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.execute.explain.Trace;
@@ -37,6 +38,12 @@ public final class Portal {
     boolean failed;
 
     boolean relayedAny;
+
+    /** Set while its answer is to be recorded for the cache. */
+    @Nullable
+    Flight flight;
+    /** How often it has waited for another client's equal read. */
+    int waits;
     /** How many nodes it has used. */
     int nodes = 1;
 
@@ -100,6 +107,14 @@ public final class Portal {
     /** Whether the client has had nothing of its result. */
     public boolean isUnanswered() {
         return !relayedAny;
+    }
+
+    /** Lets those who wait for its answer know that they will not get it. */
+    void giveUpFlight() {
+        if (flight != null) {
+            flight.giveUp();
+            flight = null;
+        }
     }
 
     boolean isStarted() {

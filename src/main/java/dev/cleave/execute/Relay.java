@@ -24,12 +24,23 @@ public final class Relay {
             Shape shape,
             Arguments arguments,
             Consumer<@Nullable Throwable> done,
-            Runnable giveWay) {}
+            Runnable giveWay) {
+        void end(@Nullable Throwable failure) {
+            portal.giveUpFlight();
+            done.accept(failure);
+        }
+
+        void leaveToWorker() {
+            portal.giveUpFlight();
+            giveWay.run();
+        }
+    }
 
     private final Context context;
     private final Session session;
     private final Transaction transaction;
     private final Client client;
+    private final CachedReads cached;
     private @Nullable Passage current;
 
     Relay(Context context) {
@@ -37,6 +48,7 @@ public final class Relay {
         session = context.session();
         transaction = context.transaction();
         client = context.client();
+        cached = new CachedReads(context);
     }
 
     /**
@@ -61,15 +73,52 @@ public final class Relay {
         }
         String node = shape.routing().oneNode(arguments, Preference.nodeFor(shape, context));
         Job job = new Job(portal, request, shape, arguments, done, giveWay);
-        if (node == null) {
-            return !shape.routing().seeks().isEmpty() && tryLookUp(job);
+        if (node == null && shape.routing().seeks().isEmpty()) {
+            return false;
         }
+        if (shape.cacheUse().read() != null
+                && request.isAlone(transaction)
+                && cached.tryAnswer(portal, request, shape, arguments, done, () -> startOver(job))) {
+            return true;
+        }
+        boolean started = false;
+        try {
+            started = node == null ? tryLookUp(job) : tryPass(job, node);
+        } finally {
+            if (!started) {
+                portal.giveUpFlight();
+            }
+        }
+        return started;
+    }
+
+    /** Called when the client can take more, or has gone. */
+    public void resumeReading() {
+        if (current != null) {
+            current.resumeReading();
+        }
+    }
+
+    /** After it has waited in vain for an equal read. */
+    private void startOver(Job job) {
+        try {
+            if (!tryStart(job.portal(), job.request(), job.done(), job.giveWay())) {
+                job.leaveToWorker();
+            }
+        } catch (RuntimeException failure) {
+            job.end(failure);
+        }
+    }
+
+    private boolean tryPass(Job job, String node) {
+        Shape shape = job.shape();
+        Effects effects = shape.routing().effects();
         Passage passage = passageTo(node, job);
         if (passage == null) {
             return false;
         }
-        Cluster seen = context.view().basisOf(epoch);
-        boolean alone = request.last() && transaction.isUntouched();
+        Cluster seen = context.view().basisOf(shape.epoch());
+        boolean alone = job.request().last() && transaction.isUntouched();
         if (!alone && transaction.awaitsCut() && seen.nodes().size() > 1) {
             return false;
         }
@@ -79,17 +128,14 @@ public final class Relay {
         if (alone) {
             transaction.autocommit();
         }
+        if (effects.has(Effect.WRITES)) {
+            context.cachedWrites()
+                    .note(shape.cacheUse().changes(), shape.epoch().cluster(), job.arguments());
+        }
         Consequences.alertRelays(effects, context);
         current = passage;
         passage.begin();
         return true;
-    }
-
-    /** Called when the client can take more, or has gone. */
-    public void resumeReading() {
-        if (current != null) {
-            current.resumeReading();
-        }
     }
 
     /** A read whose index lies on one node. Under a kept snapshot that node would have to join first. */
@@ -112,7 +158,7 @@ public final class Relay {
                 inquiry.calls().get(0),
                 seen.epoch(),
                 reading -> follow(job, new Lookup(context, shape, inquiry, reading), start),
-                job.done());
+                job::end);
     }
 
     /** Sends the read to the node that the index names, or else leaves it to a worker with what the index has said. */
@@ -123,7 +169,7 @@ public final class Relay {
         Passage passage = node == null ? null : passageTo(node, job);
         if (node == null || proof == null || passage == null) {
             job.portal().lookup = lookup;
-            job.giveWay().run();
+            job.leaveToWorker();
             return;
         }
         if (job.request().last() && transaction.isUntouched()) {
@@ -140,13 +186,13 @@ public final class Relay {
         boolean unproven = failure == null && current != null && current.isUnproven();
         current = null;
         if (!unproven) {
-            job.done().accept(failure);
+            job.end(failure);
             return;
         }
         if (transaction.isAutocommit()) {
             transaction.dismissNodes();
         }
-        job.giveWay().run();
+        job.leaveToWorker();
     }
 
     private @Nullable Passage passageTo(String node, Job job) {

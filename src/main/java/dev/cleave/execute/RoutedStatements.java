@@ -128,7 +128,7 @@ final class RoutedStatements {
         if (runs && isBehindAfterLocking(first)) {
             context.view().catchUp();
         }
-        return context.admitted(seen -> {
+        Shape shape = context.admitted(seen -> {
             Shape planned = context.resolve(prepared);
             Effects effects = planned.routing().effects();
             String node = effects.has(Effect.WRITES_REPLICATED)
@@ -138,6 +138,15 @@ final class RoutedStatements {
                     : oneNode(planned, portal, null);
             return context.presence().admit(seen, effects.tables(), node, useOf(planned) != Use.READ) ? planned : null;
         });
+        if (runs && useOf(shape) != Use.READ) {
+            context.cachedWrites()
+                    .note(
+                            shape.cacheUse().changes(),
+                            shape.epoch().cluster(),
+                            Arguments.ifReadable(
+                                    shape, portal.values, context.client().encoding()));
+        }
+        return shape;
     }
 
     /**

@@ -1,5 +1,6 @@
 package dev.cleave.execute;
 
+import dev.cleave.cache.AnswerCache;
 import dev.cleave.capture.Departures;
 import dev.cleave.capture.Indexes;
 import dev.cleave.capture.Replication;
@@ -30,5 +31,6 @@ public record Services(
         Departures departures,
         Switchboard switchboard,
         Relays outbox,
+        AnswerCache cache,
         Depot depot,
         Exporters exporters) {}

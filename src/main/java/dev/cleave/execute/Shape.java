@@ -8,6 +8,7 @@ import dev.cleave.plan.Routing;
 import dev.cleave.plan.Scope;
 import dev.cleave.plan.Touch;
 import dev.cleave.plan.Touches;
+import dev.cleave.plan.cache.CacheUse;
 import dev.cleave.sql.Statement;
 import java.util.Arrays;
 import java.util.List;
@@ -42,6 +43,7 @@ final class Shape {
 
     private final Signature signature;
     private volatile @Nullable Routing routing;
+    private volatile @Nullable CacheUse cacheUse;
     private volatile @Nullable Tally tally;
     private volatile @Nullable List<Touch> touches;
 
@@ -91,6 +93,16 @@ final class Shape {
         if (known == null) {
             known = Touches.of(statement, routing(), epoch.cluster(), key.scope());
             touches = known;
+        }
+        return known;
+    }
+
+    /** This is the hot path. */
+    CacheUse cacheUse() {
+        CacheUse known = cacheUse;
+        if (known == null) {
+            known = CacheUse.of(statement, routing().effects(), epoch.cluster(), key.scope());
+            cacheUse = known;
         }
         return known;
     }

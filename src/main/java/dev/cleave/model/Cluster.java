@@ -1,5 +1,6 @@
 package dev.cleave.model;
 
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param distributions by table OID, native partitions included; a table that is absent is plain
  * @param leasedSequences the sequences that give values on every node; the others do so only on home
  * @param loginsVersion changes with the set of roles and with the settings that a login starts from
+ * @param cachedTables by table OID, the greatest age of an answer that a router may give from memory
  */
 public record Cluster(
         String id,
@@ -27,7 +29,8 @@ public record Cluster(
         Map<Integer, Distribution> distributions,
         Set<Integer> leasedSequences,
         String loginsVersion,
-        Schema schema) {
+        Schema schema,
+        Map<Integer, Duration> cachedTables) {
     public static final String HOME = "home";
 
     public Cluster {
@@ -35,9 +38,36 @@ public record Cluster(
         keyspaces = Map.copyOf(keyspaces);
         distributions = Map.copyOf(distributions);
         leasedSequences = Set.copyOf(leasedSequences);
+        cachedTables = Map.copyOf(cachedTables);
         if (nodes.indexOf(HOME) != 0) {
             throw new IllegalArgumentException("home must be the first of " + nodes);
         }
+    }
+
+    /** One in which no table is cached. */
+    public Cluster(
+            String id,
+            long epoch,
+            long schemaEpoch,
+            List<String> nodes,
+            Map<String, Keyspace> keyspaces,
+            @Nullable Freeze freeze,
+            Map<Integer, Distribution> distributions,
+            Set<Integer> leasedSequences,
+            String loginsVersion,
+            Schema schema) {
+        this(
+                id,
+                epoch,
+                schemaEpoch,
+                nodes,
+                keyspaces,
+                freeze,
+                distributions,
+                leasedSequences,
+                loginsVersion,
+                schema,
+                Map.of());
     }
 
     /** Null for a plain table. */

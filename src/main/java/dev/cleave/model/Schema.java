@@ -57,8 +57,9 @@ public final class Schema {
      */
     public record Namespace(String name, @Nullable Set<String> users) {}
 
-    /** All of PostgreSQL's own functions of one name. Each flag holds if it holds for any of them. */
-    public record BuiltIn(String name, boolean aggregate, boolean returnsSet, boolean isVolatile) {}
+    /** All of PostgreSQL's own functions of one name. The last flag is about all of them, and the others about any. */
+    public record BuiltIn(
+            String name, boolean aggregate, boolean returnsSet, boolean isVolatile, boolean isImmutable) {}
 
     /** An operator that is implemented by a routine written in SQL or a procedural language. */
     public record Operator(String name, int routine) {}

@@ -14,6 +14,7 @@ import java.util.function.Function;
  * @param cleaveRoutines the functions and procedures of the schema {@code cleave} that it calls, by their bare names
  * @param tables all that it may read, lock or write, by their OIDs on home. A partitioned table stands for its partitions,
  *     and a partition comes with its root.
+ * @param changedTables those whose rows it may change, other than by DDL. A native partition counts as its root.
  */
 public record Effects(
         Set<Effect> flags,
@@ -21,22 +22,29 @@ public record Effects(
         Set<Integer> drawnSequences,
         Set<Integer> resetSequences,
         Set<String> cleaveRoutines,
-        Set<Integer> tables) {
+        Set<Integer> tables,
+        Set<Integer> changedTables) {
 
-    /** Stands in {@code tables} when they are not all known. */
+    /** Stands in a set of tables when they are not all known. */
     public static final int ANY_TABLE = 0;
 
     /** A setting's name and whether the change ends with the transaction. Either may be a parameter. */
     public record SettingChange(Function<Parameters, String> name, Function<Parameters, Boolean> local) {}
 
     public static Effects of(Effect... flags) {
-        return new Effects(Set.of(flags), List.of(), Set.of(), Set.of(), Set.of(), Set.of(ANY_TABLE));
+        return new Effects(Set.of(flags), List.of(), Set.of(), Set.of(), Set.of(), Set.of(ANY_TABLE), Set.of());
     }
 
     public Effects alsoTouching(Set<Integer> more) {
         Set<Integer> all = new HashSet<>(tables);
         all.addAll(more);
-        return new Effects(flags, settings, drawnSequences, resetSequences, cleaveRoutines, Set.copyOf(all));
+        return new Effects(
+                flags, settings, drawnSequences, resetSequences, cleaveRoutines, Set.copyOf(all), changedTables);
+    }
+
+    public Effects changing(Set<Integer> changed) {
+        return new Effects(
+                flags, settings, drawnSequences, resetSequences, cleaveRoutines, tables, Set.copyOf(changed));
     }
 
     public boolean has(Effect effect) {

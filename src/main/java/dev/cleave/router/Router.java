@@ -1,6 +1,8 @@
 package dev.cleave.router;
 
 import dev.cleave.admin.Administration;
+import dev.cleave.cache.AnswerCache;
+import dev.cleave.cache.CacheFigures;
 import dev.cleave.capture.Departures;
 import dev.cleave.capture.Indexes;
 import dev.cleave.capture.Replication;
@@ -53,6 +55,7 @@ public final class Router implements AutoCloseable {
     private final Switchboard switchboard;
     private final Relays outbox;
     private final Deliveries deliveries;
+    private final AnswerCache cache;
     private final Supplier<Census> census;
 
     private Router(
@@ -65,7 +68,9 @@ public final class Router implements AutoCloseable {
             Exporters exporters,
             Relays outbox,
             Deliveries deliveries,
+            AnswerCache cache,
             Supplier<Census> census) {
+        this.cache = cache;
         this.census = census;
         this.outbox = outbox;
         this.deliveries = deliveries;
@@ -121,6 +126,7 @@ public final class Router implements AutoCloseable {
                 new Departures(catalog),
                 switchboard,
                 outbox,
+                new AnswerCache(options.cacheBytes()),
                 new Depot(options.shipping()),
                 exporters);
         Workers workers = new Workers();
@@ -184,6 +190,7 @@ public final class Router implements AutoCloseable {
                 exporters,
                 outbox,
                 deliveries,
+                services.cache(),
                 () -> Census.of(shared.clients().count(), pools.values(), administration.statementCounts()));
     }
 
@@ -194,6 +201,10 @@ public final class Router implements AutoCloseable {
     /** Takes no more clients, and ends each session between two transactions. Returns how many are left in the end. */
     public int drain(Duration patience) {
         return entrance.drain(patience);
+    }
+
+    public CacheFigures cacheFigures() {
+        return cache.figures();
     }
 
     public Census census() {

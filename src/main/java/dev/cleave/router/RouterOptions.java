@@ -11,6 +11,7 @@ import java.time.Duration;
  * @param poolTimeout how long a statement waits for a connection
  * @param clientStallTimeout how long a client may leave its answers unread
  * @param maxMessageBytes the largest statement, set of parameters, or row
+ * @param cacheBytes the memory for answers from cached tables
  */
 public record RouterOptions(
         InetSocketAddress listen,
@@ -19,10 +20,18 @@ public record RouterOptions(
         Duration poolTimeout,
         Duration clientStallTimeout,
         int maxMessageBytes,
+        long cacheBytes,
         ShippingLimits shipping) {
 
     public static RouterOptions defaults(InetSocketAddress listen) {
         return new RouterOptions(
-                listen, 5_000, 30, Duration.ofSeconds(30), Duration.ofSeconds(60), 64 << 20, ShippingLimits.DEFAULTS);
+                listen,
+                5_000,
+                30,
+                Duration.ofSeconds(30),
+                Duration.ofSeconds(60),
+                64 << 20,
+                64 << 20,
+                ShippingLimits.DEFAULTS);
     }
 }

@@ -33,7 +33,7 @@ public final class Connections {
     private final Pools pools;
     private final Credentials credentials;
     private final List<NodeConnection> held = new ArrayList<>();
-    private @Nullable CompletableFuture<NodeConnection> awaited;
+    private @Nullable CompletableFuture<?> awaited;
     private @Nullable Pool awaitedPool;
     private volatile @Nullable NodeConnection pinned;
     private volatile boolean cancelled;
@@ -91,6 +91,13 @@ public final class Connections {
             request = Pool.configure(own, settings);
         }
         return request.thenApply(this::take);
+    }
+
+    /** Has a cancel request fail the future, which is the client's own. Called on the event loop. */
+    public <T> CompletableFuture<T> cancellably(CompletableFuture<T> future) {
+        awaitedPool = null;
+        awaited = future;
+        return future;
     }
 
     /** Waits for a connection. */

@@ -63,6 +63,11 @@ public final class Session {
         return connections;
     }
 
+    /** The role that logged in. */
+    public String user() {
+        return user;
+    }
+
     public Currvals currvals() {
         return currvals;
     }

@@ -10,6 +10,7 @@ public final class Ending {
     private final Participants participants;
     private final Set<Relays> toWake = new HashSet<>();
     private boolean mayDefer = true;
+    private Runnable afterEach = () -> {};
 
     Ending(Participants participants) {
         this.participants = participants;
@@ -42,6 +43,11 @@ public final class Ending {
         toWake.add(relays);
     }
 
+    /** Runs whenever a transaction is over, however it has ended, and before its client hears of that. */
+    public void afterEach(Runnable action) {
+        afterEach = action;
+    }
+
     /** Just before the commit: says that the only deferred triggers are those that check for untaken changes. */
     public void defersNothing() {
         mayDefer = false;
@@ -60,5 +66,6 @@ public final class Ending {
     void clear() {
         mayDefer = true;
         toWake.clear();
+        afterEach.run();
     }
 }

@@ -19,6 +19,11 @@ public final class Responses extends MessageWriter {
         buffer().writeBytes(from, index, length);
     }
 
+    /** Likewise. */
+    public void forward(byte[] messages) {
+        buffer().writeBytes(messages);
+    }
+
     public void declineEncryption() {
         buffer().writeByte('N');
     }

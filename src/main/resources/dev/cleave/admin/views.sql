@@ -17,8 +17,9 @@ CREATE OR REPLACE VIEW cleave.tables AS
 SELECT relation::text AS table_name,
   CASE WHEN d.relation IS NULL THEN 'plain' WHEN d.keyspace IS NULL THEN 'replicated' ELSE 'sharded' END AS kind,
   d.keyspace,
-  CASE WHEN cardinality(key) = 1 THEN key[1]::text ELSE nullif(cleave.quote_names(key), '') END COLLATE "C" AS key
-FROM cleave.user_relation r LEFT JOIN cleave.distribution d USING (relation),
+  CASE WHEN cardinality(key) = 1 THEN key[1]::text ELSE nullif(cleave.quote_names(key), '') END COLLATE "C" AS key,
+  max_staleness
+FROM cleave.user_relation r LEFT JOIN cleave.distribution d USING (relation) LEFT JOIN cleave.cached_table USING (relation),
   cleave.column_names(relation, d.key_numbers) key
 WHERE r.relkind <> 'S' AND NOT r.relispartition AND NOT r.in_extension AND d.keyspace IS DISTINCT FROM 'cleave:index'
 ORDER BY table_name;

@@ -41,6 +41,7 @@ DECLARE
   t record;
 BEGIN
   DELETE FROM cleave.distribution WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation);
+  DELETE FROM cleave.cached_table WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation AND NOT relispartition);
   DELETE FROM cleave.sequence WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation);
   FOR t IN
     SELECT d.relation, n, cardinality(d.key_names) AS columns, d.key_names[n] AS old_name, a.attname, a.attisdropped,

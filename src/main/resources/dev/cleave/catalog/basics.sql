@@ -136,6 +136,8 @@ RETURN (
         GROUP BY relation) i USING (relation)),
     'routines', ARRAY(
       SELECT json_build_object('oid', routine::oid::int, 'keyspace', keyspace, 'arguments', arguments) FROM cleave.locality),
+    'cachedMillis', (
+      SELECT coalesce(json_object_agg(relation::int, floor(1000 * extract(epoch FROM max_staleness))), '{}') FROM cleave.cached_table),
     'leasedSequences', ARRAY(SELECT relation::int FROM cleave.sequence WHERE leased),
     'loginsVersion', encode(sha256(convert_to(concat(
       ARRAY(SELECT (oid, rolname) FROM pg_roles ORDER BY oid),

@@ -240,7 +240,7 @@ WITH installation AS (
     AND :stock = (p.xmin IN (SELECT xid FROM installation) AND p.pronamespace IN (SELECT schema FROM installation))
 ), built_ins AS (
   SELECT proname AS name, bool_or(prokind = 'a') AS aggregate, bool_or(proretset) AS "returnsSet",
-         bool_or(provolatile = 'v') AS "isVolatile"
+         bool_or(provolatile = 'v') AS "isVolatile", bool_and(provolatile = 'i') AS "isImmutable"
   FROM pg_proc WHERE :stock AND oid < 16384 GROUP BY 1
 ), operators AS (
   SELECT o.oprname AS name, r.oid AS routine

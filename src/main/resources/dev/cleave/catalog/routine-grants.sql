@@ -56,7 +56,7 @@ GRANT EXECUTE ON ROUTINE
 TO PUBLIC;
 
 GRANT EXECUTE ON ROUTINE
-  cleave.reshard_table, cleave.unshard_table, cleave.forget_shapes,
+  cleave.reshard_table, cleave.unshard_table, cleave.forget_shapes, cleave.cache_table, cleave.uncache_table,
   cleave.create_global_index, cleave.drop_global_index, cleave.waive_unique, cleave.enforce_unique,
   cleave.allow_outside_zone, cleave.keep_in_zone
 TO cleave_admin;

@@ -12,6 +12,8 @@ import picocli.CommandLine.ScopeType;
         showDefaultValues = true,
         subcommands = {
             Autopilot.class,
+            CachedReads.class,
+            CounterAdds.class,
             IndexLag.class,
             IndexedInserts.class,
             IndexedLookups.class,

@@ -79,6 +79,7 @@ class StepsTest {
                     usual.poolTimeout(),
                     usual.clientStallTimeout(),
                     usual.maxMessageBytes(),
+                    usual.cacheBytes(),
                     limits));
         }
 

@@ -33,6 +33,7 @@ class BadInputTest {
             Duration.ofSeconds(3),
             Duration.ofSeconds(1),
             1 << 20,
+            defaults.cacheBytes(),
             new ShippingLimits(1 << 20, 1 << 20, 1 << 20)));
 
     @AfterEach

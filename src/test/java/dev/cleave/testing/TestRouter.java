@@ -1,6 +1,7 @@
 package dev.cleave.testing;
 
 import dev.cleave.admin.Administration;
+import dev.cleave.cache.CacheFigures;
 import dev.cleave.catalog.Catalog;
 import dev.cleave.console.Console;
 import dev.cleave.console.ConsoleOptions;
@@ -35,6 +36,10 @@ public final class TestRouter implements AutoCloseable {
     /** For the superuser. */
     public NodeUrl url() {
         return url;
+    }
+
+    public CacheFigures cacheFigures() {
+        return router.cacheFigures();
     }
 
     public Wire connect() {

@@ -151,6 +151,7 @@ class DeadlockTest {
                 usual.poolTimeout(),
                 usual.clientStallTimeout(),
                 usual.maxMessageBytes(),
+                usual.cacheBytes(),
                 usual.shipping());
     }
 

@@ -35,6 +35,10 @@ public final class Footprint {
     /** The tables whose rows it may change. A partitioned table stands for its partitions. */
     public final Set<Integer> changedTables = new HashSet<>();
 
+    /** Those that stored code or a cascade may change, in rows that the statement does not name. */
+    public final Set<Integer> changedIndirectly = new HashSet<>();
+    /** Whether it may run a routine that is not built in. */
+    public boolean runsRoutines;
     /** Something, such as a trigger, that looks for other rows with the key of a row that is written. */
     public @Nullable String looksBesideRow;
 
@@ -96,7 +100,10 @@ public final class Footprint {
                 Set.copyOf(drawnSequences),
                 Set.copyOf(resetSequences),
                 Set.copyOf(cleaveRoutines),
-                anyTable ? Set.of(Effects.ANY_TABLE) : Set.copyOf(tables));
+                anyTable ? Set.of(Effects.ANY_TABLE) : Set.copyOf(tables),
+                (anyTable && flags.contains(Effect.WRITES)) || changedIndirectly.contains(Effects.ANY_TABLE)
+                        ? Set.of(Effects.ANY_TABLE)
+                        : Set.copyOf(changedTables));
     }
 
     public static String the(Routine routine) {

@@ -141,6 +141,7 @@ public final class Reach {
 
     /** A call that will run where it must. */
     public void enter(Routine routine, Site site) {
+        footprint.runsRoutines = true;
         if (Cargo.isConversion(routine)
                 || (routine.schema().equals(Context.CLEAVE) && Counters.enter(routine, footprint))) {
             return;

@@ -7,6 +7,7 @@ import dev.cleave.model.Relation.Event;
 import dev.cleave.model.Routine;
 import dev.cleave.model.Schema;
 import dev.cleave.plan.Effect;
+import dev.cleave.plan.Effects;
 import dev.cleave.plan.bind.Context;
 import dev.cleave.plan.bind.Site;
 import java.util.Collections;
@@ -31,6 +32,11 @@ public final class WriteReach {
         footprint.add(Effect.WRITES);
         footprint.touch(relation);
         footprint.changedTables.add(relation.root() == 0 ? relation.oid() : relation.root());
+        if (site.isStored()) {
+            // A TRUNCATE may cascade.
+            boolean spreads = event == Event.TRUNCATE && !relation.referrers().isEmpty();
+            footprint.changedIndirectly.add(spreads ? Effects.ANY_TABLE : relation.oid());
+        }
         reach.once(event, relation.oid(), columns, site, () -> {
             if (relation.schema().equals(Schema.BUILT_IN) && relation.name().equals("pg_settings")) {
                 footprint.refuse(site.name() + " changes a setting through pg_settings", "Use SET or set_config.");
@@ -107,6 +113,9 @@ public final class WriteReach {
             if (cascade.cause() == event
                     && (event == Event.DELETE || !Collections.disjoint(cascade.columns(), columns))) {
                 cascade(table, cascade, site);
+            } else if (cascade.cause() == event
+                    && BesideRow.mayAssign(table, cascade.columns(), List.of(event), site.context())) {
+                footprint.changedIndirectly.add(Effects.ANY_TABLE);
             }
         }
         boolean partitioned = table.kind() == Relation.Kind.PARTITIONED_TABLE;
@@ -152,6 +161,7 @@ public final class WriteReach {
         }
         int needs = footprint.homeNeeds.size();
         int indivisibles = footprint.indivisibles.size();
+        footprint.changedIndirectly.add(child.oid());
         change(child, cascade.effect(), cascade.tableColumns(), site);
         // A change to a replicated row cascades on every node, wherever the statement itself runs.
         boolean everywhere = context.sharding(parent) == null && context.sharding(child) != null;

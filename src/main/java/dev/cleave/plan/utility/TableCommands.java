@@ -53,6 +53,7 @@ final class TableCommands {
         Reach reach = new Reach();
         reach.writes.change(table, Relation.Event.TRUNCATE, List.of(), Site.statement(command.context));
         Footprint footprint = reach.footprint;
+        command.changedTables.addAll(footprint.effects().changedTables());
         if (footprint.indivisibles.isEmpty()) {
             return;
         } else if (everywhere) {

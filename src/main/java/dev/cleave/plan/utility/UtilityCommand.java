@@ -17,6 +17,7 @@ import dev.cleave.sql.Splice;
 import dev.cleave.sql.Tokens;
 import java.util.ArrayList;
 import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -33,6 +34,9 @@ public final class UtilityCommand {
     final Cluster cluster;
     public final Context context;
     final Residences residences;
+    /** See {@link dev.cleave.plan.Effects#changedTables}. */
+    final Set<Integer> changedTables = new HashSet<>();
+
     private final Set<Effect> flags = EnumSet.noneOf(Effect.class);
 
     UtilityCommand(String text, Cluster cluster, Scope scope) {
@@ -153,7 +157,7 @@ public final class UtilityCommand {
     }
 
     Routing routing(Plan plan) {
-        return UtilityRouting.of(flags, text, plan);
+        return UtilityRouting.of(flags, text, plan).changing(changedTables);
     }
 
     /** For what works only while home is the whole cluster. */

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param homeAsWritten whether the plan is no more than the client's text on home
  */
 record UtilityRouting(Effects effects, boolean homeAsWritten, Function<Bindings, Plan> planner) implements Routing {
-    static Routing of(Set<Effect> flags, String text, Plan plan) {
+    static UtilityRouting of(Set<Effect> flags, String text, Plan plan) {
         return new UtilityRouting(effects(flags), plan.equals(new Plan.Task(Cluster.HOME, text)), bindings -> plan);
     }
 
@@ -35,6 +35,10 @@ record UtilityRouting(Effects effects, boolean homeAsWritten, Function<Bindings,
 
     static Plan inOrder(List<Plan.Task> tasks) {
         return tasks.size() == 1 ? tasks.get(0) : new Plan.Scatter(tasks);
+    }
+
+    Routing changing(Set<Integer> tables) {
+        return new UtilityRouting(effects.changing(tables), homeAsWritten, planner);
     }
 
     private static Effects effects(Set<Effect> flags) {

@@ -1,0 +1,8 @@
+/**
+ * One router's answers to reads of cached tables. Any thread may use it.
+ *
+ * <p>An answer notes the time and the {@code Versions} before its read is sent, and a write raises the versions after it has
+ * committed and before its client hears so. Whichever way the two race, an answer that could lack a write which has been
+ * acknowledged is never given. Nothing is removed by a write: each answer is checked when it is used.
+ */
+package dev.cleave.cache;
