@@ -36,6 +36,8 @@ final class Meter {
         if (trail != null) {
             addLoad(context, shape, portal, trail, weight, bytes, now - start);
         }
+        // It may hold an INSERT's rows, and the portal may last as long as its transaction.
+        portal.trail = null;
     }
 
     /** Likewise for a read that the router has answered from its cache. Its key may be hot, but no node has had the load. */

@@ -6,6 +6,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.LongSupplier;
 
 /** One router's recent load on all keyspaces. Any thread may add to it. */
@@ -20,7 +21,7 @@ public class Heat {
 
     /** For how many executions of a shape this one is to be {@linkplain #add added}; mostly 0 if they are many. Hot. */
     public int weightOf(Tally shape, long now, long nanosTaken) {
-        return shape.lottery.draw(now, nanosTaken);
+        return shape.lottery.draw(now, nanosTaken, ThreadLocalRandom.current());
     }
 
     /** Adds what one statement has done, so many times. Its bytes and its time are shared out among its requests. */

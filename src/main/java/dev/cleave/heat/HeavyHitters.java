@@ -6,7 +6,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The busiest positions, by the method of Misra and Gries with weights. When the counters run out, each loses as much credit
@@ -19,9 +18,7 @@ final class HeavyHitters {
     private static final int REPORTED = 64;
 
     private static final class Counter {
-        @Nullable
-        Position key;
-
+        final Position key;
         boolean several;
         double credit;
         double requests;
@@ -36,11 +33,8 @@ final class HeavyHitters {
 
         double lead;
 
-        void name(@Nullable Position other) {
-            if (key == null) {
-                key = other;
-            }
-            several |= other != null && !other.equals(key);
+        Counter(Position key) {
+            this.key = key;
         }
 
         void vote(int candidate, double votes) {
@@ -57,9 +51,9 @@ final class HeavyHitters {
     private boolean overflowed;
 
     /** Counts a hit of the statement with this number, which is above 0. */
-    void add(Hit hit, double weight, long statement) {
-        Counter counter = counters.computeIfAbsent(hit.position(), position -> new Counter());
-        counter.name(hit.key());
+    void add(Hit hit, Position key, double weight, long statement) {
+        Counter counter = counters.computeIfAbsent(hit.position(), position -> new Counter(key));
+        counter.several |= !key.equals(counter.key);
         counter.credit += weight;
         counter.requests += weight;
         counter.cached += hit.access().kind() == Access.Kind.CACHED ? weight : 0;
@@ -81,10 +75,9 @@ final class HeavyHitters {
     /** Nothing is evicted, so the result is only for reading. */
     void addAll(HeavyHitters other) {
         other.counters.forEach((position, theirs) -> {
-            Counter counter = counters.computeIfAbsent(position, absent -> new Counter());
-            counter.name(theirs.key);
+            Counter counter = counters.computeIfAbsent(position, absent -> new Counter(theirs.key));
             counter.vote(theirs.table, theirs.lead);
-            counter.several |= theirs.several;
+            counter.several |= theirs.several || !theirs.key.equals(counter.key);
             counter.requests += theirs.requests;
             counter.rowReads += theirs.rowReads;
             counter.rowWrites += theirs.rowWrites;

@@ -1,6 +1,6 @@
 package dev.cleave.heat;
 
-import java.util.concurrent.ThreadLocalRandom;
+import java.util.random.RandomGenerator;
 
 /** Picks about a thousand of a shape's executions a second, or all of them if there are fewer. */
 final class Lottery {
@@ -17,7 +17,7 @@ final class Lottery {
     private int picks;
 
     /** For how many executions this one stands; 0 if it is not picked. Such a one writes to no shared memory. Hot. */
-    int draw(long now, long nanosTaken) {
+    int draw(long now, long nanosTaken, RandomGenerator random) {
         if (nanosTaken >= SLOW_NANOS) {
             return 1;
         }
@@ -25,7 +25,7 @@ final class Lottery {
             adjust(now);
         }
         int weight = odds;
-        if (weight > 1 && ThreadLocalRandom.current().nextInt(weight) != 0) {
+        if (weight > 1 && random.nextInt(weight) != 0) {
             return 0;
         }
         picked(now);
@@ -34,7 +34,7 @@ final class Lottery {
 
     private synchronized void picked(long now) {
         if (++picks > 2 * PICKS_A_PERIOD) {
-            odds = Math.max(odds, 2 * odds);
+            odds *= 2;
             picks = 0;
             periodStart = now;
         }

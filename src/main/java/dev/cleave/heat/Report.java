@@ -2,7 +2,6 @@ package dev.cleave.heat;
 
 import dev.cleave.partition.Position;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * What one router has lately seen of one keyspace. Rates are a second's, and {@code heat/hot-keys.sql} judges them.
@@ -33,16 +32,17 @@ public record Report(
     /**
      * A heavy hitter. Its figures are never too high, and too low by at most 0.4% of the keyed requests.
      *
-     * @param key the ordered forms of its columns; null if no statement has spelled it out
+     * @param key the ordered forms of its columns
      * @param several whether different keys have had this position
-     * @param table that most of its requests were for, if any was
+     * @param table of those in which the key is one row, the one with most of its requests, if any has
      * @param statements how many of those that were picked named it
      * @param rowReads the reads of tables in which the key is one row
      * @param rowWrites likewise
+     * @param cached the requests that the router answered itself
      */
     public record Key(
             Position position,
-            @Nullable Position key,
+            Position key,
             boolean several,
             long table,
             int statements,

@@ -47,18 +47,17 @@ public final class Visit {
             Position whole = key == null ? null : keyspace.function().positionOf(key);
             Position position = whole == null ? null : whole.cut(LONGEST_POSITION);
             if (key != null && position != null && !earlier.contains(position)) {
-                Position ordered = ordered(key);
-                hits.add(new Hit(position, ordered, ordered != null && position.equals(whole), access, to - from));
+                hits.add(new Hit(position, position.equals(whole) ? ordered(key) : null, access, to - from));
             }
         }
     }
 
-    /** Adds a key of which the position is known, and perhaps the ordered forms of its columns. */
-    public void position(Access access, Position position, @Nullable Position key) {
+    /** Adds a key of which the position is known, and the ordered forms of its columns. */
+    public void position(Access access, Position position, Position key) {
         if (hits.size() < MOST_KEYS
                 && hits.stream().noneMatch(hit -> hit.position().equals(position))) {
             Position cut = position.cut(LONGEST_POSITION);
-            hits.add(new Hit(cut, key, cut.equals(position), access, 1));
+            hits.add(new Hit(cut, cut.equals(position) && key.cut(LONGEST_KEY).equals(key) ? key : null, access, 1));
         }
     }
 
@@ -70,7 +69,7 @@ public final class Visit {
         Set<String> earlier = scanned;
         Scans.pick(keyspace, positions, ThreadLocalRandom.current()).forEach((node, position) -> {
             if (nodes.contains(node) && earlier.add(node)) {
-                hits.add(new Hit(position.cut(LONGEST_POSITION), null, false, access, requestsANode));
+                hits.add(new Hit(position.cut(LONGEST_POSITION), null, access, requestsANode));
             }
         });
     }

@@ -76,8 +76,9 @@ final class Window {
                 Points points = hit.isKey() ? slice.keyed : slice.scanned;
                 points.add(hit, requests, requests * bytesARequest, requests * nanosARequest, placement);
             }
-            if (hit.isKey()) {
-                slice.keys.add(hit, requests, statements);
+            Position key = hit.key();
+            if (key != null) {
+                slice.keys.add(hit, key, requests, statements);
             }
             if (mayPileUp && hit.isKey() && hit.access().kind() == Access.Kind.INSERT) {
                 slice.inserts += requests;

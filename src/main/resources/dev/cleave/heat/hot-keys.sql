@@ -22,7 +22,7 @@ GROUP BY keyspace, b.position, l.requests, l.keyed, l.variety;
 -- least 20 statements were seen, five standard deviations more than a usual key would have had.
 CREATE OR REPLACE VIEW cleave.heavy_key AS
 SELECT b.* FROM cleave.busy_key b, LATERAL (SELECT statements * usual / requests) chance (expected)
-WHERE key IS NOT NULL AND share >= 0.025 AND requests >= 1.5 * usual AND statements >= greatest(20, expected + 5 * sqrt(expected));
+WHERE share >= 0.025 AND requests >= 1.5 * usual AND statements >= greatest(20, expected + 5 * sqrt(expected));
 
 -- The unsalted ranges whose inserts pile up at one end, each with its newest key. See dev.cleave.heat.Report.Inserts.
 CREATE OR REPLACE VIEW cleave.rising_range AS

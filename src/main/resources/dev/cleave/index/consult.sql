@@ -1,8 +1,8 @@
 -- On home: writes the routines by which a router reads one index. Those that read entries take "settled", which has them
 -- wait for the transactions that have prepared here, as these may have committed where their rows are.
 
--- cleave.index_<id>_find: the tokens and positions of the entries with these tokens, between two looks at the gate's stamp.
--- It gives NULL if there are too many to be of use, or if the transaction's snapshot is older than the index.
+-- cleave.index_<id>_find: the tokens, positions and ordered keys of the entries with these tokens, between two looks at the
+-- gate's stamp. It gives NULL if there are too many to be of use, or if the transaction's snapshot is older than the index.
 CREATE OR REPLACE FUNCTION cleave.finding_source(i cleave.global_index) RETURNS text STABLE
 RETURN format($sql$
   CREATE OR REPLACE FUNCTION cleave.index_%1$s_find(
@@ -23,10 +23,25 @@ BEGIN
     END IF;
   END IF;
   stamp_before := pg_sequence_last_value('cleave.stamp');
-  SELECT coalesce(string_agg(token::text || ' ' || encode(position, 'hex'), ','), '') INTO entries
-  FROM (SELECT token, position FROM %2$s WHERE token = ANY (tokens) LIMIT 1001) e HAVING count(*) <= 1000;
+  SELECT coalesce(string_agg(token::text || ' ' || encode(position, 'hex') || ' ' || encode(key, 'hex'), ','), '') INTO entries
+  FROM (SELECT token, position, %3$s AS key FROM %2$s WHERE token = ANY (tokens) LIMIT 1001) e HAVING count(*) <= 1000;
   stamp_after := pg_sequence_last_value('cleave.stamp');
-END$body$, i.id, cleave.entry_table(i.id)));
+END$body$, i.id, cleave.entry_table(i.id), (
+  SELECT string_agg(format('cleave.ordered(k%s)', n), ' || ' ORDER BY n)
+  FROM cleave.distribution, generate_subscripts(key_names, 1) n WHERE relation = i.relation)));
+
+-- An upgrade gives the indexes that are there today's function, and so does a node that joins later on.
+DO $$
+DECLARE
+  source text;
+BEGIN
+  FOR source IN
+    UPDATE cleave.global_index i SET routines = routines || E'\n' || cleave.finding_source(i)
+    WHERE strpos(routines, cleave.finding_source(i)) = 0 RETURNING cleave.finding_source(i)
+  LOOP
+    EXECUTE source;
+  END LOOP;
+END $$;
 
 CREATE OR REPLACE PROCEDURE cleave.await_prepared_entries(entries regclass) LANGUAGE plpgsql AS $$
 BEGIN

@@ -14,6 +14,7 @@ import picocli.CommandLine.ScopeType;
             Autopilot.class,
             CachedReads.class,
             CounterAdds.class,
+            Detection.class,
             IndexLag.class,
             IndexedInserts.class,
             IndexedLookups.class,

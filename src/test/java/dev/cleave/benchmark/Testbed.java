@@ -6,6 +6,7 @@ import dev.cleave.embedded.Binaries;
 import dev.cleave.embedded.DataFolder;
 import dev.cleave.embedded.EmbeddedNode;
 import dev.cleave.embedded.Folders;
+import dev.cleave.heat.Heat;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeUrl;
 import dev.cleave.router.Router;
@@ -65,9 +66,13 @@ final class Testbed implements AutoCloseable {
 
     /** Starts a further router. */
     NodeUrl router(boolean withGate) {
+        return router(withGate, new Heat(System::nanoTime));
+    }
+
+    NodeUrl router(boolean withGate, Heat heat) {
         Catalog catalog = Catalog.open(home);
         closing.push(catalog::close);
-        Administration administration = new Administration(catalog);
+        Administration administration = new Administration(catalog, heat);
         closing.push(administration::close);
         RouterOptions options = RouterOptions.defaults(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
         Router router = withGate

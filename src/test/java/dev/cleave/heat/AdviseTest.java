@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
 import java.util.List;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -102,7 +101,7 @@ class AdviseTest {
         run(5, "SELECT count(*) FROM \"Logs\".events WHERE \"At\" >= now() - interval '1 hour'");
         String table = "'\"Logs\".events'";
         assertThat(advise(table, "key, rising, recommended, scheme")).startsWith("\"At\" t t range");
-        Stream.of(advise(table, "sql").get(0).split(";")).forEach(wire::rows);
+        wire.rows(advise(table, "sql").get(0));
         assertThat(wire.value("SELECT salt FROM cleave.keyspaces WHERE name = 'by_At'"))
                 .isEqualTo("4");
     }

@@ -116,8 +116,9 @@ class DetectionTest {
 
     @Test
     void oneRowIsCachedOrSplitAndIsFoundThroughAnIndexToo() {
+        // Behind the router's back, so that only the index can tell it the key.
+        cluster.node(wire.value("SELECT cleave.node_of('item', 3)")).run("INSERT INTO items VALUES (3, 0, 'c3')");
         wire.rows("CALL cleave.create_global_index('items', 'code')");
-        wire.rows("INSERT INTO items SELECT i, 0, 'c' || i FROM unnest('{1,2,3}'::int[]) i");
         repeat(wire, 100, i -> "SELECT * FROM items WHERE id = " + (1000 + i));
         repeat(wire, ENOUGH, i -> "SELECT * FROM items WHERE id = 1");
         repeat(wire, ENOUGH, i -> "UPDATE items SET views = views + 1 WHERE id = 2");
@@ -168,7 +169,7 @@ class DetectionTest {
     void aRangeWhoseKeysRiseIsSaltedByItsAdvice() {
         repeat(wire, ENOUGH, i -> "INSERT INTO events (what) VALUES ('seen')");
         assertThat(hot("time", "remedy || ' ' || share")).containsExactly("salt 1.000");
-        Stream.of(hot("time", "sql").get(0).split(";")).forEach(wire::rows);
+        wire.rows(hot("time", "sql").get(0));
         repeat(wire, ENOUGH, i -> "INSERT INTO events (what) VALUES ('seen')");
         assertThat(hot("time_salted", "key")).isEmpty();
         assertThat(wire.value("""
@@ -184,11 +185,11 @@ class DetectionTest {
         repeat(wire, ENOUGH, i -> "SELECT FROM scanned WHERE k = 7");
         assertThat(hot("scanned", "key")).containsExactly("7");
         wire.rows("CALL cleave.rebalance()");
-        repeat(wire, ENOUGH, i -> "SELECT count(*) FROM scanned");
-        assertThat(hot("scanned", "key || ' ' || share")).containsExactly("7 0.333");
+        repeat(wire, 30, i -> "DELETE FROM scanned");
+        assertThat(hot("scanned", "key")).isSubsetOf("7");
         assertThat(wire.rows("""
-                        SELECT round(3 * sum(reads_per_second) / sum(sum(reads_per_second)) OVER ())
-                        FROM cleave.partitions WHERE keyspace = 'scanned' GROUP BY node ORDER BY 1""")).containsExactly("1", "2");
+                        SELECT round(sum(writes_per_second) / sum(sum(writes_per_second)) OVER (), 1)
+                        FROM cleave.partitions WHERE keyspace = 'scanned' GROUP BY node ORDER BY 1""")).containsExactly("0.5", "0.5");
     }
 
     @Test

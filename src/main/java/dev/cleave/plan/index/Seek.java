@@ -49,9 +49,12 @@ public final class Seek {
      */
     public record Question(Plan.Consult consult, Set<Long> tokens) {}
 
-    /** What the index holds for one row. */
-    public record Entry(
-            long token, Position position, @Nullable Position key, String node) {}
+    /**
+     * What the index holds for one row.
+     *
+     * @param key the ordered forms of the columns of the row's key
+     */
+    public record Entry(long token, Position position, Position key, String node) {}
 
     private final Analysis analysis;
     private final Reference table;
@@ -191,7 +194,7 @@ public final class Seek {
                 entries.add(new Entry(
                         Long.parseLong(parts[0]),
                         position,
-                        null,
+                        Position.ofHex(parts[2]),
                         keyspace().placement().ownerOf(position)));
             }
         }
