@@ -34,6 +34,14 @@ final class RebalanceCommand implements Callable<Integer> {
             Moves that have been started go on without this command. 'cleave status' lists them,
             'cleave rebalance' follows them again, and CALL cleave.cancel_move(id) ends one.""";
 
+    enum Measure {
+        SIZE,
+        LOAD
+    }
+
+    @Option(names = "--by", paramLabel = "size|load", description = "Even out bytes, or requests (default: size).")
+    Measure by = Measure.SIZE;
+
     @Option(names = "--dry-run", fallbackValue = "true", description = "Show the plan, and move nothing.")
     boolean dryRun;
 
@@ -72,7 +80,7 @@ final class RebalanceCommand implements Callable<Integer> {
                     return code;
                 }
             }
-            Table plan = Overview.plan(client);
+            Table plan = by == Measure.LOAD ? Overview.planByLoad(client) : Overview.plan(client);
             if (plan.rows().isEmpty()) {
                 terminal.out().println("Nothing to move: " + whyNothingMoves(client) + ".");
                 return Exit.OK;
@@ -107,6 +115,7 @@ final class RebalanceCommand implements Callable<Integer> {
     /** An option that was not given is left to the procedure's default. */
     private String statement() {
         return "CALL cleave.rebalance(wait => false"
+                + (by == Measure.LOAD ? ", by => 'load'" : "")
                 + (maxRate == null ? "" : ", max_rate => " + Quote.literal(maxRate.text()))
                 + (parallel == null ? "" : ", parallel => " + parallel) + ")";
     }
@@ -138,11 +147,13 @@ final class RebalanceCommand implements Callable<Integer> {
         return Exit.FAILED;
     }
 
-    private static String whyNothingMoves(Client client) {
+    private String whyNothingMoves(Client client) {
         return client.run("""
                         SELECT CASE
                           WHEN (SELECT count(*) FROM cleave.nodes) = 1 THEN 'there is one node. Add another with cleave.add_node'
                           WHEN NOT EXISTS (SELECT FROM cleave.keyspaces) THEN 'no table is sharded. See cleave.shard_table'
-                          ELSE 'the nodes are in balance' END""").value();
+                          ELSE '%s' END""".formatted(
+                        by == Measure.LOAD ? "no move would even out the requests" : "the nodes are in balance"))
+                .value();
     }
 }

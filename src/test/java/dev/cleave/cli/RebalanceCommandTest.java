@@ -6,6 +6,7 @@ import dev.cleave.sql.Quote;
 import dev.cleave.testing.Server;
 import dev.cleave.testing.Servers;
 import dev.cleave.testing.TestCluster;
+import java.util.Collections;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -48,6 +49,13 @@ class RebalanceCommandTest {
         assertThat(run.err()).contains("tenant: home -> n2 100%").doesNotContain("\033");
         assertThat(run.await("Moved ([\\d,]+) rows").replace(",", "")).isEqualTo(spare.value("SELECT count(*) FROM t"));
         assertThat(Run.finish("rebalance", url).out()).isEqualTo("Nothing to move: the nodes are in balance.\n");
+
+        long hot = cluster.keyOn("home");
+        cluster.run(Collections.nCopies(20, "SELECT * FROM t WHERE id = " + hot).toArray(String[]::new));
+        cluster.run("CALL cleave.alter_node('home', weight => 0)");
+        Run byLoad = Run.finish("rebalance", url, "--by=load");
+        assertThat(byLoad.code()).as(byLoad.toString()).isEqualTo(Exit.OK);
+        assertThat(cluster.run("SELECT cleave.node_of('tenant', " + hot + ")")).containsExactly("n2");
     }
 
     @Test

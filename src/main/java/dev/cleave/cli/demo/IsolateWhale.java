@@ -1,6 +1,5 @@
 package dev.cleave.cli.demo;
 
-import static dev.cleave.cli.client.Figures.count;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
@@ -16,7 +15,8 @@ import java.util.stream.IntStream;
 final class IsolateWhale implements Step {
     private static final int WHALE = 7;
     private static final int WHALE_PERCENT = 35;
-    private static final int READS = 3000;
+    private static final int READS = 1000;
+    private static final int MOST_ROUNDS = 50;
     private static final String ORDERS = "SELECT count(*) FROM orders WHERE store_id = ";
 
     @Override
@@ -26,15 +26,20 @@ final class IsolateWhale implements Step {
 
     @Override
     public void play(Stage stage, Shop shop) {
-        stage.say("Store %d is having a sale. Of the next %s reads, %d%% are for it."
-                .formatted(WHALE, count(READS), WHALE_PERCENT));
+        stage.say("Store " + WHALE + " is having a sale, and gets " + WHALE_PERCENT + "% of the reads.");
         Random random = new Random(WHALE);
         List<Integer> reads = IntStream.range(0, READS)
                 .mapToObj(i -> random.nextInt(100) < WHALE_PERCENT
                         ? WHALE
                         : Shop.pick(shop.stores(), random).id())
                 .toList();
-        reads.forEach(store -> stage.router().run(ORDERS + store));
+        // The figures are of ten seconds, so these reads must outweigh what is left of the steps before.
+        String standsOut = "SELECT 1 FROM cleave.hot_keys WHERE keyspace = 'store' AND share > 0.2";
+        for (int round = 0;
+                round < MOST_ROUNDS && stage.router().run(standsOut).rows().isEmpty();
+                round++) {
+            reads.forEach(store -> stage.router().run(ORDERS + store));
+        }
         int before = percentOnBusiestNode(stage, reads);
 
         List<List<String>> hot = stage.show(

@@ -14,18 +14,26 @@ public final class Overview {
     /** Only tokens are spread evenly, so only they tell what share of the keys a move takes. */
     private static final String PLAN = """
             SELECT keyspace, source, target,
-              coalesce(round(sum(last_token::numeric - first_token + 1) * 100 / 2::numeric ^ 64, 1) || '%',
+              coalesce(round(sum(last_token::numeric - first_token + 1) * 100 / 2::numeric ^ 64, 1) || '%%',
                 count(*) || CASE count(*) WHEN 1 THEN ' range' ELSE ' ranges' END) || coalesce(' in ' || zone, ''),
               coalesce(sum(bytes), 0)::bigint
-            FROM cleave.rebalance_plan GROUP BY 1, 2, 3, zone ORDER BY 1, 2, 3, zone""";
+            FROM cleave.%s GROUP BY 1, 2, 3, zone ORDER BY 1, 2, 3, zone""";
 
     private Overview() {}
 
     /** What a rebalance would move now. */
     public static Table plan(Client client) {
+        return plan(client, "rebalance_plan");
+    }
+
+    public static Table planByLoad(Client client) {
+        return plan(client, "rebalance_plan_by_load");
+    }
+
+    private static Table plan(Client client, String view) {
         return new Table(
                 List.of(text("keyspace"), text("from"), text("to"), number("of its keys"), number("estimated size")),
-                client.run(PLAN).rows().stream()
+                client.run(PLAN.formatted(view)).rows().stream()
                         .map(row -> List.of(
                                 row.get(0),
                                 row.get(1),
