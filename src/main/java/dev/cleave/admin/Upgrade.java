@@ -1,6 +1,7 @@
 package dev.cleave.admin;
 
 import static dev.cleave.model.Cluster.HOME;
+import static dev.cleave.sql.Quote.literal;
 import static java.util.Objects.requireNonNull;
 
 import dev.cleave.catalog.Identity;
@@ -83,6 +84,9 @@ public final class Upgrade implements AutoCloseable {
             upgrade(node, requireNonNull(epoch));
         }));
         on(HOME, () -> upgrade(home, requireNonNull(epoch)));
+        String adopt =
+                "CALL cleave.adopt_index_facts(%s)".formatted(literal(home.value("SELECT cleave.redefine_indexes()")));
+        others.forEach((name, node) -> on(name, () -> node.run(adopt)));
         others.forEach((name, node) -> on(name, () -> node.run("COMMIT")));
         home.run("UPDATE cleave.cluster SET epoch = epoch + 1, schema_epoch = epoch + 1; COMMIT");
         LOG.info("Upgraded the catalog to format {}", Installer.FORMAT);

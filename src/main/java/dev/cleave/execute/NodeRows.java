@@ -54,6 +54,7 @@ final class NodeRows implements Rows {
     private @Nullable RowDescription columns;
     private @Nullable SqlError error;
     private @Nullable Postscript postscript;
+    private @Nullable Object identity;
     private String tag = "";
     private String stamp = "";
     private boolean stampDue;
@@ -96,6 +97,11 @@ final class NodeRows implements Rows {
     /** For a statement that is not paged. */
     void followBy(Postscript postscript) {
         this.postscript = postscript;
+    }
+
+    /** For the client's own text with no shipped rows, which the node then need not plan again. */
+    void prepareAs(Object identity) {
+        this.identity = identity;
     }
 
     /** Sends the statement, and does not wait for its answer. */
@@ -275,8 +281,13 @@ final class NodeRows implements Rows {
         if (runs) {
             begin();
         }
-        connection.request().parse("", text, typesOnNode);
-        connection.bind(paging.portal(), load.values(), load.arrays(), results, watch::check);
+        Requests out = connection.request();
+        if (identity == null) {
+            out.parse("", text, typesOnNode);
+            connection.bind(paging.portal(), load.values(), load.arrays(), results, watch::check);
+        } else {
+            out.bind(paging.portal(), connection.prepare(identity, text, typesOnNode), load.values(), results);
+        }
         watch.add(this);
     }
 

@@ -93,6 +93,9 @@ final class Tasks {
         context.session().connections().checkCancel();
         NodeRows rows = rowsOf(task, new Output(portal.results, -1, false, false, true), false);
         rows.followBy(postscript);
+        if (portal.prepared.isNamed() && task.sql().equals(shape.text())) {
+            rows.prepareAs(shape.signature());
+        }
         visited.add(task.node());
         return rows.start(task.sql(), load, portal.results);
     }

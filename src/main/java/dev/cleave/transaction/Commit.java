@@ -76,10 +76,9 @@ final class Commit {
         }
     }
 
-    /** Returns those that have written. It takes no round trip if that is known, and if no trigger could wait for a row. */
+    /** Returns those that have written. If that is known, triggers that cannot wait for a row are left to the end. */
     private List<Participant> settle(List<Participant> candidates, boolean mayDefer) {
         if (!mayDefer && candidates.stream().allMatch(each -> each.hasWritten) && deciderOf(candidates).xid != null) {
-            candidates.stream().filter(each -> !each.isSettled).forEach(each -> each.connection.defer(SETTLE));
             return candidates;
         }
         // Prepared, advisory locks outlast this router too. A pinned client may hold them in a way that forbids that.

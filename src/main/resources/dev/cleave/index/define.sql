@@ -17,8 +17,9 @@ RETURN CASE
     THEN concat('pg_catalog.hash_array_extended(ARRAY[%s', CASE WHEN collation_id <> 0 THEN ' COLLATE pg_catalog."C"' END, '], %s)')
   ELSE '%2$s' END;
 
--- An expression for the cleave.entry of a row, or for NULL if the row has none. No search path changes its meaning.
-CREATE OR REPLACE FUNCTION cleave.entry_source(i cleave.global_index, version text, fields name[], key name[]) RETURNS text
+-- The fields of a row's cleave.entry, and the condition under which it has one. No search path changes their meaning.
+CREATE OR REPLACE FUNCTION cleave.entry_fields(
+  i cleave.global_index, version text, fields name[], key name[], OUT listed text, OUT condition text)
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
   x pg_index := (SELECT p FROM pg_index p WHERE indexrelid = i.local_index);
@@ -26,18 +27,21 @@ DECLARE
   indexed text[] := ARRAY(SELECT cleave.field_source(version, unnest(fields)));
   token text := '0::pg_catalog.int8';
   part record;
-  entry text;
 BEGIN
   FOR part IN SELECT * FROM cleave.index_parts(i) LOOP
     token := format(cleave.token_format(part.type, part.collation_id, part.class),
       format('%s::%s', indexed[part.n], cleave.type_source(part.type)), token);
   END LOOP;
-  entry := format($sql$ROW(%1$s, %2$s, pg_catalog.format('%%s', ROW(%1$s, %2$s, %3$s)))::cleave.entry$sql$, token, place,
+  listed := format($sql$%1$s, %2$s, pg_catalog.format('%%s', ROW(%1$s, %2$s, %3$s))$sql$, token, place,
     array_to_string(indexed || ARRAY(SELECT cleave.field_source(version, unnest(key)))
       || CASE WHEN NOT x.indimmediate THEN 'false' END, ', '));
-  RETURN CASE WHEN x.indnullsnotdistinct THEN entry ELSE
-    format('CASE WHEN pg_catalog.num_nulls(%s) OPERATOR(pg_catalog.=) 0 THEN %s END', array_to_string(indexed, ', '), entry) END;
+  condition := CASE WHEN x.indnullsnotdistinct THEN 'true'
+    ELSE format('pg_catalog.num_nulls(%s) OPERATOR(pg_catalog.=) 0', array_to_string(indexed, ', ')) END;
 END $$;
+
+-- An expression for that entry, or for NULL if the row has none.
+CREATE OR REPLACE FUNCTION cleave.entry_source(i cleave.global_index, version text, fields name[], key name[]) RETURNS text STABLE
+RETURN (SELECT format('CASE WHEN %s THEN ROW(%s)::cleave.entry END', condition, listed) FROM cleave.entry_fields(i, version, fields, key));
 
 CREATE OR REPLACE FUNCTION cleave.type_source(type regtype) RETURNS text STABLE
 RETURN (SELECT format('%s.%I', typnamespace::regnamespace, typname) FROM pg_type WHERE oid = type);
@@ -191,23 +195,26 @@ BEGIN
 END$body$, entries, handler)) ELSE '' END;
 END $$;
 
--- The end of a trigger function that notes the entries "was" and "becomes" for the router.
-CREATE OR REPLACE FUNCTION cleave.noting_source(index int, d cleave.distribution) RETURNS text STABLE
-RETURN format($body$
-  IF was.token IS NOT NULL THEN
-    was.token := cleave.note_entry(%1$s, %2$s, was, -1);
-  END IF;
-  IF becomes.token IS NOT NULL THEN
-    becomes.token := cleave.note_entry(%1$s, %2$s, becomes, 1);
-  END IF;$body$, index, (SELECT id FROM cleave.keyspace WHERE name = d.keyspace));
+-- The statement that notes an entry, if there is one, for the router. An assignment is quicker than PERFORM.
+CREATE OR REPLACE FUNCTION cleave.noting_source(index int, d cleave.distribution, entry text, count int) RETURNS text STABLE
+RETURN format('noted := cleave.note_entry(%s, %s, %s, %s);', index, (SELECT id FROM cleave.keyspace WHERE name = d.keyspace), entry, count);
 
--- cleave.index_<id>, the trigger function. It runs under the writer's search path, as a guard does.
+-- cleave.index_<id>, the trigger function. It runs under the writer's search path, as a guard does. Each transaction
+-- pays to set up every expression that it meets there, so an insert has a short way of its own.
 CREATE OR REPLACE FUNCTION cleave.capturing_source(i cleave.global_index, settings text) RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
   d cleave.distribution := (SELECT t FROM cleave.distribution t WHERE relation = i.relation);
   fields CONSTANT name[] := ARRAY(SELECT part ->> 'column' FROM jsonb_array_elements(i.description -> 'parts') part);
   computed CONSTANT boolean := array_position(fields, NULL) IS NOT NULL OR i.description ->> 'predicate' IS NOT NULL;
-  entry text := format('cleave_private.index_%s_entry(%%s)', i.id);
+  was CONSTANT text := CASE WHEN computed THEN format('cleave_private.index_%s_entry(OLD)', i.id)
+    ELSE cleave.entry_source(i, 'OLD', fields, d.key_names) END;
+  becomes CONSTANT text := CASE WHEN computed THEN format('cleave_private.index_%s_entry(NEW)', i.id)
+    ELSE cleave.entry_source(i, 'NEW', fields, d.key_names) END;
+  notes CONSTANT boolean := i.synchronous AND i.ready;
+  inserting CONSTANT text := CASE WHEN notes THEN cleave.noting_source(i.id, d, becomes, 1)
+    ELSE format('INSERT INTO %s (count, token, position, printed) SELECT 1, %s;', cleave.entry_log(i.id),
+      CASE WHEN computed THEN format('* FROM %s WHERE token IS NOT NULL', becomes)
+        ELSE (SELECT listed || ' WHERE ' || condition FROM cleave.entry_fields(i, 'NEW', fields, d.key_names)) END) END;
 BEGIN
   RETURN concat(
     CASE WHEN computed THEN cleave.owners_function(i.relation, format('index_%s_entry(record)', i.id), 'cleave.entry',
@@ -219,10 +226,13 @@ BEGIN
 DECLARE
   was cleave.entry;
   becomes cleave.entry;
+  noted pg_catalog.int8;
 BEGIN
-  IF TG_OP OPERATOR(pg_catalog.<>) 'INSERT' THEN
-    was := %1$s;
+  IF TG_OP OPERATOR(pg_catalog.=) 'INSERT' THEN
+    %4$s
+    RETURN NULL;
   END IF;
+  was := %1$s;
   IF TG_OP OPERATOR(pg_catalog.<>) 'DELETE' THEN
     becomes := %2$s;
   END IF;
@@ -230,10 +240,9 @@ BEGIN
     RETURN NULL;
   END IF;%3$s
   RETURN NULL;
-END$body$,
-      CASE WHEN computed THEN format(entry, 'OLD') ELSE cleave.entry_source(i, 'OLD', fields, d.key_names) END,
-      CASE WHEN computed THEN format(entry, 'NEW') ELSE cleave.entry_source(i, 'NEW', fields, d.key_names) END,
-      CASE WHEN i.synchronous AND i.ready THEN cleave.noting_source(i.id, d) ELSE cleave.logging_source(i.id, d) END)));
+END$body$, was, becomes,
+      CASE WHEN notes THEN concat(E'\n  ', cleave.noting_source(i.id, d, 'was', -1), E'\n  ', cleave.noting_source(i.id, d, 'becomes', 1))
+        ELSE cleave.logging_source(i.id, d) END, inserting)));
 END $$;
 
 CREATE OR REPLACE FUNCTION cleave.describe_index(i cleave.global_index) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$

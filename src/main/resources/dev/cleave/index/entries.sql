@@ -46,6 +46,9 @@ RETURN greatest(cleave.counter('cleave.entries_added'), cleave.counter('cleave.e
 CREATE OR REPLACE FUNCTION cleave.note_entry(index int, keyspace int, entry cleave.entry, count int, OUT number bigint)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+  IF entry.token IS NULL THEN
+    RETURN;
+  END IF;
   number := cleave.entries_noted();
   IF number <= cleave.counter('cleave.entries_taken') THEN
     -- Whatever the client's SET CONSTRAINTS said.

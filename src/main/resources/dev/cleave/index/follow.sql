@@ -180,6 +180,19 @@ BEGIN
   facts := cleave.index_facts();
 END $$;
 
+-- On home, in an upgrade: writes the routines as this release does, and returns the facts. An index that the schema has
+-- outgrown is left to the next DDL.
+CREATE OR REPLACE FUNCTION cleave.redefine_indexes() RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  indexes cleave.global_index[];
+BEGIN
+  indexes := ARRAY(
+    SELECT CASE WHEN digest IN (SELECT w.digest FROM cleave.wanted_indexes() w) THEN cleave.define_index(i) ELSE i END
+    FROM cleave.global_index i);
+  CALL cleave.keep_indexes(indexes);
+  RETURN cleave.index_facts();
+END $$;
+
 -- The entry of each row on this node that has one, strays too. The table is read as its owner, because planning a query
 -- runs the functions in its indexes, but through a view that no policy applies to.
 CREATE OR REPLACE FUNCTION cleave.scan_entries(index int, condition text DEFAULT 'true') RETURNS SETOF cleave.entry

@@ -31,15 +31,13 @@ BEGIN
     AND (current_setting('session_replication_role') = 'replica' AND current_setting('cleave.mover', true) = 'on') IS NOT TRUE;
 END $$;
 
--- The end of a trigger function that logs the entries "was" and "becomes".
+-- The end of a trigger function that logs the entries "was" and "becomes" of an update or a delete.
 CREATE OR REPLACE FUNCTION cleave.logging_source(index int, d cleave.distribution) RETURNS text STABLE
 RETURN format($body$
-  IF TG_OP OPERATOR(pg_catalog.<>) 'INSERT' THEN
-    IF cleave.changes_stray(%2$L, %3$s) THEN
-      RETURN NULL;
-    ELSIF was.token IS NOT NULL THEN
-      INSERT INTO %1$s (token, position, printed, count) VALUES (was.token, was.position, was.printed, -1);
-    END IF;
+  IF cleave.changes_stray(%2$L, %3$s) THEN
+    RETURN NULL;
+  ELSIF was.token IS NOT NULL THEN
+    INSERT INTO %1$s (token, position, printed, count) VALUES (was.token, was.position, was.printed, -1);
   END IF;
   IF becomes.token IS NOT NULL THEN
     INSERT INTO %1$s (token, position, printed, count) VALUES (becomes.token, becomes.position, becomes.printed, 1);

@@ -14,6 +14,7 @@ import dev.cleave.model.Keyspace;
 import dev.cleave.partition.KeyValue;
 import dev.cleave.transaction.AdminTransaction;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,10 +30,11 @@ final class Courier implements AutoCloseable {
      */
     record Trip(int applied, boolean more) {}
 
-    /** A row of {@code cleave.take_logged}. The router never looks inside the packed entry. */
-    record Change(long token, String packed, int count, String position, String firstDue) {
-        static Change of(List<@Nullable String> row) {
+    /** A row of a node's {@code cleave.take_logged}. The router never looks inside the packed entry. */
+    record Change(String node, long token, String packed, int count, String position, String firstDue) {
+        static Change of(String node, List<@Nullable String> row) {
             return new Change(
+                    node,
                     Long.parseLong(text(row, 0)),
                     text(row, 1),
                     Integer.parseInt(text(row, 2)),
@@ -41,11 +43,14 @@ final class Courier implements AutoCloseable {
         }
 
         Change withCount(int other) {
-            return new Change(token, packed, other, position, firstDue);
+            return new Change(node, token, packed, other, position, firstDue);
         }
     }
 
     private record Log(String node, int index) {}
+
+    private static final Comparator<Change> REMOVALS_FIRST =
+            Comparator.<Change, Boolean>comparing(change -> change.count() > 0).thenComparingLong(Change::token);
 
     private final Catalog catalog;
     private final AdminTransaction transaction;
@@ -59,26 +64,26 @@ final class Courier implements AutoCloseable {
     }
 
     Trip carry(String node, int index) {
-        Log log = new Log(node, index);
+        return carry(List.of(node), index);
+    }
+
+    /** A batch from each node's log. Whatever must wait goes back where it came from. */
+    Trip carry(List<String> nodes, int index) {
         try {
-            List<List<@Nullable String>> rows = transaction
-                    .on(node)
-                    .rows("SELECT * FROM cleave.take_logged(%d, %s)"
-                            .formatted(index, literal(bookmarks.getOrDefault(log, "-infinity"))));
-            List<Change> changes = rows.stream()
-                    .map(Change::of)
-                    .filter(change -> change.count() != 0)
-                    .toList();
+            List<Change> changes = new ArrayList<>();
+            Map<Log, String> rests = new HashMap<>();
+            nodes.forEach(node -> take(new Log(node, index), changes, rests));
+            changes.sort(REMOVALS_FIRST);
             List<Change> early = apply(index, changes);
-            if (!early.isEmpty()) {
-                transaction
-                        .on(node)
-                        .run("CALL cleave.postpone_logged(%d, %s)".formatted(index, literal(Packed.write(early))));
-            }
-            transaction.commit(node);
-            String rest = bookmarks.compute(
-                    log, (unused, old) -> rows.isEmpty() ? null : rows.get(0).get(5));
-            return new Trip(changes.size() - early.size(), rest != null);
+            early.stream()
+                    .collect(groupingBy(Change::node))
+                    .forEach((node, own) -> transaction
+                            .on(node)
+                            .run("CALL cleave.postpone_logged(%d, %s)".formatted(index, literal(Packed.write(own)))));
+            transaction.commit(nodes.get(0));
+            nodes.forEach(node -> bookmarks.remove(new Log(node, index)));
+            bookmarks.putAll(rests);
+            return new Trip(changes.size() - early.size(), !rests.isEmpty());
         } finally {
             transaction.rollBack();
         }
@@ -87,6 +92,21 @@ final class Courier implements AutoCloseable {
     @Override
     public void close() {
         transaction.close();
+    }
+
+    private void take(Log log, List<Change> changes, Map<Log, String> rests) {
+        List<List<@Nullable String>> rows = transaction
+                .on(log.node())
+                .rows("SELECT * FROM cleave.take_logged(%d, %s)"
+                        .formatted(log.index(), literal(bookmarks.getOrDefault(log, "-infinity"))));
+        rows.stream()
+                .map(row -> Change.of(log.node(), row))
+                .filter(change -> change.count() != 0)
+                .forEach(changes::add);
+        String rest = rows.isEmpty() ? null : rows.get(0).get(5);
+        if (rest != null) {
+            rests.put(log, rest);
+        }
     }
 
     /** Returns the changes that must wait. A node's guard refuses what an outdated map sends there. */

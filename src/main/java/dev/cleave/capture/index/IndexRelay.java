@@ -25,10 +25,8 @@ public final class IndexRelay implements AutoCloseable {
         this.catalog = catalog;
         logs = new Relays(catalog, "index-logs");
         builds = new Relays(catalog, "index-builds");
-        logs.start((node, sql) -> {
-            Rounds rounds = new Rounds(catalog, node, sql);
-            return new Errand(rounds::isDue, rounds::run);
-        });
+        Rounds rounds = new Rounds(catalog);
+        logs.start((node, sql) -> new Errand(() -> rounds.isDue(sql), () -> rounds.serve(node, sql)));
         builds.start(
                 (node, sql) -> new Errand(() -> node.equals(HOME) && !unbuilt().isEmpty(), this::buildAll));
     }

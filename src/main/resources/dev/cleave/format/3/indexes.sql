@@ -18,3 +18,5 @@ SELECT DISTINCT root.attrelid, root.attnum
 FROM cleave.global_index i JOIN cleave.distribution d USING (relation) JOIN cleave.keyspace k ON k.name = d.keyspace
 JOIN pg_attribute root ON root.attrelid = coalesce(pg_partition_root(i.relation), i.relation)
 WHERE k.scheme = 'list' AND i.description -> 'inputs' ? root.attname AND (SELECT node FROM cleave.cluster) = 'home';
+
+DROP ROUTINE IF EXISTS cleave.noting_source(int, cleave.distribution);
