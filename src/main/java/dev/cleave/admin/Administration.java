@@ -38,6 +38,7 @@ import java.util.stream.Stream;
 public final class Administration implements Routines, AutoCloseable {
     private static final Set<String> OUTSIDE_TRANSACTION_BLOCKS = Set.of(
             "add_node",
+            "create_restore_point",
             "drain_node",
             "remove_node",
             "rebalance",
@@ -54,6 +55,7 @@ public final class Administration implements Routines, AutoCloseable {
                             "alter_node",
                             "create_keyspace",
                             "drop_keyspace",
+                            "restore_bounds",
                             "shard_table",
                             "reshard_table",
                             "unshard_table",
@@ -148,6 +150,7 @@ public final class Administration implements Routines, AutoCloseable {
         if (!Collections.disjoint(cleaveRoutines, HeatStore.VIEWS) || !Collections.disjoint(cleaveRoutines, BY_LOAD)) {
             load.flush();
         }
+        Backups.before(cleaveRoutines, sql, cluster);
         if (cleaveRoutines.contains("outbox")) {
             set(sql, "gathered_outbox", Packed.write(Messages.gather(catalog, sql)));
         }
@@ -224,6 +227,8 @@ public final class Administration implements Routines, AutoCloseable {
                 Messages.settle(sql, message);
             } else if (request instanceof Request.Counter counter) {
                 Counts.declare(sql, counter);
+            } else if (request instanceof Request.Mark mark) {
+                sequels.add(sequel(caller -> new RestorePoint(catalog, caller, mark.name()).create()));
             } else if (request instanceof Request.Cancel cancel) {
                 sequels.add(sequel(caller -> new Watch(catalog, caller).awaitCancelled(cancel.moves())));
             }

@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
     @JsonSubTypes.Type(value = Request.Drop.class, name = "drop_partitions_before"),
     @JsonSubTypes.Type(value = Request.Message.class, name = "message"),
     @JsonSubTypes.Type(value = Request.Counter.class, name = "counter"),
+    @JsonSubTypes.Type(value = Request.Mark.class, name = "restore_point"),
     @JsonSubTypes.Type(value = Request.Cancel.class, name = "cancel")
 })
 sealed interface Request {
@@ -95,6 +96,9 @@ sealed interface Request {
 
     /** Have the other nodes keep a counter as home does, or drop it if it has no ways. */
     record Counter(String packedName, int id, @Nullable Integer ways) implements Request {}
+
+    /** Mark a restore point on every node. */
+    record Mark(String name) implements Request {}
 
     /** Wait until these moves, given as the text of an array, have been given up. */
     record Cancel(String moves) implements Request {}

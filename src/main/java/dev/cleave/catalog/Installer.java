@@ -34,7 +34,7 @@ public final class Installer {
                     "waits",
                     "outbox",
                     "secrets"), // 2
-            List.of("heat", "pilot", "counters", "indexes", "cache") // 3
+            List.of("heat", "pilot", "counters", "indexes", "cache", "restore-points") // 3
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */
@@ -118,7 +118,11 @@ public final class Installer {
             "counter/read",
             "counter/procedures",
             "counter/nodes",
+            "backup/declarations",
+            "backup/messages",
+            "backup/restore-points",
             "catalog/closing",
+            "backup/grants",
             "counter/grants",
             "outbox/grants",
             "heat/grants",

@@ -79,6 +79,8 @@ public final class Main {
                 .addSubcommand(new RebalanceCommand(terminal))
                 .addSubcommand(new SqlCommand(terminal))
                 .addSubcommand(new StatusCommand(terminal))
+                .addSubcommand(new DumpCommand(terminal))
+                .addSubcommand(new RestoreCommand(terminal))
                 .addSubcommand(new SimulateCommand(terminal))
                 .addSubcommand(new SizeCommand(terminal))
                 .addSubcommand("completion", completion())

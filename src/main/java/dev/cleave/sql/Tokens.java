@@ -172,9 +172,13 @@ public final class Tokens {
         return next().value();
     }
 
+    public boolean atName() {
+        return Keywords.namesFunction(peek());
+    }
+
     public Name name() {
         int start = start();
-        require(Keywords.namesFunction(peek()));
+        require(atName());
         String head = next().value();
         if (!at(".") || !peek(1).isName()) {
             return new Name(spanFrom(start), List.of(head));

@@ -63,9 +63,14 @@ public final class AdminTransaction implements ClusterSql, AutoCloseable {
         List<NodeSql> inOrder = nodes.stream().sorted(Gate.ORDER).map(this::on).toList();
         inOrder.forEach(
                 node -> node.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; " + locks + "; SAVEPOINT gate"));
-        inOrder.forEach(node -> node.run("LOCK cleave.gate IN SHARE MODE"));
+        shutGates(nodes);
         inOrder.forEach(node -> node.run("SELECT"));
         inOrder.forEach(node -> node.run("ROLLBACK TO gate; RELEASE gate"));
+    }
+
+    /** Waits for the commits across nodes that are under way, and keeps others out until the transaction ends. */
+    public void shutGates(List<String> nodes) {
+        nodes.stream().sorted(Gate.ORDER).forEach(node -> on(node).run("LOCK cleave.gate IN SHARE MODE"));
     }
 
     public void commit() {

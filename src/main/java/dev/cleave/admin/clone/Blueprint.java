@@ -20,6 +20,8 @@ import java.util.stream.Stream;
 
 /** A node's schema as the steps that build it, sorted by phase and then by name. An object's first step makes it. */
 record Blueprint(List<Step> steps) {
+    static final String PUBLIC = "schema public";
+
     private static final String QUERY = Script.named("objects")
             + Stream.of("types", "routines", "tables", "constraints", "privileges")
                     .map(Script::named)
@@ -37,6 +39,23 @@ record Blueprint(List<Step> steps) {
     static Map<String, List<String>> dependencies(NodeSql node) {
         return Settings.read(node, Script.named("dependencies")).stream()
                 .collect(groupingBy(row -> row.get(0), mapping(row -> row.get(1), toList())));
+    }
+
+    /** How many of these steps, which are {@link #inOrder in order}, come before the rows. */
+    static int placeOfRows(List<Step> steps) {
+        int place = steps.size();
+        while (place > 0 && !steps.get(place - 1).phase().precedesRows()) {
+            place--;
+        }
+        return place;
+    }
+
+    /** DDL to run before these steps. A new database has schema public, with a grant and a comment that home's may lack. */
+    static String clearingPublic(List<Step> steps) {
+        return steps.stream().anyMatch(step -> step.object().equals(PUBLIC)) ? """
+                CREATE SCHEMA IF NOT EXISTS public;
+                REVOKE ALL ON SCHEMA public FROM PUBLIC;
+                COMMENT ON SCHEMA public IS NULL""" : "DROP SCHEMA IF EXISTS public";
     }
 
     /** The steps in the order of their phases, but with each object made before the first that depends on it. */

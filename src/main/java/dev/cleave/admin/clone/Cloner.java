@@ -77,11 +77,8 @@ public final class Cloner {
         Blueprint blueprint = Blueprint.read(home, Target.of(target, Set.of()));
         refuseWhatIsNotCopied(blueprint);
         List<Step> steps = blueprint.inOrder(Blueprint.dependencies(home));
-        int rowsAt = steps.size();
-        while (rowsAt > 0 && !steps.get(rowsAt - 1).phase().precedesRows()) {
-            rowsAt--;
-        }
-        clearPublicSchema(blueprint);
+        int rowsAt = Blueprint.placeOfRows(steps);
+        apply(Blueprint.PUBLIC, Blueprint.clearingPublic(steps));
         apply(steps.subList(0, rowsAt));
         afterRows = steps.subList(rowsAt, steps.size());
     }
@@ -128,19 +125,6 @@ public final class Cloner {
                                     .map(step -> step.object() + ": " + step.ddl())
                                     .collect(joining("\n")));
         }
-    }
-
-    /** A new database has schema public, with a grant and a comment that home's may have lost. */
-    private void clearPublicSchema(Blueprint blueprint) {
-        String object = "schema public";
-        apply(
-                object,
-                blueprint.steps().stream().anyMatch(step -> step.object().equals(object))
-                        ? """
-                        CREATE SCHEMA IF NOT EXISTS public;
-                        REVOKE ALL ON SCHEMA public FROM PUBLIC;
-                        COMMENT ON SCHEMA public IS NULL"""
-                        : "DROP SCHEMA IF EXISTS public");
     }
 
     private void apply(List<Step> steps) {

@@ -49,6 +49,15 @@ final class Settings {
                 .toList();
     }
 
+    /** The statements that give a session these settings, but for the path. */
+    static List<String> statements() {
+        return NEUTRAL.entrySet().stream()
+                .filter(setting -> !setting.getKey().equals("search_path"))
+                .map(setting -> "SET %s = %s".formatted(setting.getKey(), Quote.literal(setting.getValue())))
+                .sorted()
+                .toList();
+    }
+
     /** Does work on a node that is in a transaction block. */
     static void during(NodeSql node, String searchPath, Runnable work) {
         Map<String, String> before = current(node);

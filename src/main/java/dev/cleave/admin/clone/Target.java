@@ -13,17 +13,24 @@ import java.util.stream.Collectors;
  */
 record Target(String sql) {
     /** The oldest version that a node may have, and no server in particular: DDL written for it can be compared. */
-    static final Target ANY = new Target("target(is_real, version, extensions) AS (VALUES (false, 15, '{}'::text[]))");
+    static final Target ANY =
+            new Target("target(is_real, is_dump, version, extensions) AS (VALUES (false, false, 15, '{}'::text[]))");
+
+    /** Whichever server a dump is restored into, taken to have the version of the one that is read. */
+    static final Target DUMP = new Target("""
+            target(is_real, is_dump, version, database, extensions, roles, administrators, keeps_password) AS (
+              VALUES (true, true, current_setting('server_version_num')::int / 10000, %s,
+                '{}'::text[], '{}'::text[], '{}'::text[], '{}'::text[]))""".formatted(Quote.literal(DumpedSchema.DATABASE)));
 
     private static final String FACTS = """
-            SELECT current_setting('server_version_num')::int / 10000, current_database(),
+            SELECT current_setting('server_version_num')::int / 10000, quote_ident(current_database()),
               ARRAY(SELECT name || ' ' || version FROM pg_available_extension_versions),
               ARRAY(SELECT rolname FROM pg_roles),
               ARRAY(SELECT rolname FROM pg_roles WHERE oid = 10 OR rolname = session_user)""";
 
     private static final String ROW = """
-            target(is_real, version, database, extensions, roles, administrators, keeps_password) AS (
-              VALUES (true, %s::int, %s, %s::text[], %s::text[], %s::text[], ARRAY[%s]::text[]))""";
+            target(is_real, is_dump, version, database, extensions, roles, administrators, keeps_password) AS (
+              VALUES (true, false, %s::int, %s, %s::text[], %s::text[], %s::text[], ARRAY[%s]::text[]))""";
 
     static Target of(NodeSql node, Set<String> keepPasswordOf) {
         List<String> facts = Settings.read(node, FACTS).get(0);

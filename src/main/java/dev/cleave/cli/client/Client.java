@@ -2,12 +2,14 @@ package dev.cleave.cli.client;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.node.Jdbc;
+import dev.cleave.node.NodeSql;
 import dev.cleave.node.NodeUrl;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -51,6 +53,13 @@ public final class Client implements AutoCloseable {
         return new Result(answer.table, answer.tag);
     }
 
+    /** For code that reads a node's catalog. NULL is empty here too. */
+    public NodeSql asNode() {
+        return sql -> run(sql).rows().stream()
+                .<List<@Nullable String>>map(ArrayList::new)
+                .toList();
+    }
+
     /** Runs a COPY FROM STDIN, and returns the number of rows. */
     public long copyIn(String sql, InputStream data) throws IOException {
         try {
@@ -62,9 +71,10 @@ public final class Client implements AutoCloseable {
         }
     }
 
-    public void copyOut(String sql, OutputStream data) throws IOException {
+    /** Runs a COPY TO STDOUT, with one write for each row, and returns their number. */
+    public long copyOut(String sql, OutputStream data) throws IOException {
         try {
-            connection.getCopyAPI().copyOut(sql, data);
+            return connection.getCopyAPI().copyOut(sql, data);
         } catch (SQLException e) {
             throw Jdbc.error(e);
         } finally {

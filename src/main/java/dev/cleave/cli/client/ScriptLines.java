@@ -10,29 +10,38 @@ import java.io.InputStreamReader;
 import java.io.Reader;
 import java.io.StringReader;
 import java.nio.charset.CharacterCodingException;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The lines of a script as editors save it: UTF-8, or UTF-16 with a byte order mark, with LF or CRLF. */
 public final class ScriptLines {
     private final Reader reader;
+    private final UnaryOperator<String> filter;
     private int number;
 
-    private ScriptLines(Reader reader) {
+    private ScriptLines(Reader reader, UnaryOperator<String> filter) {
         this.reader = new BufferedReader(reader);
+        this.filter = filter;
     }
 
     public static ScriptLines of(String text) {
-        return new ScriptLines(new StringReader(text));
+        return new ScriptLines(new StringReader(text), UnaryOperator.identity());
     }
 
     /** Typed input has no mark, and looking for one would wait for more keys. */
     public static ScriptLines of(InputStream input, boolean typed) throws IOException {
-        return new ScriptLines(typed ? new InputStreamReader(input, UTF_8.newDecoder()) : TextInput.of(input));
+        return new ScriptLines(
+                typed ? new InputStreamReader(input, UTF_8.newDecoder()) : TextInput.of(input),
+                UnaryOperator.identity());
+    }
+
+    /** The filter sees each line, and gives the one that is read in its place. */
+    public static ScriptLines of(InputStream input, UnaryOperator<String> filter) throws IOException {
+        return new ScriptLines(TextInput.of(input), filter);
     }
 
     /** The next line, ending in LF; null after the last. A lone CR is text, as it may be inside a string. */
-    @Nullable
-    String next() throws IOException {
+    public @Nullable String next() throws IOException {
         StringBuilder line = new StringBuilder();
         int c = read();
         if (c < 0) {
@@ -45,7 +54,7 @@ public final class ScriptLines {
             line.setLength(line.length() - 1);
         }
         number++;
-        return line.append('\n').toString();
+        return filter.apply(line.append('\n').toString());
     }
 
     /** Of the line last read. */

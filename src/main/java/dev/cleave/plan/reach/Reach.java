@@ -32,6 +32,7 @@ public final class Reach {
     /** Cleave's procedures that write only to home, and so work while a node is down. Their work follows the commit. */
     private static final Set<String> REQUESTS = Set.of(
             "reset_statements",
+            "create_restore_point",
             "rebalance",
             "drain_node",
             "move_partition",

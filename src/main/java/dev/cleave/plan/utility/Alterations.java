@@ -135,6 +135,6 @@ final class Alterations {
         if (in.at("(")) {
             in.skip();
         }
-        return new Subject(in.spanFrom(name.span().start()), null, Residence.ofSchema(name.schema()));
+        return new Subject(in.spanFrom(name.span().start()), null, command.residences.ofRoutine(name));
     }
 }

@@ -2,6 +2,7 @@ package dev.cleave.plan.utility;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Relation;
+import dev.cleave.model.Type;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Routing;
 import dev.cleave.sql.Lexer;
@@ -12,6 +13,7 @@ import dev.cleave.sql.Statements;
 import dev.cleave.sql.Token;
 import dev.cleave.sql.Tokens;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** CREATE. An object lives where its schema and the relations that it is built on do. */
@@ -122,7 +124,7 @@ final class Creations {
 
     /** The other nodes could not check a body that reads what only home has, and will never run it. */
     private Routing routine() {
-        Residence residence = command.residences.ofNew(in.name());
+        Residence residence = command.residences.ofNew(in.name()).narrowest(signature());
         command.changes(residence);
         if (residence != Residence.EVERYWHERE || !command.skipPast("as") || !mentionsWhatOnlyHomeHas(in.peek())) {
             return command.on(residence);
@@ -135,6 +137,34 @@ final class Creations {
                   PERFORM pg_catalog.set_config('check_function_bodies', before, true);
                 END""".formatted(Quote.literal(command.text));
         return command.everywhere("DO " + Quote.literal(unchecked));
+    }
+
+    /** Reads a routine's arguments and result. A name that another follows is an argument's own, and no type. */
+    private Residence signature() {
+        Residence residence = Residence.EVERYWHERE;
+        int depth = 0;
+        boolean atResult = false;
+        while (!in.atEnd()) {
+            if (depth == 0 && in.accept("returns")) {
+                in.acceptAny("setof", "table");
+                atResult = true;
+            } else if (in.at("(") || in.at(")")) {
+                depth += in.next().is("(") ? 1 : -1;
+                atResult = false;
+            } else if (depth == 0 && !atResult) {
+                break;
+            } else if (in.atName()) {
+                Type type = command.residences.findType(in.name());
+                if (atResult || Stream.of(",", ")", "[", "=", "default").anyMatch(in::at)) {
+                    residence = residence.narrowest(command.residences.ofRows(type));
+                }
+                atResult = false;
+            } else {
+                in.next();
+                atResult = false;
+            }
+        }
+        return residence;
     }
 
     private boolean mentionsWhatOnlyHomeHas(Token body) {

@@ -4,6 +4,7 @@ import dev.cleave.model.Cluster;
 import dev.cleave.model.Distribution;
 import dev.cleave.model.Keyspace;
 import dev.cleave.model.Relation;
+import dev.cleave.model.Routine;
 import dev.cleave.model.Schema;
 import dev.cleave.model.Type;
 import dev.cleave.partition.Scheme;
@@ -16,10 +17,12 @@ import dev.cleave.sql.Relations;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Where the objects that a utility statement names are defined, and where their rows lie. */
@@ -82,6 +85,26 @@ public final class Residences {
             residence = relation == null ? residence : residence.narrowest(of(relation));
         }
         return residence;
+    }
+
+    /** A routine lives where the relations do whose rows it takes or returns. Of overloads that differ, the widest counts. */
+    Residence ofRoutine(Name name) {
+        return context.routines(name.parts()).stream()
+                .map(routine -> Stream.concat(
+                                routine.arguments().stream().map(Routine.Argument::type), routine.results().stream())
+                        .map(type -> ofRows(schema.type(type)))
+                        .reduce(Residence.ofSchema(name.schema()), Residence::narrowest))
+                .min(Comparator.naturalOrder())
+                .orElse(Residence.ofSchema(name.schema()));
+    }
+
+    /** Of a routine that has this type in its signature. */
+    Residence ofRows(@Nullable Type type) {
+        if (type != null && type.element() != 0) {
+            return ofRows(schema.type(type.element()));
+        }
+        Relation relation = type == null ? null : context.relation(List.of(type.schema(), type.name()));
+        return relation != null && of(relation) == Residence.HOME ? Residence.HOME : Residence.EVERYWHERE;
     }
 
     private static Statement.@Nullable Dml queryOf(Relation relation) {

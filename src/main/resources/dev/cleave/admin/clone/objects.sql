@@ -1,13 +1,17 @@
 -- Which objects make up the schema. The files of steps are appended to these common table expressions.
 
--- What stays on its own node, with all that cannot exist without it.
+-- What stays on its own node, with all that cannot exist without it. A dump leaves out all of Cleave's, and none of a user's.
 left_out(class, id) AS (
   SELECT tableoid, oid FROM pg_namespace WHERE nspname ~ '^(cleave(_notify)?|pg_(toast_)?temp_[0-9]+)$'
   UNION
-  SELECT tableoid, oid FROM pg_class WHERE relkind = 'm'
+  SELECT tableoid, oid FROM target, pg_namespace WHERE is_dump AND nspname ~ '^cleave_(counter|index|private)$'
+  UNION
+  SELECT tableoid, oid FROM target, pg_class WHERE NOT is_dump AND relkind = 'm'
   UNION
   SELECT next.* FROM left_out l, LATERAL (
-    SELECT classid, objid FROM pg_depend WHERE refclassid = l.class AND refobjid = l.id
+    SELECT classid, objid FROM target, pg_depend WHERE refclassid = l.class AND refobjid = l.id
+      AND (NOT is_dump OR deptype <> 'n' OR l.class = 'pg_namespace'::regclass
+        OR classid = 'pg_trigger'::regclass AND (SELECT tgfoid FROM pg_trigger WHERE oid = objid) = l.id)
     UNION ALL
     SELECT refclassid, refobjid FROM pg_depend WHERE classid = l.class AND objid = l.id AND deptype = 'i') next
 ),
@@ -85,7 +89,7 @@ relation AS (
 ),
 
 -- The columns of tables, views and composite types. A dropped one is made and dropped again, so that the numbers
--- of the others, which clients see in row descriptions, are the same on every node.
+-- of the others, which clients see in row descriptions, are the same on every node. A dump has no need of that.
 attribute AS NOT MATERIALIZED (
   SELECT a.*,
     CASE WHEN attisdropped THEN 'integer' ELSE format_type(atttypid, atttypmod) END AS type,
@@ -95,5 +99,5 @@ attribute AS NOT MATERIALIZED (
     -- Newer minor releases stamp each column with pg_attver, whose value is the server's own.
     (SELECT string_agg(format('%I = %L', option_name, option_value), ', ') FROM pg_options_to_table(attoptions)
      WHERE option_name <> 'pg_attver') AS column_options
-  FROM pg_attribute a WHERE attnum > 0
+  FROM target, pg_attribute a WHERE attnum > 0 AND NOT (is_dump AND attisdropped)
 )

@@ -12,7 +12,7 @@ FROM reference JOIN (
   UNION ALL SELECT tableoid, oid, dictowner FROM pg_ts_dict
   UNION ALL SELECT tableoid, oid, stxowner FROM pg_statistic_ext
   UNION ALL SELECT tableoid, oid, relowner FROM pg_class c
-  WHERE relkind IN ('r', 'p', 'v') OR relkind = 'S' AND NOT EXISTS (
+  WHERE relkind IN ('r', 'p', 'v', 'm') OR relkind = 'S' AND NOT EXISTS (
     SELECT FROM pg_depend WHERE classid = c.tableoid AND objid = c.oid AND refclassid = c.tableoid)
 ) owned(class, id, owner) USING (class, id)
 WHERE NOT is_part

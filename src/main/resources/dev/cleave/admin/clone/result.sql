@@ -15,7 +15,7 @@ FROM (
   UNION ALL
   -- A table, or anything on a table that is copied, cannot be left out without changing what the table does.
   SELECT 'REFUSED', class, id, 'It depends on a materialized view, a temporary object or schema cleave.'
-  FROM (
+  FROM target, (
     SELECT class, id FROM left_out JOIN pg_class c ON class = c.tableoid AND id = c.oid
     WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND relnamespace::regnamespace::text <> 'cleave'
     UNION
@@ -29,6 +29,7 @@ FROM (
     WHERE tgisinternal OR pronamespace::regnamespace::text = 'cleave'
     EXCEPT
     SELECT c.tableoid, c.oid FROM pg_constraint c WHERE contype = 't') needed
+  WHERE NOT is_dump
 ) listed
 LEFT JOIN pg_rewrite query ON class = query.tableoid AND id = query.oid AND rulename = '_RETURN',
   pg_identify_object(CASE WHEN ev_class IS NULL THEN class ELSE 'pg_class'::regclass END, coalesce(ev_class, id),

@@ -25,7 +25,9 @@ step(phase, place, object, ddl) AS (
   -- From version 16 on a membership can be revoked only in the name of its grantor, who must hold ADMIN first.
   SELECT 3, row_number() OVER (ORDER BY grantor <> 10, NOT admin_option, (fields ->> 'oid')::oid), object,
     format('GRANT %s TO %I', roleid::regrole, rolname) || CASE
-      WHEN target.version >= 16 AND fields ->> 'set_option' IS NOT NULL THEN
+      WHEN target.version >= 16 AND fields ->> 'set_option' IS NOT NULL
+        AND NOT (is_dump AND grantor = 10 AND fields @> jsonb_build_object('set_option', true, 'inherit_option', rolinherit))
+      THEN
         format(' WITH ADMIN %s, INHERIT %s, SET %s%s', admin_option::text, fields ->> 'inherit_option',
           fields ->> 'set_option',
           ' GRANTED BY ' || nullif(grantor, 10)::regrole)
@@ -36,7 +38,7 @@ step(phase, place, object, ddl) AS (
 
   UNION ALL
   SELECT 4, 0, 'the database', format(
-    'ALTER DATABASE %1$I OWNER TO %2$s; ALTER DATABASE %1$I CONNECTION LIMIT %3$s; REVOKE ALL ON DATABASE %1$I FROM PUBLIC, %2$s',
+    'ALTER DATABASE %1$s OWNER TO %2$s; ALTER DATABASE %1$s CONNECTION LIMIT %3$s; REVOKE ALL ON DATABASE %1$s FROM PUBLIC, %2$s',
     target.database, datdba::regrole, datconnlimit)
   FROM target, home
 
@@ -47,7 +49,7 @@ step(phase, place, object, ddl) AS (
     CASE WHEN grantable THEN ' WITH GRANT OPTION' END,
     CASE WHEN grantor <> owner THEN '; RESET ROLE' END)
   FROM (
-    SELECT format('DATABASE %I', target.database), datdba, coalesce(datacl, acldefault('d', datdba)) FROM target, home
+    SELECT 'DATABASE ' || target.database, datdba, coalesce(datacl, acldefault('d', datdba)) FROM target, home
     UNION ALL
     SELECT format('PARAMETER %I', parname), 10, paracl FROM pg_parameter_acl) list(subject, owner, acl),
     aclexplode(CASE WHEN cardinality(acl) > 0 THEN acl END)
@@ -57,7 +59,7 @@ step(phase, place, object, ddl) AS (
   -- A list of names has to be given name by name: as one string it would be one name.
   SELECT 6, place, 'setting ' || option_name, format('ALTER ROLE %s%s SET %I TO %s',
     coalesce(nullif(setrole, 0)::regrole::text, 'ALL'),
-    CASE WHEN setdatabase <> 0 THEN format(' IN DATABASE %I', target.database) END,
+    CASE WHEN setdatabase <> 0 THEN ' IN DATABASE ' || target.database END,
     option_name,
     coalesce(CASE WHEN option_name ~ '^(search_path|temp_tablespaces|(local|session)_preload_libraries)$' THEN
       (SELECT string_agg(quote_literal(coalesce(replace(name[1], '""', '"'), name[2])), ', ' ORDER BY n)
@@ -73,7 +75,7 @@ step(phase, place, object, ddl) AS (
 
   UNION ALL
   SELECT 7, 0, 'the database',
-    format('COMMENT ON DATABASE %I IS %L', target.database, shobj_description(home.oid, 'pg_database'))
+    format('COMMENT ON DATABASE %s IS %L', target.database, shobj_description(home.oid, 'pg_database'))
   FROM target, home
 )
 SELECT object, ddl FROM step ORDER BY phase, place, object

@@ -1,10 +1,13 @@
 -- Steps for tables, sequences and views.
 
--- A child is made on its own and then joined to its parents, because only that gives its columns any order.
+-- A child is made on its own and then joined to its parents, because only that gives its columns any order. That
+-- takes a write to the catalog, so in a dump an heir is made with INHERITS, and its inherited columns come first.
 SELECT 'TABLES', class, id, concat_ws('; ',
   concat(
     format(E'CREATE %sTABLE %s (\n  %s)', CASE WHEN relpersistence = 'u' THEN 'UNLOGGED ' END, name,
       columns.definitions),
+    (SELECT ' INHERITS (' || string_agg(inhparent::regclass::text, ', ' ORDER BY inhseqno) || ')'
+     FROM pg_inherits WHERE inhrelid = id AND as_heir),
     ' PARTITION BY ' || pg_get_partkeydef(id),
     (SELECT format(' USING %I', amname) FROM pg_am WHERE oid = relam AND amname <> 'heap'),
     ' WITH (' || options || ')'),
@@ -15,18 +18,18 @@ SELECT 'TABLES', class, id, concat_ws('; ',
          format('ALTER TABLE %s ATTACH PARTITION %s %s', inhparent::regclass, name, pg_get_expr(relpartbound, id))
        ELSE format('ALTER TABLE %s INHERIT %s', name, inhparent::regclass)
      END, '; ' ORDER BY inhseqno)
-   FROM pg_inherits WHERE inhrelid = id AND NOT inhdetachpending),
+   FROM pg_inherits WHERE inhrelid = id AND NOT inhdetachpending AND NOT as_heir),
   -- No DDL says that a column is only inherited, which decides whether it goes when the parent drops it.
-  CASE WHEN NOT relispartition AND columns.inherited IS NOT NULL THEN
+  CASE WHEN NOT relispartition AND NOT as_heir AND columns.inherited IS NOT NULL THEN
     format('UPDATE pg_attribute SET attislocal = false WHERE attrelid = %L::regclass AND attnum = ANY (%L)', name,
       columns.inherited)
   END,
   (SELECT format('UPDATE pg_constraint SET conislocal = false WHERE conrelid = %L::regclass AND conname = ANY (%L)',
      name, array_agg(conname))
    FROM pg_constraint WHERE conrelid = id AND contype = 'n' AND NOT conislocal AND NOT relispartition
-     AND target.version >= 18
+     AND NOT as_heir AND target.version >= 18
    HAVING count(*) > 0))
-FROM target, relation, LATERAL (
+FROM target, relation, LATERAL (SELECT is_dump AND NOT relispartition) way(as_heir), LATERAL (
   SELECT
     string_agg(concat(format('%I %s%s', attname, type, collate_clause),
       CASE WHEN attgenerated <> '' AND NOT attisdropped THEN
@@ -42,12 +45,13 @@ FROM target, relation, LATERAL (
            END
          FROM pg_constraint WHERE conrelid = id AND contype = 'n' AND conkey[1] = attnum),
         ' NOT NULL')
-      END), E',\n  ' ORDER BY attnum),
+      END), E',\n  ' ORDER BY attnum) FILTER (WHERE attislocal OR NOT as_heir),
     string_agg(CASE WHEN attisdropped THEN format('DROP COLUMN %I', attname) ELSE
       (SELECT string_agg(format('ALTER COLUMN %I SET %s', attname, setting), ', ') FROM unnest(ARRAY[
         (SELECT 'STORAGE ' || CASE attstorage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN'
           ELSE 'EXTENDED' END
          FROM pg_type WHERE oid = atttypid AND typstorage <> attstorage),
+        CASE WHEN as_heir AND attnotnull AND NOT attislocal THEN 'NOT NULL' END,
         'COMPRESSION ' || CASE attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
         'STATISTICS ' || nullif(attstattarget, -1),
         '(' || column_options || ')']) setting
@@ -92,6 +96,12 @@ SELECT 'TABLES', class, id, format('CREATE VIEW %s AS SELECT %s', name,
   (SELECT string_agg(format('NULL::%s%s AS %I', type, collate_clause, attname), ', ' ORDER BY attnum)
    FROM attribute WHERE attrelid = id))
 FROM relation WHERE relkind = 'v'
+
+UNION ALL
+SELECT 'VIEWS', class, id, concat('CREATE MATERIALIZED VIEW ', name,
+  (SELECT format(' USING %I', amname) FROM pg_am WHERE oid = relam AND amname <> 'heap'),
+  ' WITH (' || options || ')', ' AS', rtrim(pg_get_viewdef(id), ';'), E'\n  WITH NO DATA')
+FROM relation WHERE relkind = 'm'
 
 UNION ALL
 -- From version 16 on PostgreSQL does not qualify the columns of a query that has one item in FROM. To compare such

@@ -1,0 +1,153 @@
+package dev.cleave.admin.clone;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.node.NodeSql;
+import dev.cleave.sql.Quote;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Home's roles and schema as the statements of a dump: with materialized views, and without anything of Cleave's. */
+public final class DumpedSchema {
+    /** Stands for the name of the database that is restored into. It is a variable of psql's. */
+    public static final String DATABASE = ":\"DBNAME\"";
+
+    private static final Pattern USES_CLEAVE = Pattern.compile("(?i)(?<![\\w.])\"?cleave(_counter)?\"?\\.");
+    private static final Pattern COURIER = Pattern.compile("\\bcleave_relay_\\p{XDigit}+_\\p{XDigit}{16}\\b");
+    private static final String ADMIN_ROLE = "cleave_admin";
+
+    /** @param needsCluster whether a single PostgreSQL has to do without it */
+    public record Statement(String sql, boolean needsCluster) {}
+
+    private final NodeSql home;
+    private final Set<String> clusterOnly;
+    private final List<Step> beforeRows = new ArrayList<>();
+    private final List<Step> afterRows = new ArrayList<>();
+
+    /** Reads the schema, and refuses one that cannot be written whole. The caller keeps DDL out. */
+    public DumpedSchema(NodeSql home) {
+        this.home = home;
+        clusterOnly = keys(Script.named("cluster-only"));
+        Map<String, List<String>> dependencies = Blueprint.dependencies(home);
+        List<Step> steps = DirectViews.inOrder(writable(Blueprint.read(home, Target.DUMP)), dependencies);
+        Set<String> waived = keys("SELECT cleave.waived_objects()");
+        int rowsAt = Blueprint.placeOfRows(steps);
+        beforeRows.addAll(steps.subList(0, rowsAt));
+        for (Step step : steps.subList(rowsAt, steps.size())) {
+            boolean isEarly = waived.contains(step.key()) && step.phase().compareTo(Phase.INDEX_OPTIONS) <= 0;
+            (isEarly ? beforeRows : afterRows).add(step);
+        }
+    }
+
+    /** What gives a session the settings under which a dump's DDL and rows are printed and read, but for the path. */
+    public static List<String> settings() {
+        return Settings.statements();
+    }
+
+    /**
+     * Roles, and the database's own properties. A role that is there already keeps its attributes and its password.
+     *
+     * @param withPasswords whether the caller may read them
+     */
+    public List<Statement> roles(boolean withPasswords) {
+        String hidden =
+                "pg_authid AS (SELECT oid, rolname, rolsuper, rolinherit, rolcreaterole, rolcreatedb, rolcanlogin,"
+                        + " rolreplication, rolbypassrls, rolconnlimit, rolvaliduntil, NULL AS rolpassword FROM pg_roles),\n";
+        String query = "WITH " + Target.DUMP.sql() + ",\n" + (withPasswords ? "" : hidden) + Script.named("roles");
+        boolean needsAdmin = steps().anyMatch(step -> step.ddl().contains(ADMIN_ROLE));
+        Map<String, String> bare = new LinkedHashMap<>();
+        List<Statement> statements = new ArrayList<>();
+        for (List<String> row : Settings.read(home, query)) {
+            String ddl = row.get(1);
+            if (COURIER.matcher(ddl).find()) {
+                continue;
+            } else if (ddl.startsWith("CREATE ROLE ")) {
+                bare.put(row.get(0), ddl.substring("CREATE ROLE ".length()));
+                continue;
+            }
+            String role = bare.remove(row.get(0));
+            statements.add(
+                    new Statement(role == null ? ddl : creation(role, ddl), !needsAdmin && ddl.contains(ADMIN_ROLE)));
+        }
+        return statements;
+    }
+
+    public List<Statement> beforeRows() {
+        return Stream.concat(
+                        Stream.of(new Statement(Blueprint.clearingPublic(beforeRows), false)), statements(beforeRows))
+                .toList();
+    }
+
+    /** Ends by filling the materialized views afresh. */
+    public List<Statement> afterRows() {
+        Stream<Statement> refreshes = Settings.read(home, Script.named("refreshes")).stream()
+                .map(row -> new Statement(row.get(1), clusterOnly.contains(row.get(0))));
+        return Stream.concat(statements(afterRows), refreshes).toList();
+    }
+
+    /** The objects that a single PostgreSQL will lack, or in which it will find calls that it cannot make. */
+    public List<String> usersOfCleave() {
+        return steps().filter(step -> step.phase() != Phase.COMMENTS)
+                .filter(step -> clusterOnly.contains(step.key())
+                        || USES_CLEAVE.matcher(step.ddl()).find())
+                .map(Step::object)
+                .distinct()
+                .toList();
+    }
+
+    /** An index that is not valid is being built or has failed, and no query uses it. */
+    private static Blueprint writable(Blueprint blueprint) {
+        List<Step> refused = blueprint.steps().stream()
+                .filter(step -> step.phase() == Phase.REFUSED)
+                .toList();
+        String named = refused.stream()
+                .map(Step::object)
+                .filter(object -> !object.startsWith("index "))
+                .collect(joining(", "));
+        if (!named.isEmpty()) {
+            throw SqlError.refusal(
+                    "cannot write the definition of " + named,
+                    "Drop what is named, and keep its DDL yourself. A physical backup has no such limit.");
+        }
+        Set<String> invalid = refused.stream().map(Step::key).collect(toSet());
+        return new Blueprint(blueprint.steps().stream()
+                .filter(step -> !invalid.contains(step.key()))
+                .toList());
+    }
+
+    /** With its attributes at once, as only a superuser may alter some of them, even to what they are. */
+    private static String creation(String role, String alteration) {
+        return "DO "
+                + dollarQuoted("BEGIN IF pg_catalog.to_regrole(%s) IS NULL THEN CREATE%s; END IF; END"
+                        .formatted(Quote.literal(role), alteration.substring("ALTER".length())));
+    }
+
+    private static String dollarQuoted(String body) {
+        String tag = "$do$";
+        while (body.contains(tag)) {
+            tag = tag.replace("o$", "oo$");
+        }
+        return tag + body + tag;
+    }
+
+    private Stream<Step> steps() {
+        return Stream.concat(beforeRows.stream(), afterRows.stream());
+    }
+
+    private Stream<Statement> statements(List<Step> steps) {
+        return steps.stream()
+                .filter(step -> !step.ddl().isEmpty())
+                .map(step -> new Statement(Deparsed.faithful(step.ddl()), clusterOnly.contains(step.key())));
+    }
+
+    private Set<String> keys(String query) {
+        return Settings.read(home, query).stream().map(row -> row.get(0)).collect(toSet());
+    }
+}
