@@ -1,5 +1,6 @@
 package dev.cleave.execute;
 
+import dev.cleave.capture.index.ConcurrentBuild;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.execute.rows.Command;
@@ -290,23 +291,41 @@ final class RoutedStatements {
 
     /** Brings the cluster in line with DDL that has committed on its nodes, or else undoes that. */
     private void announce(Shape shape, Portal portal) {
-        Effects effects = shape.routing().effects();
-        List<Plan.Task> undoing = shape.routing().undoing();
+        String index = shape.routing().uniqueIndex();
+        if (index == null) {
+            reconcile(shape, portal);
+            return;
+        }
         try {
-            consequences.beginSchemaChange(effects);
-            if (!undoing.isEmpty()) {
-                consequences.ranDdl(shape.statement().text());
-            }
-            consequences.after(effects, shape.epoch().cluster(), arguments(shape, portal), List.of());
-            consequences.commit(false);
-        } catch (SqlError failure) {
+            ConcurrentBuild.run(
+                    context.services().catalog(),
+                    index,
+                    () -> reconcile(shape, portal),
+                    context.session().connections()::checkCancel);
+        } catch (SqlError error) {
+            SqlError failure = context.session().connections().explain(error);
             if (!failure.state().equals(SqlState.TRANSACTION_RESOLUTION_UNKNOWN)) {
                 transaction.rollBack(false);
+                context.session().connections().clearCancel();
                 transaction.autocommit();
-                undoing.forEach(task -> transaction.on(task.node()).run(task.sql()));
+                shape.routing()
+                        .undoing()
+                        .forEach(task -> transaction.on(task.node()).run(task.sql()));
+                transaction.commit(false);
+                reconcile(shape, portal);
             }
             throw failure;
         }
+    }
+
+    private void reconcile(Shape shape, Portal portal) {
+        Effects effects = shape.routing().effects();
+        consequences.beginSchemaChange(effects);
+        if (shape.routing().uniqueIndex() != null) {
+            consequences.ranDdl(shape.statement().text());
+        }
+        consequences.after(effects, shape.epoch().cluster(), arguments(shape, portal), List.of());
+        consequences.commit(false);
     }
 
     Bindings.Clock clock(Cluster cluster) {

@@ -37,4 +37,9 @@ public interface Routing {
     default List<Plan.Task> undoing() {
         return List.of();
     }
+
+    /** For such DDL: the qualified name of the unique index that it makes. */
+    default @Nullable String uniqueIndex() {
+        return null;
+    }
 }

@@ -41,6 +41,7 @@ CREATE OR REPLACE PROCEDURE cleave.end_build(built int)
 BEGIN ATOMIC
   UPDATE cleave.global_index SET ready = true, digest = '' WHERE id = built;
   DELETE FROM cleave.index_build WHERE index = built;
+  DELETE FROM cleave.concurrent_index WHERE local_index = (SELECT local_index FROM cleave.global_index WHERE id = built);
 END;
 
 -- On home, when a node is removed with whatever its logs hold: has the indexes that may have lost changes replaced.

@@ -48,6 +48,9 @@ BEGIN
   IF EXISTS (SELECT FROM cleave.spreading) THEN
     DELETE FROM cleave.spreading WHERE until < now() OR keyspace NOT IN (SELECT keyspace FROM cleave.share WHERE NOT spread);
   END IF;
+  IF EXISTS (SELECT FROM cleave.concurrent_index) THEN
+    DELETE FROM cleave.concurrent_index WHERE NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = local_index);
+  END IF;
   IF EXISTS (SELECT FROM cleave.zoneless_column) THEN
     DELETE FROM cleave.zoneless_column
     WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE (attrelid, attnum) = (relation, number) AND NOT attisdropped);

@@ -44,7 +44,8 @@ END $$;
 
 -- One that is wanted "ready" is filled in the transaction that makes it. Any other is built in the background.
 CREATE OR REPLACE VIEW cleave.wanted_index AS
-SELECT relation, local_index::oid, NULL::int2[] AS column_numbers, name, true AS synchronous, spread AS ready
+SELECT relation, local_index::oid, NULL::int2[] AS column_numbers, name, true AS synchronous,
+  spread AND local_index NOT IN (TABLE cleave.concurrent_index) AS ready
 FROM cleave.keyless_index JOIN (SELECT keyspace, spread FROM cleave.share) s USING (keyspace)
 WHERE (spread OR keyspace IN (SELECT keyspace FROM cleave.spreading))
   AND cleave.index_obstacle(local_index) IS NULL AND NOT cleave.is_waived(local_index)

@@ -100,13 +100,14 @@ final class Build {
         transaction.commit();
     }
 
+    /** Duplicates are postponed again and again, and must not keep it going. */
     private void drain() {
         for (boolean more = true; more; ) {
             more = false;
             for (String node : catalog.current().nodes()) {
                 Pause.checkStop();
                 Courier.Trip trip = courier.carry(node, id);
-                more |= trip.more();
+                more |= trip.more() && trip.applied() >= trip.postponed();
                 if (trip.applied() > 0) {
                     note(trip.applied(), null);
                 }

@@ -28,7 +28,7 @@ final class Courier implements AutoCloseable {
      *
      * @param more whether it has left changes behind that were due
      */
-    record Trip(int applied, boolean more) {}
+    record Trip(int applied, int postponed, boolean more) {}
 
     /** A row of a node's {@code cleave.take_logged}. The router never looks inside the packed entry. */
     record Change(String node, long token, String packed, int count, String position, String firstDue) {
@@ -83,7 +83,7 @@ final class Courier implements AutoCloseable {
             transaction.commit(nodes.get(0));
             nodes.forEach(node -> bookmarks.remove(new Log(node, index)));
             bookmarks.putAll(rests);
-            return new Trip(changes.size() - early.size(), !rests.isEmpty());
+            return new Trip(changes.size() - early.size(), early.size(), !rests.isEmpty());
         } finally {
             transaction.rollBack();
         }

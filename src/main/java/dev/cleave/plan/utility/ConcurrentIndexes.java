@@ -63,6 +63,7 @@ final class ConcurrentIndexes {
         return unique && !command.residences.spreadKey(table).isEmpty()
                 ? new Undoable(
                         routing,
+                        Quote.qualified(table.schema(), name),
                         command.cluster.nodes().stream()
                                 .map(node -> new Plan.Task(node, drop))
                                 .toList())

@@ -9,7 +9,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The routing of DDL that commits on each node alone, and that may yet prove impossible across them. */
-record Undoable(Routing ddl, List<Plan.Task> undoing) implements Routing {
+record Undoable(Routing ddl, String uniqueIndex, List<Plan.Task> undoing) implements Routing {
     @Override
     public Effects effects() {
         return ddl.effects();

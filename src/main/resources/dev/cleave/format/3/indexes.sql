@@ -5,6 +5,9 @@ CREATE UNLOGGED TABLE cleave.brought_value (
   transaction xid8
 );
 
+-- On home: the unique indexes of CREATE INDEX CONCURRENTLY whose entries are being built.
+CREATE TABLE cleave.concurrent_index (local_index oid PRIMARY KEY);
+
 -- On home: from cleave.allow_outside_zone. Native partitions follow their root.
 CREATE TABLE cleave.zoneless_column (
   relation regclass,

@@ -229,6 +229,41 @@ class IndexBuildTest {
     }
 
     @Test
+    void aConcurrentUniqueIndexIsBuiltBesideTheWriters() {
+        createTable("tenant", "PRIMARY KEY (k, id)", 300);
+        String insert = "INSERT INTO t VALUES (%d, %d)";
+        for (String end : List.of("error 57014", "error 23505", "CREATE INDEX")) {
+            try (AdminConnection obstacle = cluster.node("home").connect();
+                    Wire caller = cluster.connect()) {
+                // The scan cannot record its end, and the lock takes no snapshot that the nodes' own builds would wait
+                // for.
+                obstacle.run("BEGIN; LOCK cleave.index_build IN SHARE MODE");
+                caller.query("CREATE UNIQUE INDEX CONCURRENTLY once ON t ((id + 1))")
+                        .send();
+                eventually(
+                        "its trigger logs",
+                        () -> "t".equals(cluster.node("home").value("SELECT captured FROM cleave.global_index")));
+                cluster.run(
+                        "DELETE FROM t WHERE id < 0",
+                        insert.formatted(cluster.keyOn("n2"), -1),
+                        insert.formatted(cluster.keyOn("n3"), end.endsWith("23505") ? -1 : -2));
+                if (end.endsWith("57014")) {
+                    caller.cancel();
+                    eventually(
+                            "the nodes drop it", () -> cluster.node("n3").value("SELECT to_regclass('once')") == null);
+                }
+                obstacle.run("COMMIT");
+                assertThat(caller.answers()).contains(end);
+            }
+            assertThat(cluster.run("SELECT state FROM cleave.indexes"))
+                    .isEqualTo(end.startsWith("error") ? List.of() : List.of("ready"));
+            cluster.run("DELETE FROM t WHERE id = -1");
+        }
+        assertInStep("once", "id + 1");
+        assertFails(insert.formatted(cluster.keyOn("n2"), -2), "23505");
+    }
+
+    @Test
     void anIndexFollowsPartitionsAndColumns() {
         cluster.run(
                 "CREATE TABLE t (k bigint, id int, code text, at timestamptz) PARTITION BY RANGE (id)",
