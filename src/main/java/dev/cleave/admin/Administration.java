@@ -148,7 +148,7 @@ public final class Administration implements Routines, AutoCloseable {
             statements.flush();
         }
         if (!Collections.disjoint(cleaveRoutines, HeatStore.VIEWS) || !Collections.disjoint(cleaveRoutines, BY_LOAD)) {
-            load.flush();
+            load.flushFor(sql.on(HOME));
         }
         Backups.before(cleaveRoutines, sql, cluster);
         if (cleaveRoutines.contains("outbox")) {

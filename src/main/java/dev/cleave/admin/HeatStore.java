@@ -9,6 +9,7 @@ import dev.cleave.error.SqlError;
 import dev.cleave.heat.Heat;
 import dev.cleave.heat.Report;
 import dev.cleave.model.Cluster;
+import dev.cleave.node.NodeSql;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -20,7 +21,7 @@ final class HeatStore implements AutoCloseable {
     /** The view {@code cleave.heat} counts on it. */
     static final Duration INTERVAL = Duration.ofSeconds(2);
 
-    /** Whoever reads one of these through a router sees all that has gone through that router. */
+    /** An administrator who reads one of these through a router sees all that has gone through that router. */
     static final Set<String> VIEWS = Set.of("partitions", "nodes", "hot_keys");
 
     private static final Logger LOG = LoggerFactory.getLogger(HeatStore.class);
@@ -36,6 +37,13 @@ final class HeatStore implements AutoCloseable {
         this.heat = heat;
         home = new Link(
                 catalog.url(Cluster.HOME), PATIENCE, "SET synchronous_commit = off; SET lock_timeout = '500ms'");
+    }
+
+    /** For a client that reads one of the views. Only administrators may make home write a report out of turn. */
+    void flushFor(NodeSql client) {
+        if ("t".equals(client.value("SELECT pg_catalog.pg_has_role('cleave_admin', 'USAGE')"))) {
+            flush();
+        }
     }
 
     synchronized void flush() {

@@ -32,7 +32,7 @@ final class LoadMeter {
     /** For rows that have gone to home unread. */
     long onHome(long rows) {
         if (rows > 0) {
-            add(0, (visit, access) -> visit.scan(access, Intervals.ALL, List.of(Cluster.HOME), rows));
+            add(0, (visit, access) -> visit.scan(access, Intervals.ALL, List.of(Cluster.HOME), (double) rows));
         }
         return rows;
     }

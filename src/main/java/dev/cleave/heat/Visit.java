@@ -1,5 +1,7 @@
 package dev.cleave.heat;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.cleave.model.Access;
 import dev.cleave.model.Keyspace;
 import dev.cleave.partition.Intervals;
@@ -83,12 +85,7 @@ public final class Visit {
     }
 
     private Set<Position> positionsSoFar() {
-        if (hits.isEmpty()) {
-            return Set.of();
-        }
-        Set<Position> positions = new HashSet<>();
-        hits.forEach(hit -> positions.add(hit.position()));
-        return positions;
+        return hits.isEmpty() ? Set.of() : hits.stream().map(Hit::position).collect(toSet());
     }
 
     private static @Nullable Position ordered(List<KeyValue> key) {

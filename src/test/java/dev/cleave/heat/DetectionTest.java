@@ -78,7 +78,7 @@ class DetectionTest {
     void everyWayToAPartitionCounts(String statement, String expected) {
         List<String> before = busyWays();
         assertThat(wire.query(statement).answers()).noneMatch(answer -> answer.startsWith("error"));
-        assertThat(busyWays()).filteredOn(way -> !before.contains(way)).containsExactly(expected.split(","));
+        assertThat(busyWays()).filteredOn(way -> !before.contains(way)).containsExactly(expected.split(",", -1));
     }
 
     @Test
