@@ -41,7 +41,7 @@ BEGIN
     hot := ARRAY(
       SELECT json_build_object('keyspace', keyspace, 'key',
         json_build_object('position', encode(position, 'hex'), 'rate', requests, 'rising', remedy = 'salt'))
-      FROM cleave.hot_key);
+      FROM cleave.hot_key WHERE remedy <> 'cached');
   END IF;
   RETURN cleave.pack(json_build_object(
     'epoch', (SELECT epoch FROM cleave.cluster),

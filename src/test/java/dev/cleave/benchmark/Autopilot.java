@@ -52,6 +52,8 @@ final class Autopilot implements Callable<Integer> {
 
     private final Random random = new Random(1);
 
+    private int readsOfHottest;
+
     /** For each rank, the part of the reads that go to it and to those before it. */
     private final double[] upToRank = new double[KEYS];
 
@@ -85,12 +87,13 @@ final class Autopilot implements Callable<Integer> {
             db.run("CALL cleave.shard_table('account', 'id', 'account')");
             db.run("CALL cleave.rebalance()");
             List<Long> ranking = skewedRanking(db);
-            System.out.printf("the hottest key alone is %.2f times the mean%n", NODES * upToRank[0]);
-
             double before = report("before", spell(read, ranking));
             db.run("CALL cleave.alter_keyspace('account', autopilot => true)");
             Map<Integer, Integer> last = new TreeMap<>();
             for (int i = 1; i <= spells; i++) {
+                if (i == spells - 1) {
+                    readsOfHottest = 0;
+                }
                 Map<Integer, Integer> counts = spell(read, ranking);
                 report("to " + i * SPELL.toSeconds() + " s", counts);
                 if (i > spells - 2) {
@@ -98,6 +101,9 @@ final class Autopilot implements Callable<Integer> {
                 }
             }
             db.rows("SELECT action, subject, reason FROM cleave.events").forEach(System.out::println);
+            System.out.printf(
+                    "hottest key over mean: %.2f in the last 20 s%n",
+                    (double) NODES * readsOfHottest / last.values().stream().reduce(0, Integer::sum));
             System.out.printf(
                     "busiest over mean: %.2f before, %.2f in the last 20 s; %s of %d rows moved%n",
                     before,
@@ -137,7 +143,9 @@ final class Autopilot implements Callable<Integer> {
         for (long due = 0; System.nanoTime() - start < SPELL.toNanos(); due += 1_000_000_000L / rate) {
             LockSupport.parkNanos(start + due - System.nanoTime());
             int found = Arrays.binarySearch(upToRank, random.nextDouble());
-            read.setLong(1, ranking.get(found < 0 ? -found - 1 : found));
+            int rank = found < 0 ? -found - 1 : found;
+            readsOfHottest += rank == 0 ? 1 : 0;
+            read.setLong(1, ranking.get(rank));
             try (ResultSet row = read.executeQuery()) {
                 row.next();
                 counts.merge(row.getInt(1), 1, Integer::sum);
