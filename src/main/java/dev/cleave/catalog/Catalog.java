@@ -9,6 +9,7 @@ import dev.cleave.node.NodeSql;
 import dev.cleave.node.NodeUrl;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.Executors;
@@ -43,6 +44,7 @@ public final class Catalog implements AutoCloseable {
     private final Logins logins = new Logins();
     private final ClusterReader reader = new ClusterReader();
     private final NodeUrls urls;
+    private final SchemaBarrier barrier;
     private final ReentrantLock loadLock = new ReentrantLock();
     private final ScheduledExecutorService threads = Executors.newScheduledThreadPool(2, Catalog::daemon);
     private final UUID routerId = UUID.randomUUID();
@@ -65,6 +67,7 @@ public final class Catalog implements AutoCloseable {
         listening = new Link(home, LEASE, "LISTEN " + CHANNEL);
         lease = new Lease(quick, identity.cluster(), routerId, term);
         urls = new NodeUrls(home);
+        barrier = new SchemaBarrier(quick, this::url);
         try {
             lease.forgetDeadRouters();
             lease.renew(0, new Usage(0, false));
@@ -181,14 +184,14 @@ public final class Catalog implements AutoCloseable {
     }
 
     /** Before DDL commits: returns when no router runs a statement that the freeze concerns. */
-    public void raiseBarrier(Freeze freeze, String transactionOnHome) {
-        SchemaBarrier.raise(quick, freeze, transactionOnHome);
+    public void raiseBarrier(Freeze freeze, String transactionOnHome, Map<String, String> parts) {
+        barrier.raise(freeze, transactionOnHome, parts);
     }
 
     /** Returns when every router has the latest epoch or has lost its lease, or when home is down. */
     public void publish() {
         try {
-            SchemaBarrier.liftIfEnded(quick);
+            barrier.liftIfEnded();
             quick.run("NOTIFY " + CHANNEL);
             long epoch = refresh().epoch();
             long deadline = System.nanoTime() + LONGEST_WAIT.toNanos();
@@ -279,7 +282,7 @@ public final class Catalog implements AutoCloseable {
             }
             Freeze freeze = current.freeze();
             if (freeze != null && freeze.isForDdl()) {
-                SchemaBarrier.liftIfEnded(quick);
+                barrier.liftIfEnded();
             }
         } catch (SqlError e) {
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(timeoutMillis));

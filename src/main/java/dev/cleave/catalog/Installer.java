@@ -34,7 +34,7 @@ public final class Installer {
                     "waits",
                     "outbox",
                     "secrets"), // 2
-            List.of("heat", "pilot", "counters", "indexes", "cache", "restore-points") // 3
+            List.of("heat", "pilot", "counters", "indexes", "cache", "restore-points", "steps") // 3
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */

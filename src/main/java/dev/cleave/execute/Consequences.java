@@ -92,6 +92,9 @@ final class Consequences {
 
     void before(Effects effects, Cluster cluster) {
         alertRelays(effects, context);
+        if (effects.has(Effect.OPENS_LOCKING_CURSOR)) {
+            context.presence().mayHaveLockingCursor();
+        }
         if (effects.has(Effect.PINS_HOME) || effects.has(Effect.CHANGES_TEMPORARY_SCHEMA)) {
             Channel client = context.client().channel();
             context.session().connections().pin(transaction.join(Cluster.HOME, Use.CONTROL), client::close);
@@ -208,8 +211,8 @@ final class Consequences {
     void commit(boolean chain) {
         boolean changedSchema = context.view().hasUncommittedDdl();
         boolean hasSequels = sequelsOf == transaction.number();
-        try (ReturnBarrier returns =
-                new ReturnBarrier(services.catalog(), context.returns().places())) {
+        try (ReturnBarrier returns = new ReturnBarrier(
+                services.catalog(), transaction, context.returns().places())) {
             try {
                 if (changedSchema || returns.isNeeded()) {
                     // A deferred constraint must not wait for a client whom the freeze holds.
@@ -270,7 +273,7 @@ final class Consequences {
         }
         context.presence().rest();
         String xid = transaction.on(Cluster.HOME).value("SELECT pg_catalog.pg_current_xact_id()");
-        services.catalog().raiseBarrier(returns.widen(freeze), Objects.requireNonNull(xid));
+        services.catalog().raiseBarrier(returns.widen(freeze), Objects.requireNonNull(xid), returns.parts());
         return true;
     }
 

@@ -92,7 +92,12 @@ final class Delivery {
     private boolean goesOnLocking(Portal portal) {
         Statement statement = portal.prepared.statement();
         if (statement instanceof Statement.Fetch fetch) {
-            return context.cursors().locks(fetch.name());
+            return context.cursors().locks(fetch.name()) || context.presence().hasLockingCursor();
+        } else if (context.presence().hasLockingCursor()) {
+            return statement instanceof Statement.Dml
+                    || statement instanceof Statement.Call
+                    || statement instanceof Statement.Do
+                    || statement instanceof Statement.Execute;
         }
         return portal.rows != null
                 && statement instanceof Statement.Dml dml

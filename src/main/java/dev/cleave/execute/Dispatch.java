@@ -45,6 +45,9 @@ final class Dispatch {
 
     Rows open(Portal portal, Request request) {
         Statement statement = statementOf(portal.prepared);
+        if (statement instanceof Statement.Utility command) {
+            context.statements().before(command);
+        }
         String tag = control.run(statement, request);
         if (tag != null) {
             return new Command(tag);

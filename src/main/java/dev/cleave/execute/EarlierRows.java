@@ -17,13 +17,15 @@ import java.util.Set;
 import java.util.function.Predicate;
 
 /**
- * SQL by which a write asks what the row at hand was under a kept snapshot.
+ * SQL by which a step asks what the row at hand was under a kept snapshot.
  *
- * @param keeper the cursor that has the snapshot
  * @param readable the columns of the target, system columns too, that the client may read
+ * @param policies the conditions under which the client may change or lock its rows
  */
-record EarlierRows(String keeper, Write write, Relation table, Set<String> readable) {
+record EarlierRows(Keeper keeper, Target target, Set<String> readable, List<String> policies) {
     private static final Set<String> SYSTEM_COLUMNS = Set.of("tableoid", "ctid", "xmin", "xmax", "cmin", "cmax");
+    private static final String OLDEST =
+            "pg_catalog.xid(pg_catalog.pg_snapshot_xmin(pg_catalog.pg_current_snapshot()))";
 
     /** A query for {@link #readable}. */
     static String readableColumns(Relation table) {
@@ -40,24 +42,55 @@ record EarlierRows(String keeper, Write write, Relation table, Set<String> reada
     /** Whether {@link #satisfied} can be asked. The earlier version has no system columns, and no schema in its name. */
     boolean canRecall() {
         return hasVersions()
-                && !table.primaryKey().isEmpty()
+                && !target.table().primaryKey().isEmpty()
+                && (target.syntax().alias() == null
+                        || target.syntax().alias().columns().isEmpty())
                 && !mentions(column -> column.names().size() > 2 || SYSTEM_COLUMNS.contains(nameOf(column)));
     }
 
     /** Whether the snapshot had the row, and the condition held of it then. Other tables' rows stay those at hand. */
     String satisfied(String condition) {
-        String key = table.primaryKey().stream()
+        String key = target.table().primaryKey().stream()
                 .map(column -> "%s, pg_catalog.format('%%L', %s)"
-                        .formatted(literal(" AND " + identifier(column) + " = "), own(column)))
+                        .formatted(literal(" AND " + identifier(column) + " = "), target.own(column)))
                 .collect(joining(", "));
         String query = "pg_catalog.concat(%s, %s, %s, %s, ''')', %s)"
                 .formatted(
-                        literal("SELECT * FROM " + source() + " WHERE cleave.became(tableoid, ctid, "),
-                        own("tableoid"),
+                        literal("SELECT * FROM " + target.source() + " WHERE cleave.became(tableoid, ctid, "),
+                        target.own("tableoid"),
                         literal(", '"),
-                        own("ctid"),
+                        target.own("ctid"),
                         key);
-        return "EXISTS (SELECT FROM %s AS %s WHERE %s)".formatted(rows(query, nameOf(table)), alias(), condition);
+        return "EXISTS (SELECT FROM %s AS %s WHERE %s)"
+                .formatted(keeper.rows(query, nameOf(target.table())), target.alias(), condition);
+    }
+
+    /** What tells a row from the others: its version, or else its values. */
+    String identity() {
+        return canReadAll() ? target.own("tableoid") + ", " + target.own("ctid") : values();
+    }
+
+    /** Whether the snapshot had the row at hand as it is. Without versions, any is taken to. */
+    String wasThere() {
+        return canReadAll() ? hasSameVersion() : "true";
+    }
+
+    /** For a query under the snapshot: whether nobody has changed its row since. Likewise. */
+    String hasStayed() {
+        return canReadAll()
+                ? "(CASE WHEN %1$s = '0' THEN true WHEN pg_catalog.age(%1$s) > pg_catalog.age(%2$s) THEN NOT %3$s ELSE false END)"
+                        .formatted(target.own("xmax"), OLDEST, wasUpdated())
+                : "true";
+    }
+
+    /** For a query under the snapshot: whether its row has a later version. */
+    String wasUpdated() {
+        return "(NOT %s = '0' AND cleave.was_updated(%s, %s))"
+                .formatted(target.own("xmax"), target.own("tableoid"), target.own("ctid"));
+    }
+
+    boolean canReadAll() {
+        return readable.containsAll(SYSTEM_COLUMNS);
     }
 
     /**
@@ -65,82 +98,74 @@ record EarlierRows(String keeper, Write write, Relation table, Set<String> reada
      * frozen rows too. The WHEN of a MERGE may name system columns only in a subquery.
      */
     private String hasSameVersion() {
-        String oldest = rows(
-                literal("SELECT pg_catalog.xid(pg_catalog.pg_snapshot_xmin(pg_catalog.pg_current_snapshot()))"),
-                "pg_catalog.xid");
+        String oldest = keeper.rows(literal("SELECT " + OLDEST), "pg_catalog.xid");
         String query = "pg_catalog.concat(%s, %s, ''' AND tableoid = ', %s)"
-                .formatted(literal("SELECT true FROM " + source() + " WHERE ctid = '"), own("ctid"), own("tableoid"));
+                .formatted(
+                        literal("SELECT true FROM " + target.source() + " WHERE ctid = '"),
+                        target.own("ctid"),
+                        target.own("tableoid"));
         return """
                 CASE WHEN pg_catalog.age(%1$s) > (SELECT pg_catalog.age(oldest) FROM %2$s AS oldest) THEN true \
                 WHEN %1$s = pg_catalog.xid(pg_catalog.pg_current_xact_id_if_assigned()) THEN true \
-                ELSE EXISTS (SELECT FROM %3$s) OR %4$s END""".formatted(own("xmin"), oldest, rows(query, "boolean"), isRechecked());
+                ELSE EXISTS (SELECT FROM %3$s) OR %4$s END""".formatted(target.own("xmin"), oldest, keeper.rows(query, "boolean"), isRechecked());
     }
 
     /** A version that the write's own snapshot lacks is the successor of one that has passed. */
     private String isRechecked() {
         return "NOT EXISTS (SELECT FROM %s AS \"cleave.seen\" WHERE ctid = %s AND tableoid = %s OFFSET 0)"
-                .formatted(source(), own("ctid"), own("tableoid"));
+                .formatted(target.source(), target.own("ctid"), target.own("tableoid"));
     }
 
-    /** All rows are compared, once, in the columns of the primary key and those that the write names. */
+    /** All rows are compared, once. */
     private String hasSameValues() {
+        String all = "SELECT %s FROM %s AS %s".formatted(values(), target.source(), target.alias());
+        return "%s NOT IN (%s EXCEPT ALL SELECT * FROM %s)"
+                .formatted(values(), all, keeper.rows(literal(all), "pg_catalog.text"));
+    }
+
+    /** Those in the columns of the primary key, and in those that the step names. */
+    private String values() {
         if (readable.isEmpty()) {
             throw SqlError.refusal(
                     "a write that reads rows of other nodes first needs the SELECT privilege on a column of \""
-                            + table.name() + "\"",
+                            + target.table().name() + "\"",
                     "Grant it, or use REPEATABLE READ.");
         }
-        List<String> columns = table.columns().stream()
+        List<String> columns = target.table().columns().stream()
                 .map(Column::name)
                 .filter(readable::contains)
-                .filter(name -> table.primaryKey().contains(name)
+                .filter(name -> target.table().primaryKey().contains(name)
                         || mentions(column -> nameOf(column).equals(name)
-                                || nameOf(column).equals(write.target().exposedName())))
+                                || column.names().isEmpty()
+                                || nameOf(column).equals(target.syntax().exposedName())))
                 .filter(name -> !wouldAddPolicies())
-                .map(this::own)
+                .map(target::own)
                 .toList();
-        String values = "pg_catalog.concat(ROW(%s)) COLLATE pg_catalog.\"C\"".formatted(String.join(", ", columns));
-        String all = "SELECT %s FROM %s AS %s".formatted(values, source(), alias());
-        return "%s NOT IN (%s EXCEPT ALL SELECT * FROM %s)"
-                .formatted(values, all, rows(literal(all), "pg_catalog.text"));
+        return "pg_catalog.concat(ROW(%s)) COLLATE pg_catalog.\"C\"".formatted(String.join(", ", columns));
     }
 
     private boolean hasVersions() {
-        return readable.containsAll(SYSTEM_COLUMNS) && !wouldAddPolicies();
+        return canReadAll() && !wouldAddPolicies();
     }
 
     /** The policies for SELECT hold for a write only if it reads a column of its target. */
     private boolean wouldAddPolicies() {
-        return table.rowSecurity() && !readsTarget(write, false);
+        return target.table().rowSecurity() && target.query() instanceof Write && !readsTarget(target.query(), false);
     }
 
     private boolean readsTarget(Syntax node, boolean inSubquery) {
         if (node instanceof Expr.Column column) {
-            return column.names().contains(write.target().exposedName())
-                    || (!inSubquery && column.names().size() == 1 && table.column(nameOf(column)) != null);
+            return column.names().contains(target.syntax().exposedName())
+                    || (!inSubquery
+                            && column.names().size() == 1
+                            && target.table().column(nameOf(column)) != null);
         }
         boolean inside = inSubquery || node instanceof Query.Read;
         return node.children().stream().anyMatch(child -> readsTarget(child, inside));
     }
 
     private boolean mentions(Predicate<Expr.Column> test) {
-        return StepQuery.any(write, node -> node instanceof Expr.Column column && test.test(column));
-    }
-
-    private String rows(String query, String type) {
-        return "cleave.kept_rows(%s, %s, CAST(NULL AS %s))".formatted(literal(keeper), query, type);
-    }
-
-    private String source() {
-        return (write.target().only() ? "ONLY " : "") + nameOf(table);
-    }
-
-    private String own(String column) {
-        return alias() + "." + identifier(column);
-    }
-
-    private String alias() {
-        return identifier(write.target().exposedName());
+        return StepQuery.any(target.query(), node -> node instanceof Expr.Column column && test.test(column));
     }
 
     private static String nameOf(Expr.Column column) {

@@ -4,6 +4,7 @@ import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.model.Cluster;
 import dev.cleave.plan.Effect;
+import dev.cleave.plan.Scope;
 import dev.cleave.session.Client;
 import dev.cleave.session.Session;
 import dev.cleave.sql.Statement;
@@ -129,6 +130,27 @@ public final class Executor {
             portal.checkFits(description);
         }
         return portal;
+    }
+
+    /** What gives the text values of a Bind message their meaning now. */
+    public Scope scope() {
+        return session.scope();
+    }
+
+    /** Whether a node would read the portal's values otherwise than when it was bound. This is the hot path. */
+    @SuppressWarnings("ReferenceEquality") // A session keeps one scope until a setting changes.
+    public boolean wouldMisread(Portal portal, Scope boundUnder) {
+        return boundUnder != session.scope()
+                && !portal.isStarted()
+                && portal.values.count() > 0
+                && !Literals.readAlike(boundUnder, session.scope());
+    }
+
+    /** A portal in its place, whose values mean now what they meant then. Waits. */
+    public Portal bindAgain(Portal portal, Scope boundUnder) {
+        int[] types = describe(portal.prepared).parameters();
+        FirstReading reading = new FirstReading(context, context.resolve(portal.prepared), boundUnder);
+        return bind(portal.prepared, reading.values(portal.values, types), portal.results);
     }
 
     public boolean isLive(Portal portal) {

@@ -17,8 +17,11 @@ import dev.cleave.sql.Splice;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
 import dev.cleave.transaction.Use;
+import dev.cleave.wire.Encoding;
+import dev.cleave.wire.Values;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -173,21 +176,47 @@ final class FirstReading {
                         || CHANGEABLE_TYPES.matcher(type.name()).matches());
     }
 
-    /** The query is read under the first settings, and has changed them by the time that its row is printed. */
+    /** Likewise for the values of a Bind message that came under the first settings. Waits. */
+    Values values(Values bound, int[] types) {
+        byte[] @Nullable [] values = bound.bytes().clone();
+        Encoding encoding = context.client().encoding();
+        Map<Integer, String> casts = new LinkedHashMap<>();
+        for (int i = 0; i < Math.min(values.length, types.length); i++) {
+            Type type = schema.type(types[i]);
+            String value = values[i] == null || bound.formats().isBinary(i) ? null : encoding.decode(values[i]);
+            if (value != null && type != null && isChangeable(type)) {
+                casts.put(i, "CAST(" + Quote.literal(value) + " AS " + type.sql() + ")");
+            }
+        }
+        for (List<Integer> batch : batches(List.copyOf(casts.keySet()))) {
+            List<String> spelled = spell(batch.stream().map(casts::get).toList());
+            for (int i = 0; i < batch.size(); i++) {
+                values[batch.get(i)] = encoding.encode(spelled.get(i));
+            }
+        }
+        return new Values(bound.formats(), values);
+    }
+
     private void respell(List<Typed> some, Splice result) {
+        List<String> spelled = spell(some.stream().map(Typed::sql).toList());
+        for (int i = 0; i < some.size(); i++) {
+            result.replace(some.get(i).found().string().span(), Quote.literal(spelled.get(i)));
+        }
+    }
+
+    /** The query is read under the first settings, and has changed them by the time that its row is printed. */
+    private List<String> spell(List<String> casts) {
         Map<String, String> printing = settingsOf(shape.key().scope());
         printing.putAll(EXACT);
-        String query = new Settings(printing).asSql(true)
-                + some.stream().map(Typed::sql).collect(joining(", ", ", ", ""));
-        List<@Nullable String> row = underFirstSettings(() -> home().rows(query).get(0));
-        for (int i = 0; i < some.size(); i++) {
-            String value = Objects.requireNonNull(row.get(printing.size() + i));
-            if ("off".equals(printing.get("array_nulls"))
-                    && NULL_ELEMENT.matcher(value).find()) {
-                throw outdatedBy("array_nulls");
-            }
-            result.replace(some.get(i).found().string().span(), Quote.literal(value));
+        String query = new Settings(printing).asSql(true) + casts.stream().collect(joining(", ", ", ", ""));
+        List<String> values = underFirstSettings(() -> home().rows(query).get(0)).stream()
+                .skip(printing.size())
+                .map(Objects::requireNonNull)
+                .toList();
+        if ("off".equals(printing.get("array_nulls")) && values.stream().anyMatch(NULL_ELEMENT.asPredicate())) {
+            throw outdatedBy("array_nulls");
         }
+        return values;
     }
 
     private int[] describe(String sql, int[] types) {

@@ -1,7 +1,6 @@
 package dev.cleave.execute;
 
 import static dev.cleave.sql.Quote.literal;
-import static java.util.stream.Collectors.toSet;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
@@ -13,7 +12,6 @@ import dev.cleave.plan.Plan.Task;
 import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Token;
-import dev.cleave.sql.Write;
 import dev.cleave.transaction.Gate;
 import dev.cleave.transaction.Snapshots;
 import dev.cleave.transaction.Use;
@@ -56,6 +54,7 @@ final class KeptSnapshots implements Snapshots {
 
     private final Map<String, List<Integer>> described = new HashMap<>();
     private final Map<Integer, Set<String>> readable = new HashMap<>();
+    private final Map<String, List<String>> policies = new HashMap<>();
 
     /** @param check throws if the statement is to stop */
     KeptSnapshots(Context context, Epoch epoch, Runnable check) {
@@ -125,14 +124,26 @@ final class KeptSnapshots implements Snapshots {
                 : new Call(split.rest(), usedBy(split.rest(), load), false);
     }
 
-    /** For a write that is about to start on the node. */
-    EarlierRows earlierRows(String node, Write write, Relation table) {
+    Keeper keeper() {
+        return new Keeper(keeper, context.session().standardConformingStrings());
+    }
+
+    /** For a step that is about to start on the node. */
+    EarlierRows earlierRows(String node, Target target) {
+        Relation table = target.table();
+        NodeConnection connection = connectionTo(node);
         Set<String> columns = readable.computeIfAbsent(
-                table.oid(),
-                absent -> connectionTo(node).rows(EarlierRows.readableColumns(table)).stream()
-                        .map(row -> Objects.requireNonNull(row.get(0)))
-                        .collect(toSet()));
-        return new EarlierRows(keeper, write, table, columns);
+                table.oid(), absent -> Set.copyOf(texts(connection, EarlierRows.readableColumns(table))));
+        List<String> checks = table.rowSecurity()
+                ? policies.computeIfAbsent(SecondLook.policiesFor(target), query -> texts(connection, query))
+                : List.of();
+        return new EarlierRows(keeper(), target, columns, checks);
+    }
+
+    private static List<String> texts(NodeConnection connection, String query) {
+        return connection.rows(query).stream()
+                .map(row -> Objects.requireNonNull(row.get(0)))
+                .toList();
     }
 
     private NodeConnection connectionTo(String node) {

@@ -36,6 +36,7 @@ final class PlanRun {
     private final Merges merges;
     private final Inputs inputs;
     private final Shipments nothingShipped;
+    private final Restarts restarts = new Restarts();
     private boolean carried;
 
     PlanRun(Context context, Shape shape, Portal portal, Use use) {
@@ -63,9 +64,22 @@ final class PlanRun {
     Rows open(Plan plan) {
         Description description = shape.description();
         int columns = description == null ? 0 : description.columns().size();
-        tasks.cut().begin(plan);
-        Rows rows = open(plan, nothingShipped, new Output(portal.results, columns, portal.paged, false, true));
-        return new Followed(rows, tasks.cut()::end);
+        Output output = new Output(portal.results, columns, portal.paged, false, true);
+        for (Plan attempt = plan; ; ) {
+            tasks.cut().begin(attempt);
+            try {
+                return new Followed(open(attempt, nothingShipped, output), tasks.cut()::end);
+            } catch (Restarts.Restart restart) {
+                tasks.cut().abandon();
+                context.spool().clear();
+                attempt = restart.planner.get();
+            }
+        }
+    }
+
+    /** Lets the statement start {@link Plan.Again}, with a plan from there. */
+    void allowRestarts(Supplier<Plan> planner) {
+        restarts.allow(planner);
     }
 
     /** Whether the plan is a task that runs to its end in one exchange. */
@@ -205,13 +219,21 @@ final class PlanRun {
             }
             return tasks.start(task, shipped, output.whole());
         };
-        return new Chained(chain, start, evaluate -> follow(evaluate, shipped), context.spool()::holdForPlanning);
+        Rows rows = new Chained(chain, start, evaluate -> follow(evaluate, shipped), context.spool()::holdForPlanning);
+        // The statement may yet start again.
+        rows.suspend();
+        return rows;
     }
 
     /** Runs one evaluation, and returns what follows it. */
     Plan follow(Plan.Evaluate evaluate, Shipments shipped) {
         if (evaluate.values() instanceof Plan.Consult consult) {
             return sequel(evaluate, consulting().rows(consult, false));
+        } else if (evaluate.values() instanceof Plan.Again again) {
+            if (!context.transaction().keepsSnapshot()) {
+                restarts.consider(again, tasks.cut().hasWritten());
+            }
+            return sequel(evaluate, List.of());
         }
         return sequel(
                 evaluate,

@@ -3,6 +3,8 @@ package dev.cleave.execute;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.plan.Scope;
+import dev.cleave.sql.Query;
+import dev.cleave.sql.Relations;
 import dev.cleave.sql.Statement;
 import dev.cleave.wire.Encoding;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +24,9 @@ public final class Prepared {
     private boolean drifts;
     /** As the client wrote it, once its strings have been spelled anew. */
     private @Nullable Statement written;
+
+    /** Whether the client has run a command after which PostgreSQL analyses statements on tables again. */
+    private boolean outdated;
 
     Prepared(Shape shape, Scope scope, byte @Nullable [] sql, boolean named) {
         this.shape = shape;
@@ -52,28 +57,37 @@ public final class Prepared {
     /** The shape at this epoch and scope. This is the hot path. */
     @SuppressWarnings("ReferenceEquality") // A session keeps one scope until a setting changes.
     Shape shapeAt(Epoch epoch, Scope scope) {
-        if (shape.epoch() != epoch || this.scope != scope) {
+        if (shape.epoch() != epoch || this.scope != scope || outdated) {
             Shape old = shape;
             boolean sameMeaning = this.scope == scope
                     && old.epoch().cluster().schema() == epoch.cluster().schema();
             // As in PostgreSQL, parameters keep the types that they were first given.
             int[] types = promised == null || sameMeaning ? old.key().types() : promised.parameters();
-            // It also reads the whole statement again under another search path.
-            boolean afresh = !scope.searchPath().equals(this.scope.searchPath())
+            // It also reads the whole statement again under another search path, or once its tables may have changed.
+            boolean redefined = (outdated
+                            || old.epoch().cluster().schema() != epoch.cluster().schema())
+                    && namesTables();
+            boolean afresh = (redefined || !scope.searchPath().equals(this.scope.searchPath()))
                     && scope.standardStrings() == firstStandardStrings;
+            boolean hadReading = written != null || drifts;
+            outdated = false;
             if (afresh && written != null) {
                 take(epoch, written.text(), written, types, scope);
                 written = null;
             } else {
                 take(epoch, old.text(), old.statement(), types, scope);
             }
-            if (this.scope != scope) {
-                readUnder = afresh ? scope : readUnder;
+            readUnder = afresh ? scope : readUnder;
+            if (this.scope != scope || (afresh && hadReading)) {
                 this.scope = scope;
                 checkStrings();
             }
         }
         return shape;
+    }
+
+    void outdate() {
+        outdated = true;
     }
 
     /** Looks for strings that would not keep their values, such as {@code 'today'} in a statement that is to last. */
@@ -125,6 +139,11 @@ public final class Prepared {
     /** What a node connection knows it by. */
     Object identity() {
         return shape.signature();
+    }
+
+    private boolean namesTables() {
+        Query tree = StepQuery.treeOf(statement());
+        return tree != null && !Relations.of(tree).isEmpty();
     }
 
     private void take(Epoch epoch, String text, Statement statement, int[] types, Scope under) {

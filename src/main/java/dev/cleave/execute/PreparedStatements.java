@@ -2,11 +2,15 @@ package dev.cleave.execute;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
+import dev.cleave.sql.Statement;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.regex.Pattern;
 
 /** One client's statements by name. The protocol and SQL's PREPARE share the names. */
 public final class PreparedStatements {
+    private static final Pattern MAINTENANCE = Pattern.compile("(?i)analy[sz]e|vacuum|truncate|reindex|cluster");
+
     private final Map<String, Prepared> byName = new HashMap<>();
 
     public Prepared get(String name) {
@@ -28,6 +32,13 @@ public final class PreparedStatements {
 
     public void remove(String name) {
         byName.remove(name);
+    }
+
+    /** Before a command that is no DDL. Some make PostgreSQL read the statements on their tables again all the same. */
+    void before(Statement.Utility command) {
+        if (MAINTENANCE.matcher(command.text()).lookingAt()) {
+            byName.values().forEach(Prepared::outdate);
+        }
     }
 
     void removeAllNamed() {

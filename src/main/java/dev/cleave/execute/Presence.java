@@ -64,6 +64,7 @@ final class Presence {
     private volatile long snapshotEpoch = NONE;
     private volatile boolean rowsReturned;
     private long claimedIn;
+    private long cursorOpenedIn = -1;
     private long interruptedAt = System.nanoTime() - CANCEL_CHECK.toNanos();
 
     Presence(Catalog catalog, Transaction transaction, Connections connections) {
@@ -115,9 +116,9 @@ final class Presence {
                         || (table.kind() != Relation.Kind.SYSTEM && table.kind() != Relation.Kind.SEQUENCE));
     }
 
-    /** The same for an event loop. Where {@link #admit} would throw, this leaves the statement to a worker. */
+    /** The same for an event loop. Where {@link #admit} would throw, or a check must follow, this leaves the statement to a worker. */
     boolean tryAdmit(Cluster seen, Set<Integer> tables, @Nullable String node, boolean writes) {
-        return hiddenRows.areSame(seen, tables) && admit(seen, tables, node, writes);
+        return !hasLockingCursor() && hiddenRows.areSame(seen, tables) && admit(seen, tables, node, writes);
     }
 
     /** After a refusal: waits until there is another epoch to plan under. */
@@ -198,6 +199,15 @@ final class Presence {
         if (lasting.stream().anyMatch(claim -> claim.touches(freeze))) {
             rowsReturned = true;
         }
+    }
+
+    /** Notes that a routine may open a cursor that locks rows. */
+    void mayHaveLockingCursor() {
+        cursorOpenedIn = transaction.number();
+    }
+
+    boolean hasLockingCursor() {
+        return cursorOpenedIn == transaction.number();
     }
 
     /** After a later piece of a read that locks rows. */

@@ -13,12 +13,13 @@ final class Readings {
     private final List<List<Task>> steps = new ArrayList<>();
     private final List<List<Task>> others = new ArrayList<>();
     private int unplanned;
+    private boolean chained;
 
     Readings(Predicate<Task> reads) {
         this.reads = reads;
     }
 
-    /** Takes in a plan. One that locks rows as it goes, a chain, wants their latest versions and so has no such step. */
+    /** Takes in a plan. */
     void add(Plan plan) {
         if (plan instanceof Task task) {
             addStep(List.of(task));
@@ -44,7 +45,10 @@ final class Readings {
             if (!evaluate.harmless()) {
                 add(evaluate.values());
             }
-        } else if (!(plan instanceof Plan.Chain || plan instanceof Plan.Ask || plan instanceof Plan.Hollow)) {
+        } else if (plan instanceof Plan.Chain chain) {
+            chained = true;
+            addStep(List.of(chain.first()));
+        } else if (!(plan instanceof Plan.Ask || plan instanceof Plan.Hollow)) {
             throw new IllegalArgumentException("a plan of an unknown kind: " + plan);
         }
     }
@@ -62,6 +66,11 @@ final class Readings {
     /** Whether more may come. */
     boolean isOpen() {
         return unplanned > 0;
+    }
+
+    /** Whether a step may yet come on any node. */
+    boolean mayUseAnyNode() {
+        return isOpen() || chained;
     }
 
     /** Whether there is one step, in which no node has two tasks. */

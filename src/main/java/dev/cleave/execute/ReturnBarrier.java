@@ -10,23 +10,30 @@ import dev.cleave.model.Cluster;
 import dev.cleave.model.Freeze;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.sql.Quote;
+import dev.cleave.transaction.Transaction;
+import dev.cleave.transaction.Use;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps other statements from writing or locking rows where a transaction has {@link Returns}, while that commits. The freeze
- * lasts as long as a transaction of its own, since the client's may end on home before it does elsewhere.
+ * lasts as long as a transaction of its own, since the client's may end on home before it does elsewhere, and as long as
+ * the client's does in those places.
  */
 final class ReturnBarrier implements AutoCloseable {
     private static final String TABLE = "SELECT t::oid FROM cleave.labelled(%s) t WHERE t IS NOT NULL";
 
     private final Catalog catalog;
+    private final Transaction transaction;
     private final Set<Returns.Place> places;
     private @Nullable AdminConnection home;
 
-    ReturnBarrier(Catalog catalog, Set<Returns.Place> places) {
+    ReturnBarrier(Catalog catalog, Transaction transaction, Set<Returns.Place> places) {
         this.catalog = catalog;
+        this.transaction = transaction;
         this.places = Set.copyOf(places);
     }
 
@@ -38,7 +45,17 @@ final class ReturnBarrier implements AutoCloseable {
         Set<String> nodes = places.stream().map(Returns.Place::node).collect(toSet());
         Freeze freeze = new Freeze(
                 tables(), nodes.size() == 1 ? nodes.iterator().next() : null, Freeze.Reads.REPLANNED_IF_WRITING);
-        catalog.raiseBarrier(freeze, requireNonNull(home().value("BEGIN; SELECT pg_catalog.pg_current_xact_id()")));
+        catalog.raiseBarrier(
+                freeze, requireNonNull(home().value("BEGIN; SELECT pg_catalog.pg_current_xact_id()")), parts());
+    }
+
+    /** The ids of the client's transaction where rows have returned. */
+    Map<String, String> parts() {
+        Map<String, String> ids = new HashMap<>();
+        places.forEach(place -> ids.computeIfAbsent(
+                place.node(),
+                node -> transaction.join(node, Use.CONTROL).value("SELECT pg_catalog.pg_current_xact_id()")));
+        return ids;
     }
 
     /** A cluster has one freeze at a time, so that of the transaction's DDL has to do for both. */

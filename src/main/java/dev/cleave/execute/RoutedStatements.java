@@ -83,6 +83,9 @@ final class RoutedStatements {
         Effects effects = shape.routing().effects();
         Cluster cluster = shape.epoch().cluster();
         PlanRun run = new PlanRun(context, shape, portal, useOf(shape));
+        if (shape.statement() instanceof Statement.Dml && portal.trace == null) {
+            run.allowRestarts(() -> limited(shape, plan(shape, portal, lookup)));
+        }
         if (portal.trail != null) {
             portal.trail.ran(run.visited(), lookup);
         }

@@ -2,121 +2,136 @@ package dev.cleave.execute;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.cleave.model.Relation;
-import dev.cleave.plan.bind.Context;
-import dev.cleave.sql.Clause;
 import dev.cleave.sql.Expr;
+import dev.cleave.sql.From;
+import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
 import dev.cleave.sql.Write;
 import dev.cleave.sql.Write.When;
-import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds the writes of a task to the rows that they would have found under a kept snapshot.
+ * Holds a step that changes or locks rows to those that it would have found under a kept snapshot.
  *
- * <p>PostgreSQL changes a row if it qualifies both in the statement's snapshot and in its latest version. A write that runs
- * after other steps has a later snapshot than theirs, so it gets the first of those tests as a further condition. Where a
- * changed row's earlier version cannot be had, the write fails if it would touch that row.
+ * <p>PostgreSQL takes a row if it qualifies both in the statement's snapshot and in its latest version. Such a step has a
+ * later snapshot than those before it, so it gets the first of those tests as a further condition. Where a changed row's
+ * earlier version cannot be had, the step fails if it would touch that row. It also fails if a {@link SecondLook} says so.
  */
 final class SnapshotFilter {
-    private static final Set<Relation.Kind> FILTERED =
-            Set.of(Relation.Kind.TABLE, Relation.Kind.PARTITIONED_TABLE, Relation.Kind.VIEW);
     private static final String FAIL = """
-            cleave.fail('serialization_failure', 'a row that this statement would write has changed between its steps', \
-            'Run the transaction again.') IS NULL""";
-
-    private record Target(Write write, Relation table) {}
+            cleave.fail('serialization_failure', '%s has changed between its steps', 'Run the transaction again.') IS NULL""";
+    private static final String ROW_CHANGED = FAIL.formatted("a row that this statement would write or lock");
+    private static final String OTHERS_CHANGED = FAIL.formatted("a table by which this statement chooses its rows");
 
     private final String prefix;
     private final String sql;
     private final List<Target> targets;
+    private final TableReaders readers;
 
-    private SnapshotFilter(String prefix, String sql, List<Target> targets) {
+    private SnapshotFilter(String prefix, String sql, List<Target> targets, TableReaders readers) {
         this.prefix = prefix;
         this.sql = sql;
         this.targets = targets;
+        this.readers = readers;
     }
 
-    /** Null if the task changes no existing row. */
-    static @Nullable SnapshotFilter of(String task, Context context) {
-        Statement statement = Statements.parse(task, context.standardStrings()).get(0);
-        if (!((statement instanceof Statement.Explain explain ? explain.inner() : statement)
-                instanceof Statement.Dml dml)) {
-            return null;
-        }
-        List<Target> targets = new ArrayList<>();
-        dml.tree().walk(node -> {
-            if (node instanceof Write write && findsRows(write)) {
-                Relation table = context.relation(write.target().name().parts());
-                if (table != null && FILTERED.contains(table.kind())) {
-                    targets.add(new Target(write, table));
-                }
-            }
-        });
+    /** Null if the task changes no existing row, and locks none that counts. */
+    static @Nullable SnapshotFilter of(String task, TableReaders readers, boolean locksCount) {
+        Statement statement = Literals.explained(
+                Statements.parse(task, readers.names().standardStrings()).get(0));
+        Query tree = StepQuery.treeOf(statement);
+        List<Target> targets = tree == null
+                ? List.of()
+                : Target.in(tree, readers.names()).stream()
+                        .filter(target -> locksCount || target.query() instanceof Write)
+                        .toList();
         return targets.isEmpty()
                 ? null
-                : new SnapshotFilter(task.substring(0, task.lastIndexOf(dml.text())), dml.text(), targets);
+                : new SnapshotFilter(
+                        task.substring(0, task.lastIndexOf(statement.text())), statement.text(), targets, readers);
     }
 
     /** @param seenSince whether another step acts on a later view of the target, so that no new match may be passed over */
-    String with(BiFunction<Write, Relation, EarlierRows> earlier, boolean seenSince) {
+    String with(Function<Target, EarlierRows> earlier, boolean seenSince) {
         Splice text = new Splice(sql);
+        Set<Query> restricted = new HashSet<>();
         for (Target target : targets) {
-            EarlierRows rows = earlier.apply(target.write(), target.table());
-            if (target.write() instanceof Write.Update update) {
-                restrict(update.where(), rows, text);
-            } else if (target.write() instanceof Write.Delete delete) {
-                restrict(delete.where(), rows, text);
-            } else if (target.write() instanceof Write.Merge merge) {
-                restrict(merge, rows, seenSince, text);
+            EarlierRows rows = earlier.apply(target);
+            Expr own = target.where().item();
+            String condition = conditionOn(rows, seenSince && target.query() instanceof Write.Merge);
+            if (own == null) {
+                String keyword = restricted.add(target.query()) ? " WHERE " : " AND ";
+                text.insert(target.where().span().start(), keyword + condition + " ");
+            } else {
+                text.insert(own.span().start(), " (").insert(own.span().end(), ") AND " + condition + " ");
+            }
+            if (target.query() instanceof Write.Merge merge) {
+                restrictClauses(merge, rows, text);
             }
         }
         return prefix + text.apply();
     }
 
-    private static boolean findsRows(Write write) {
-        if (write instanceof Write.Merge merge) {
-            boolean neverMatches =
-                    merge.on() instanceof Expr.Literal on && on.value().equalsIgnoreCase("false");
-            return !neverMatches
-                    || !whens(merge, When.Match.NOT_MATCHED_BY_SOURCE).isEmpty();
-        }
-        Expr where = write instanceof Write.Update update
-                ? update.where().item()
-                : write instanceof Write.Delete delete ? delete.where().item() : null;
-        return !(write instanceof Write.Insert)
-                && !(where instanceof Expr.Other other && other.form() == Expr.Other.Form.CURRENT_OF);
+    /** A row that has changed was locked meanwhile, so SKIP LOCKED passes over it. */
+    private String conditionOn(EarlierRows rows, boolean strict) {
+        Target target = rows.target();
+        SecondLook look = new SecondLook(sql, rows, readers);
+        List<From.Join> joins = target.query() instanceof Write
+                ? List.of()
+                : target.sources().stream().flatMap(SnapshotFilter::joinsIn).toList();
+        String condition = Stream.concat(
+                        target.where().items().stream(), joins.stream().flatMap(join -> join.on().items().stream()))
+                .map(part -> "(" + part.span().of(sql) + ")")
+                .reduce((left, right) -> left + " AND " + right)
+                .orElse("true");
+        boolean saysAll = joins.stream().allMatch(SnapshotFilter::isSpelledOut)
+                && targets.stream()
+                                .filter(other -> other.query().equals(target.query()))
+                                .count()
+                        == 1;
+        String filter = target.skipsLocked()
+                ? rows.isUnchanged()
+                : saysAll
+                        ? qualified(rows, condition, strict)
+                        : "CASE WHEN %s THEN true WHEN %s THEN %s ELSE false END"
+                                .formatted(
+                                        rows.isUnchanged(),
+                                        joins.stream().allMatch(SnapshotFilter::isSpelledOut) ? condition : "true",
+                                        ROW_CHANGED);
+        return look.isNeeded()
+                ? "%s AND (SELECT CASE WHEN %s THEN %s ELSE true END)".formatted(filter, look.differs(), OTHERS_CHANGED)
+                : filter;
     }
 
-    private void restrict(Clause<Expr> where, EarlierRows rows, Splice text) {
-        Expr own = where.item();
-        if (own == null) {
-            text.insert(where.span().start(), " WHERE " + qualified(rows, "true", false) + " ");
-        } else {
-            restrict(own, rows, false, text);
-        }
+    private static Stream<From.Join> joinsIn(From item) {
+        return item instanceof From.Join join
+                ? Stream.concat(
+                        Stream.of(join), Stream.of(join.left(), join.right()).flatMap(SnapshotFilter::joinsIn))
+                : Stream.empty();
     }
 
-    private void restrict(Expr own, EarlierRows rows, boolean strict, Splice text) {
-        String condition = own.span().of(sql);
-        text.replace(own.span(), " (%s) AND %s ".formatted(condition, qualified(rows, condition, strict)));
+    /** Whether its ON would mean the same in WHERE. */
+    private static boolean isSpelledOut(From.Join join) {
+        return join.alias() == null
+                && (join.kind() == From.Join.Kind.CROSS
+                        || (join.kind() == From.Join.Kind.INNER && join.on().isPresent()));
     }
 
     /** A row on which no clause would have acted is not tested again, so a clause of its own takes it first. */
-    private void restrict(Write.Merge merge, EarlierRows rows, boolean seenSince, Splice text) {
-        restrict(merge.on(), rows, seenSince, text);
+    private void restrictClauses(Write.Merge merge, EarlierRows rows, Splice text) {
         int first = merge.whens().get(0).span().start();
-        List<When> matched = whens(merge, When.Match.MATCHED);
+        List<When> matched = Target.whens(merge, When.Match.MATCHED);
         if (rows.canRecall() && matched.stream().anyMatch(when -> when.condition() != null) && !isTotal(matched)) {
             text.insert(first, passOver("MATCHED", qualified(rows, acts(matched), false)));
         }
-        List<When> bySource = whens(merge, When.Match.NOT_MATCHED_BY_SOURCE);
+        List<When> bySource = Target.whens(merge, When.Match.NOT_MATCHED_BY_SOURCE);
         if (!bySource.isEmpty()) {
             String wasMatched = "EXISTS (SELECT FROM %s WHERE %s)"
                     .formatted(merge.source().span().of(sql), merge.on().span().of(sql));
@@ -130,10 +145,11 @@ final class SnapshotFilter {
     }
 
     /** Whether the row met the condition under the snapshot, given that it does now. */
-    private static String qualified(EarlierRows rows, String condition, boolean strict) {
+    private String qualified(EarlierRows rows, String condition, boolean strict) {
         String recalled = rows.canRecall() ? " WHEN " + rows.satisfied(condition) + " THEN true" : "";
-        String doubted = strict || !rows.canRecall() ? " WHEN " + condition + " THEN " + FAIL : "";
-        return "CASE WHEN %s THEN true%s%s ELSE false END".formatted(rows.isUnchanged(), recalled, doubted);
+        String fails = strict || !rows.canRecall() ? "true" : new SecondLook(sql, rows, readers).findsNewKey();
+        return "CASE WHEN %s THEN true%s WHEN (%s) AND %s THEN %s ELSE false END"
+                .formatted(rows.isUnchanged(), recalled, condition, fails, ROW_CHANGED);
     }
 
     /** Whether the first clause that applies does anything. */
@@ -151,9 +167,5 @@ final class SnapshotFilter {
     private static boolean isTotal(List<When> whens) {
         return whens.stream().noneMatch(when -> when.action() == When.Action.NOTHING)
                 && whens.stream().anyMatch(when -> when.condition() == null);
-    }
-
-    private static List<When> whens(Write.Merge merge, When.Match match) {
-        return merge.whens().stream().filter(when -> when.match() == match).toList();
     }
 }

@@ -10,11 +10,16 @@ import dev.cleave.model.Relation;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
 import dev.cleave.plan.TableNames;
+import dev.cleave.plan.read.Versions;
+import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Relations;
 import dev.cleave.sql.Statement;
+import dev.cleave.sql.Statements;
+import dev.cleave.sql.Write;
 import dev.cleave.transaction.Replan;
 import dev.cleave.transaction.Use;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -27,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A read that is its transaction's only statement runs as REPEATABLE READ, where each step is an ordinary query. Any
  * other statement uses {@link KeptSnapshots}, whose steps get no parallel workers and keep their results on the node.
- * A step that changes rows cannot run under those, and gets a {@link SnapshotFilter}.
+ * A step that changes or locks rows cannot run under those. It gets a {@link SnapshotFilter} and {@link KeptCalls}.
  */
 final class StatementCut {
     private final Context context;
@@ -37,6 +42,8 @@ final class StatementCut {
     private final Runnable check;
     private final Cluster cluster;
     private final dev.cleave.plan.bind.Context names;
+    private final TableReaders readers;
+    private final List<Task> started = new ArrayList<>();
     private @Nullable Readings readings;
     private @Nullable KeptSnapshots kept;
 
@@ -52,6 +59,7 @@ final class StatementCut {
         this.check = check;
         cluster = shape.epoch().cluster();
         names = new dev.cleave.plan.bind.Context(cluster, shape.key().scope());
+        readers = new TableReaders(names);
     }
 
     /** Before the plan starts. */
@@ -59,8 +67,7 @@ final class StatementCut {
         if ((use == Use.READ || use == Use.WRITE)
                 && !(plan instanceof Task)
                 && !context.transaction().hasCut()
-                && !context.transaction().keepsSnapshot()
-                && !hasLockingClause()) {
+                && !context.transaction().keepsSnapshot()) {
             readings = new Readings(this::reads);
             readings.add(plan);
             takeIfNeeded(readings);
@@ -91,14 +98,31 @@ final class StatementCut {
         }
     }
 
-    /** Once every task has started. */
+    /** Once every task has started. One that locks rows as they are fetched keeps its snapshot to the transaction's end. */
     void end() {
+        if (kept != null && !((portal.paged || shape.statement() instanceof Statement.Declare) && hasLockingClause())) {
+            abandon();
+        }
         if (first != null) {
             first.discard();
         }
+    }
+
+    /** Before the statement starts again. */
+    void abandon() {
         if (kept != null) {
             kept.discard();
         }
+        kept = null;
+        readings = null;
+    }
+
+    /** Whether a step has changed rows. */
+    boolean hasWritten() {
+        return started.stream()
+                .anyMatch(task ->
+                        Statements.parse(task.sql(), names.standardStrings()).get(0) instanceof Statement.Dml dml
+                                && StepQuery.any(dml.tree(), Write.class::isInstance));
     }
 
     /** Whether the tasks' snapshots are seen to here. */
@@ -158,36 +182,51 @@ final class StatementCut {
     Call callFor(Task task, Shipments shipped) {
         Shipments.Load load = shipped.loadFor(task);
         StepQuery step = kept == null || shipped.hollow() ? null : StepQuery.of(task.sql(), names);
-        return kept == null || step == null || !kept.covers(task.node())
-                ? new Call(shipped.hollow() ? task.sql() : filtered(task), load, false)
-                : kept.open(task, step, load, context.view().oids(shape.epoch(), task.node()));
+        if (kept == null || step == null || !kept.covers(task.node())) {
+            return new Call(shipped.hollow() ? task.sql() : filtered(task), load, false);
+        }
+        started.add(task);
+        Call call = kept.open(task, step, load, context.view().oids(shape.epoch(), task.node()));
+        return call.fetches() ? call : new Call(KeptCalls.in(call.sql(), kept.keeper(), readers), call.load(), false);
     }
 
-    /** The task's text, in which any write keeps to the rows of the statement's moment. */
+    /** The task's text, in which whatever changes or locks rows keeps to the statement's moment. */
     String filtered(Task task) {
+        started.add(task);
         KeptSnapshots moment = first != null ? first : kept;
         if (use != Use.WRITE || moment == null || !moment.covers(task.node())) {
             return task.sql();
         }
-        SnapshotFilter filter = SnapshotFilter.of(task.sql(), names);
-        return filter == null
-                ? task.sql()
-                : filter.with((write, table) -> moment.earlierRows(task.node(), write, table), first != null);
+        if (Versions.areComparedIn(task.sql())) {
+            return task.sql();
+        }
+        String sql = KeptCalls.in(task.sql(), moment.keeper(), readers);
+        SnapshotFilter filter = filterOf(sql);
+        return filter == null ? sql : filter.with(target -> moment.earlierRows(task.node(), target), first != null);
     }
 
-    /** Such a statement locks rows in one step, and reads their latest versions in the next. */
+    /** The locks that a plan takes for its own sake are meant for the latest rows. */
+    private @Nullable SnapshotFilter filterOf(String task) {
+        return SnapshotFilter.of(task, readers, hasLockingClause());
+    }
+
     private boolean hasLockingClause() {
-        return use == Use.WRITE
-                && shape.statement() instanceof Statement.Dml dml
-                && StepQuery.any(dml.tree(), StepQuery::locks);
+        Query tree = StepQuery.treeOf(shape.statement());
+        return use == Use.WRITE && tree != null && StepQuery.any(tree, StepQuery::locks);
     }
 
     private boolean readsInSeveralParts() {
-        return !(shape.statement() instanceof Statement.Dml dml) || Relations.areReadInSeveralParts(dml.tree());
+        return !(shape.statement() instanceof Statement.Dml dml)
+                || Relations.areReadInSeveralParts(dml.tree())
+                || (hasLockingClause() && Relations.of(dml.tree()).size() > 1);
     }
 
+    /** Whether it locks the matches of a MERGE. */
     private boolean locksRows(Plan.Evaluate evaluate) {
-        return !evaluate.harmless() && evaluate.values() instanceof Plan.Scatter && !isNeededBy(evaluate.values());
+        return !evaluate.harmless()
+                && evaluate.values() instanceof Plan.Scatter scatter
+                && !isNeededBy(scatter)
+                && scatter.tasks().stream().noneMatch(task -> Versions.areComparedIn(task.sql()));
     }
 
     private boolean reads(Task task) {
@@ -202,14 +241,15 @@ final class StatementCut {
                 && (use == Use.READ || known.nodes().size() == 1);
         List<String> writing = use == Use.WRITE
                 ? known.nodesOfLateWrites(
-                        task -> SnapshotFilter.of(task.sql(), names) != null, this::readsInSeveralParts)
+                        task -> filterOf(task.sql()) != null || KeptCalls.areIn(task.sql(), readers),
+                        this::readsInSeveralParts)
                 : List.of();
         if (writing.isEmpty() && (known.isEmpty() || single)) {
             return;
         }
         readings = null;
         List<String> nodes = cluster.nodes().stream()
-                .filter(node -> known.isOpen() || known.nodes().contains(node) || writing.contains(node))
+                .filter(node -> known.mayUseAnyNode() || known.nodes().contains(node) || writing.contains(node))
                 .toList();
         if (!portal.alone || !tryCut(nodes)) {
             context.transaction().stopAutocommit();

@@ -58,6 +58,17 @@ record StepQuery(String sql, String task, Write.@Nullable Insert insert, Context
         return tables.areIn(sql) ? new StepQuery(sql, dml.text(), insert, context) : null;
     }
 
+    /** The query or write of a statement. Its spans count from the start of that statement, less any EXPLAIN. */
+    static @Nullable Query treeOf(Statement whole) {
+        Statement statement = Literals.explained(whole);
+        if (statement instanceof Statement.Declare declare) {
+            return declare.query();
+        } else if (statement instanceof Statement.CreateAs create) {
+            return create.query();
+        }
+        return statement instanceof Statement.Dml dml ? dml.tree() : null;
+    }
+
     static boolean locks(Syntax node) {
         return node instanceof Query.Read read && read.tail().locking().isPresent();
     }

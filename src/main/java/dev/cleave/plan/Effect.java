@@ -36,6 +36,8 @@ public enum Effect {
     READS_CHANNELS,
     /** Cannot run in a transaction, as VACUUM. Its tasks run in order and each commits alone. */
     OUTSIDE_TRANSACTION,
+    /** Has a routine open a cursor that locks rows, from which any later statement may fetch. */
+    OPENS_LOCKING_CURSOR,
     /** Reads {@code now()} or its kin. */
     READS_CLOCK,
     /** Calls {@code currval} or {@code lastval}, which a plan replaces with the client's values. */

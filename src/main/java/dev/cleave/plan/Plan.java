@@ -3,8 +3,10 @@ package dev.cleave.plan;
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Keyspace;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.LongFunction;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -126,6 +128,20 @@ public sealed interface Plan {
      * @param explain gives the error for a duplicate after which they say the same, or null to try again even so
      */
     record Retry(Evaluate attempt, Function<SqlError, @Nullable SqlError> explain) implements Plan {}
+
+    /**
+     * The values of a harmless evaluation, once rows that were to be locked have turned out not to be as they were listed.
+     * The statement starts again at a later moment, and keeps its locks. The evaluation has no rows, and its sequel runs
+     * only if that would not help, because each of the doubts has made it start again before.
+     *
+     * @param canWait whether the same doubts will come up again before the statement ends
+     * @param repeatable false if running the steps so far once more would show
+     */
+    record Again(Set<?> doubts, boolean canWait, boolean repeatable) implements Plan {
+        public Plan otherwise(Supplier<Plan> sequel) {
+            return doubts.isEmpty() ? sequel.get() : Evaluate.probe(this, none -> sequel.get());
+        }
+    }
 
     /** A task that only looks at types. In place of shipped rows it gets NULLs. */
     record Hollow(Task task) implements Plan {}

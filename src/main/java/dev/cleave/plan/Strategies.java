@@ -10,6 +10,7 @@ import dev.cleave.plan.read.UnionAll;
 import dev.cleave.plan.write.KeyChanges;
 import dev.cleave.plan.write.WriteStrategies;
 import dev.cleave.sql.Query;
+import java.util.function.Supplier;
 
 /** The ways to run DML that one node cannot answer, cheapest first. */
 public final class Strategies {
@@ -29,14 +30,21 @@ public final class Strategies {
             Rewritten same = Rewritten.of(limitedInside, analysis.context, bindings);
             return read(same.analysis(), same.tree(), bindings);
         }
+        Supplier<Plan> atOnce = () -> atOnce(analysis, tree, bindings);
+        Plan picked = LockedJoin.plan(analysis, tree, bindings, false, atOnce);
+        return picked != null ? picked : atOnce.get();
+    }
+
+    private static Plan atOnce(Analysis analysis, Query tree, Bindings bindings) {
+        Supplier<Plan> exchange = () -> Exchange.read(analysis, bindings);
         Plan plan = Pushdown.plan(analysis, tree, bindings);
         if (plan == null) {
             plan = UnionAll.plan(analysis, tree, bindings);
         }
         if (plan == null) {
-            plan = LockedJoin.plan(analysis, tree, bindings);
+            plan = LockedJoin.plan(analysis, tree, bindings, true, exchange);
         }
-        return plan != null ? plan : Exchange.read(analysis, bindings);
+        return plan != null ? plan : exchange.get();
     }
 
     /** A read to whose anchor all else has been shipped. */

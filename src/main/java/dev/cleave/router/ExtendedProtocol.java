@@ -7,6 +7,7 @@ import dev.cleave.execute.Executor;
 import dev.cleave.execute.Portal;
 import dev.cleave.execute.Prepared;
 import dev.cleave.execute.Request;
+import dev.cleave.plan.Scope;
 import dev.cleave.session.Client;
 import dev.cleave.sql.Statement;
 import dev.cleave.transaction.Transaction;
@@ -16,6 +17,7 @@ import dev.cleave.wire.Frontend.Target;
 import dev.cleave.wire.RowDescription;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -24,11 +26,13 @@ import org.jspecify.annotations.Nullable;
  * once the values are. So the usual run of these messages costs one round trip to a node, at its Execute.
  */
 final class ExtendedProtocol {
+    private record Bound(Portal portal, Scope scope) {}
+
     private final Client client;
     private final Executor executor;
     private final Transaction transaction;
     private final Turn turn;
-    private final Map<String, Portal> portals = new HashMap<>();
+    private final Map<String, Bound> portals = new HashMap<>();
     private boolean describeOwed;
 
     ExtendedProtocol(Client client, Executor executor, Transaction transaction, Turn turn) {
@@ -113,7 +117,7 @@ final class ExtendedProtocol {
             throw new SqlError(SqlState.DUPLICATE_CURSOR, "cursor \"" + bind.portal() + "\" already exists");
         }
         closePortal(bind.portal());
-        portals.put(bind.portal(), portal);
+        portals.put(bind.portal(), new Bound(portal, executor.scope()));
         describeOwed = false;
         Frontend next = client.inbox().peek();
         boolean describedNext = next instanceof Frontend.Describe describe
@@ -163,6 +167,15 @@ final class ExtendedProtocol {
             throw new SqlError(SqlState.INVALID_CURSOR_NAME, "portal \"" + execute.portal() + "\" does not exist");
         }
         Request request = new Request(form, execute.limit(), client.inbox().peek() instanceof Frontend.Sync);
+        Scope boundUnder = Objects.requireNonNull(portals.get(execute.portal())).scope();
+        if (executor.wouldMisread(portal, boundUnder)) {
+            turn.offload(() -> {
+                Portal same = executor.bindAgain(portal, boundUnder);
+                portals.put(execute.portal(), new Bound(same, executor.scope()));
+                executor.execute(same, request);
+            });
+            return;
+        }
         Runnable onWorker = () -> executor.execute(portal, request);
         if (!turn.tryOnLoop(portal, request, onWorker)) {
             turn.offload(onWorker);
@@ -199,14 +212,14 @@ final class ExtendedProtocol {
     }
 
     private @Nullable Portal find(String name) {
-        Portal portal = portals.get(name);
-        return portal != null && executor.isLive(portal) ? portal : null;
+        Bound bound = portals.get(name);
+        return bound != null && executor.isLive(bound.portal()) ? bound.portal() : null;
     }
 
     private void closePortal(String name) {
-        Portal portal = portals.remove(name);
-        if (portal != null) {
-            executor.close(portal);
+        Bound bound = portals.remove(name);
+        if (bound != null) {
+            executor.close(bound.portal());
         }
     }
 }

@@ -203,6 +203,7 @@ BEGIN
     PERFORM cleave.fail('undefined_table', 'a node lacks a replicated table',
       'SELECT * FROM cleave.verify() names it.');
   END IF;
+  CALL cleave.order_serial_writers('apply ' || label);
   w := cleave.writer_of(relation, CASE WHEN needs_door THEN cleave.open_door(relation) ELSE relation END, path);
   FOR run IN
     SELECT min(n)::int AS first, array_agg(old_row ORDER BY n) AS old_rows, array_agg(new_row ORDER BY n) AS new_rows

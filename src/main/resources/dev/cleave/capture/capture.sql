@@ -76,6 +76,18 @@ BEGIN
   PERFORM set_config('cleave.captured', (cleave.counter('cleave.captured') + captured)::text, true);
 END $$;
 
+-- A node finds the anomalies of SERIALIZABLE among its own transactions. A cycle that spans nodes must pass through writers
+-- of replicated tables, as no others use two. If no two of those overlap, all nodes order them alike, and so each such cycle
+-- has a part that one node rejects. So of two that do overlap, the second fails here.
+CREATE OR REPLACE PROCEDURE cleave.order_serial_writers(purpose text)
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF current_setting('transaction_isolation') = 'serializable' THEN
+    CALL cleave.require_router_call(purpose);
+    INSERT INTO cleave.serial_writer DEFAULT VALUES ON CONFLICT (only_row) DO UPDATE SET only_row = true;
+  END IF;
+END $$;
+
 -- Removes the next batch of changes and returns it, a row for each table, in order within each.
 CREATE OR REPLACE FUNCTION cleave.take_changes()
 RETURNS TABLE (label text, old_rows text, new_rows text, nodes text, more boolean)
@@ -108,6 +120,7 @@ BEGIN
     -- Fails if a node has joined since the snapshot, which would leave that node out.
     PERFORM FROM cleave.node WHERE name = 'home' FOR SHARE;
   END IF;
+  CALL cleave.order_serial_writers('take');
   PERFORM set_config('cleave.taken', upto::text, true);
   RETURN QUERY
   WITH batch AS (DELETE FROM cleave.change WHERE transaction = me AND position > taken AND position <= upto RETURNING *)

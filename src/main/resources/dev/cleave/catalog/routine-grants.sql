@@ -17,7 +17,7 @@ GRANT EXECUTE ON ROUTINE
   cleave.reads_all_it_writes, cleave.rehearse,
   cleave.lock_view, cleave.fetch_all, cleave.run_past_strays, cleave.is_client, cleave.hold_value,
   cleave.start_over, cleave.require_snapshot, cleave.hold_tables, cleave.open_step, cleave.step_argument, cleave.step_rows,
-  cleave.kept_rows, cleave.became, cleave.await_turn,
+  cleave.open_kept, cleave.kept_value, cleave.spelled, cleave.was_updated, cleave.kept_rows, cleave.became, cleave.await_turn,
   cleave.end_departures, cleave.store_arrivals, cleave.run_arrivals,
   cleave.fail, cleave.refuse, cleave.pack, cleave.unpack, cleave.to_bytes, cleave.from_bytes,
   cleave.labelled, cleave.counter,
@@ -51,7 +51,7 @@ GRANT EXECUTE ON ROUTINE cleave.enter_gate TO PUBLIC;
 
 -- These work only inside a call of the router.
 GRANT EXECUTE ON ROUTINE
-  cleave.take_changes, cleave.open_door, cleave.take_changed_sequences, cleave.carve, cleave.lease,
+  cleave.take_changes, cleave.open_door, cleave.order_serial_writers, cleave.take_changed_sequences, cleave.carve, cleave.lease,
   cleave.take_departures, cleave.stage_arrivals, cleave.arrivals, cleave.open_arrivals, cleave.close_arrivals
 TO PUBLIC;
 

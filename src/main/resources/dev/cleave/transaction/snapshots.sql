@@ -69,16 +69,51 @@ BEGIN
   RETURN QUERY EXECUTE pg_catalog.format('FETCH ALL FROM %I', step);
 END $$;
 
--- Lets a write read under the snapshot of a cursor that calls cleave.open_step. It is seldom called, so it claims to be cheap.
+-- Opens a cursor under the snapshot of one that calls cleave.open_step. Its query may open others.
+CREATE OR REPLACE FUNCTION cleave.open_kept(keeper refcursor, query text) RETURNS refcursor LANGUAGE plpgsql AS $$
+DECLARE
+  step pg_catalog.text := pg_catalog.concat(keeper, '_', pg_catalog.gen_random_uuid());
+BEGIN
+  step := pg_catalog.set_config('cleave.step_cursor', step, true);
+  query := pg_catalog.set_config('cleave.step', query, true);
+  MOVE keeper;
+  RETURN step;
+END $$;
+
+-- Stands for a call of a STABLE function, and like that can be compared with an index. The query has one column, "value".
+CREATE OR REPLACE FUNCTION cleave.kept_value(keeper refcursor, query text, model anyelement) RETURNS anyelement
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  step pg_catalog.refcursor := cleave.open_kept(keeper, query);
+  fetched record;
+BEGIN
+  FETCH step INTO fetched;
+  CLOSE step;
+  RETURN fetched.value;
+END $$;
+
+-- A value as SQL that gives it again, whatever the session's styles are.
+CREATE OR REPLACE FUNCTION cleave.spelled(value anyelement) RETURNS text
+LANGUAGE plpgsql STABLE SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 AS $$
+BEGIN
+  RETURN pg_catalog.format('(CAST(%L AS %s))', value, pg_catalog.format_type(pg_catalog.pg_typeof(value), -1));
+END $$;
+
+-- Lets a write read under such a snapshot. It is seldom called, so it claims to be cheap.
 CREATE OR REPLACE FUNCTION cleave.kept_rows(keeper refcursor, query text, model anyelement) RETURNS SETOF anyelement
 LANGUAGE plpgsql COST 1 ROWS 1 AS $$
 DECLARE
-  step pg_catalog.refcursor := pg_catalog.concat(keeper, '_rows');
+  step pg_catalog.refcursor := cleave.open_kept(keeper, query);
 BEGIN
-  PERFORM pg_catalog.set_config('cleave.step_cursor', step::pg_catalog.text, true), pg_catalog.set_config('cleave.step', query, true);
-  MOVE keeper;
   RETURN QUERY EXECUTE pg_catalog.format('FETCH ALL FROM %I', step);
   CLOSE step;
+END $$;
+
+-- Whether a row has a later version. Without the privilege to follow it in a partition, it is taken to have none.
+CREATE OR REPLACE FUNCTION cleave.was_updated(member oid, place tid) RETURNS boolean
+LANGUAGE plpgsql COST 1000 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  RETURN CASE WHEN has_table_privilege(member, 'SELECT') THEN currtid2(member::regclass::text, place) <> place ELSE false END;
 END $$;
 
 -- Whether updates lead from one version of a row to the other, as they do not if it was deleted and its key used again.

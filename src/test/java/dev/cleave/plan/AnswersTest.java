@@ -101,6 +101,42 @@ class AnswersTest {
     }
 
     @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "ALTER TABLE sales ALTER qty SET STATISTICS 99",
+                "CREATE INDEX ON sales (qty)",
+                "TRUNCATE sales CASCADE"
+            })
+    void itReadsThemAgainOnceItsTableHasChanged(String change) {
+        String sql = "SELECT count(*) >= 0, timestamptz '2026-01-03 12:00' FROM sales";
+        cluster.assertSameMessages(wire -> wire.query("SET TIME ZONE 'Asia/Tokyo'; SET client_min_messages = error")
+                .parse("s", sql)
+                .sync()
+                .query("SET TIME ZONE 'America/Lima'; BEGIN")
+                .bind("", "s")
+                .execute("", 0)
+                .sync()
+                .query(change)
+                .bind("", "s")
+                .execute("", 0)
+                .sync()
+                .query("ROLLBACK"));
+    }
+
+    @Test
+    void aParameterIsReadUnderTheSettingsOfItsBind() {
+        String sql = "UPDATE sales SET qty = qty WHERE id = $1 RETURNING $2::timestamptz, $3::date[], $4::text";
+        cluster.assertSameMessages(wire -> wire.query("SET TIME ZONE 'Asia/Tokyo'; BEGIN")
+                .parse("s", sql)
+                .bind("p", "s", "1", "2026-01-03 12:00", "{01/04/2026}", "01/04/2026")
+                .sync()
+                .query("SET TIME ZONE 'America/Lima'; SET DateStyle = 'ISO, DMY'")
+                .execute("p", 0)
+                .sync()
+                .query("COMMIT"));
+    }
+
+    @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             DECLARE c CURSOR FOR %s                         | FETCH ALL c
             CREATE TABLE kept AS %s                         | TABLE kept ORDER BY 1

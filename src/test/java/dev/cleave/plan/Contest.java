@@ -21,6 +21,17 @@ record Contest(TestCluster cluster, String holding, String waiting) {
         assertThat(onCluster(ending, cleanUp)).isEqualTo(onJudge(ending, cleanUp));
     }
 
+    /** Likewise, or else the second client is answered as if it had come after the first had ended. */
+    void assertSameOrAsAfterwards(String ending, String cleanUp) {
+        List<String> afterwards;
+        try (Wire wire = Wire.connect(cluster.judge().url())) {
+            wire.rows("BEGIN; " + holding + "; " + ending);
+            afterwards = new ArrayList<>(wire.query(waiting).answers());
+            afterwards.addAll(wire.rows(cleanUp));
+        }
+        assertThat(onCluster(ending, cleanUp)).isIn(onJudge(ending, cleanUp), afterwards);
+    }
+
     /** What the second client is told, and then what cleaning up returns. */
     List<String> onCluster(String ending, String cleanUp) {
         return run(cluster.url(), cluster.nodes().values(), ending, cleanUp);

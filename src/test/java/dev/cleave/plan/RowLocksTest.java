@@ -103,8 +103,11 @@ class RowLocksTest {
     private static List<String> work(NodeUrl url, String take) {
         List<Wire> workers = Stream.generate(() -> Wire.connect(url)).limit(3).toList();
         List<String> answers = new ArrayList<>();
-        workers.forEach(
-                worker -> answers.addAll(worker.query("BEGIN").query(take).answers()));
+        for (Wire worker : workers) {
+            List<String> own = worker.query("BEGIN").query(take).answers();
+            // PostgreSQL describes the result before it fails.
+            answers.addAll(own.contains("error 55P03") ? List.of("error 55P03") : own);
+        }
         try (Wire wire = Wire.connect(url)) {
             answers.addAll(wire.rows("SELECT id FROM sales ORDER BY id FOR UPDATE SKIP LOCKED"));
             for (String table : List.of("readings", "items", "kinds", "notes")) {
@@ -212,7 +215,11 @@ class RowLocksTest {
             List<String> answers = waiter.answers();
             carrier.rows("DELETE FROM readings WHERE value = 99");
             // The router repeats a first statement of whose answer the client has had nothing.
-            assertThat(answers).contains(sql.startsWith("UPDATE") ? "UPDATE 1" : "error 40001");
+            assertThat(answers)
+                    .contains(
+                            sql.startsWith("UPDATE")
+                                    ? "UPDATE 1"
+                                    : sql.contains("ORDER BY") ? "SELECT 1" : "error 40001");
         }
     }
 
@@ -273,7 +280,7 @@ class RowLocksTest {
             })
     void aRowThatWasWaitedForIsTestedAgainAndReturnedAsItIsThen(String take) {
         Contest contest = new Contest(cluster, "UPDATE sales SET qty = 4 WHERE id = 2", take);
-        contest.assertSame("COMMIT", "UPDATE sales SET qty = 3 WHERE id = 2");
+        contest.assertSameOrAsAfterwards("COMMIT", "UPDATE sales SET qty = 3 WHERE id = 2");
     }
 
     @ParameterizedTest

@@ -2,6 +2,9 @@ package dev.cleave.plan;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cleave.catalog.Catalog;
+import dev.cleave.node.AdminConnection;
+import dev.cleave.testing.Server;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
 import java.util.List;
@@ -33,6 +36,16 @@ class VanishingRowsTest {
                 "CALL cleave.shard_table('jobs', 'k', 'tenant')",
                 "CREATE ROLE sweeper",
                 "GRANT SELECT, INSERT, DELETE ON jobs TO sweeper");
+        cluster.run(
+                """
+                CREATE FUNCTION open_jobs(key bigint) RETURNS int LANGUAGE plpgsql AS $$
+                DECLARE c refcursor := 'c'; job int;
+                BEGIN OPEN c FOR SELECT id FROM jobs WHERE k = key FOR UPDATE; FETCH c INTO job; RETURN job; END $$""",
+                """
+                CREATE FUNCTION skip_job(key bigint) RETURNS int LANGUAGE plpgsql AS $$
+                DECLARE c refcursor := 'c'; job int; BEGIN MOVE c; FETCH c INTO job; RETURN job; END $$""",
+                "CALL cleave.route_function('open_jobs', 'key', 'tenant')",
+                "CALL cleave.route_function('skip_job', 'key', 'tenant')");
         here = cluster.keyOn("n2");
         there = cluster.keyOn("home");
         elsewhere = cluster.keyOn("n3");
@@ -94,6 +107,48 @@ class VanishingRowsTest {
                         "DECLARE c CURSOR FOR SELECT id FROM jobs WHERE k = %d FOR UPDATE; FETCH c".formatted(here)),
                 carry(there) + carry(here),
                 wire -> wire.query("FETCH ALL c"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"FETCH ALL c", "SELECT skip_job(%d)"})
+    void norDoesACursorThatAFunctionHasOpened(String fetch) {
+        assertLaterPieceFails(
+                wire -> wire.query("SELECT open_jobs(%d)".formatted(here)),
+                carry(there) + carry(here),
+                wire -> wire.query(fetch.formatted(here)));
+    }
+
+    @Test
+    void writersStayHeldWhileTheCarrierOutlastsItsRoutersHoldOnThem() {
+        String frozen = "SELECT count(*) FROM cleave.freeze";
+        String write = "UPDATE jobs SET v = v + 1 WHERE k = %d AND id = 3".formatted(here);
+        List<AdminConnection> obstacles =
+                cluster.nodes().values().stream().map(Server::connect).toList();
+        try (Wire carrier = cluster.connect();
+                Wire writer = cluster.connect();
+                Catalog anotherRouter = Catalog.open(cluster.node("home").url())) {
+            carrier.rows("BEGIN; " + carry(there) + carry(here));
+            obstacles.forEach(node -> node.run("BEGIN; LOCK cleave.decisions IN SHARE MODE"));
+            carrier.query("COMMIT").send();
+            TestCluster.eventually(
+                    "a part is prepared",
+                    () -> cluster.nodes().values().stream()
+                            .anyMatch(node -> node.value("SELECT 1 FROM pg_prepared_xacts") != null));
+            cluster.node("home")
+                    .run(
+                            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity, cleave.freeze WHERE backend_xid = ddl::xid");
+            anotherRouter.publish();
+            assertThat(cluster.node("home").value(frozen)).isEqualTo("1");
+            writer.query(write).send();
+            obstacles.forEach(node -> node.run("ROLLBACK"));
+            // On a slow machine, recovery rolls the stalled commit back.
+            assertThat(carrier.answers()).containsAnyOf("COMMIT", "error 40001");
+            assertThat(writer.answers()).contains("UPDATE 1");
+        } finally {
+            obstacles.forEach(AdminConnection::close);
+        }
+        cluster.judge().run(write);
+        cluster.assertSame(ALL);
     }
 
     @ParameterizedTest

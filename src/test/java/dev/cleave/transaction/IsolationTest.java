@@ -5,11 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.node.AdminConnection;
+import dev.cleave.node.NodeUrl;
 import dev.cleave.sql.Quote;
 import dev.cleave.testing.Server;
 import dev.cleave.testing.Servers;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -105,6 +107,25 @@ class IsolationTest {
         try (Wire reader = CLUSTER.connect()) {
             reader.rows(REPEATABLE + "; " + opening);
             assertFails("0A000", reader, "TABLE account");
+        }
+    }
+
+    /** The first misses the second's memo, so it comes before it. Yet the last sees the second's rate without the first's. */
+    @Test
+    void serializableWritersOfReplicatedTablesFormNoCycleThroughAnotherNode() {
+        for (NodeUrl url : List.of(CLUSTER.judge().url(), CLUSTER.url())) {
+            try (Wire first = Wire.connect(url);
+                    Wire second = Wire.connect(url);
+                    Wire last = Wire.connect(url)) {
+                first.rows(SERIALIZABLE + "; SELECT * FROM memo");
+                second.rows(SERIALIZABLE + "; UPDATE memo SET n = 2; INSERT INTO rate VALUES (2, 2); COMMIT");
+                last.rows(SERIALIZABLE + "; SELECT FROM account WHERE id = " + ON_N2);
+                List<String> answers = new ArrayList<>(first.query("UPDATE rate SET percent = 6 WHERE id = 1; COMMIT")
+                        .answers());
+                answers.addAll(last.query("SELECT * FROM rate; COMMIT").answers());
+                second.rows("DELETE FROM rate WHERE id = 2");
+                assertThat(answers).containsOnlyOnce("error 40001");
+            }
         }
     }
 

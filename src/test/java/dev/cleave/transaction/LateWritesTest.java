@@ -8,20 +8,24 @@ import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Writes of several steps under READ COMMITTED. Each is stopped as it reads {@code slow}, while another client commits,
+ * Writes and row locks of several steps under READ COMMITTED. Each is stopped as it reads {@code slow}, while another client commits,
  * and must leave what one PostgreSQL leaves that is stopped in the same place.
  */
 class LateWritesTest {
     private static final TestCluster CLUSTER = new TestCluster(3);
-    private static final List<String> TARGETS = List.of("t", "keyless", "plain", "parted");
+    private static final List<String> TARGETS = List.of("t", "keyless", "plain", "parted", "guarded");
     private static final String WAITING =
             "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = 7 AND NOT granted";
     private static final String ORPHANS = "DELETE FROM %s t WHERE NOT EXISTS (SELECT FROM slow s WHERE s.x = t.x)";
@@ -48,17 +52,28 @@ class LateWritesTest {
                 "CREATE TABLE parted (id bigint PRIMARY KEY, x int, n int) PARTITION BY RANGE (id)",
                 "CREATE TABLE parted_low PARTITION OF parted FOR VALUES FROM (0) TO (8)",
                 "CREATE TABLE parted_high PARTITION OF parted DEFAULT",
+                "CREATE TABLE guarded (id bigint PRIMARY KEY, x int, n int)",
                 "CREATE TABLE s (id bigint PRIMARY KEY, x int, v int)",
                 "CREATE TABLE near (id bigint PRIMARY KEY, v int)",
                 "CREATE TABLE everywhere (id bigint PRIMARY KEY, v int)",
                 "CALL cleave.replicate_table('everywhere')");
-        for (String table : List.of("t", "keyless", "parted", "s", "near")) {
+        for (String table : List.of("t", "keyless", "parted", "guarded", "s", "near")) {
             CLUSTER.setUp("CALL cleave.shard_table('%s', 'id', 'tenant')".formatted(table));
         }
         CLUSTER.setUp(
                 "CREATE FUNCTION held(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n; END'",
                 "CREATE VIEW slow AS SELECT id, held(x) AS x, v FROM s",
-                "CREATE VIEW shown AS SELECT * FROM t");
+                "CREATE VIEW shown AS SELECT * FROM t",
+                "CREATE VIEW listed AS SELECT * FROM t WHERE id IN (SELECT id FROM everywhere)",
+                """
+                CREATE FUNCTION rate(key bigint, fallback text DEFAULT '0') RETURNS int LANGUAGE sql STABLE
+                AS 'SELECT coalesce((SELECT v FROM everywhere WHERE id = key), fallback::int)'""",
+                "CREATE FUNCTION keys() RETURNS SETOF bigint LANGUAGE sql STABLE AS 'SELECT id FROM everywhere'",
+                "CREATE ROLE reader; CREATE ROLE editor; GRANT ALL ON guarded, s, slow, near, everywhere TO reader, editor",
+                "ALTER TABLE guarded ENABLE ROW LEVEL SECURITY",
+                "CREATE POLICY reading ON guarded TO reader USING (id IN (SELECT id FROM everywhere))",
+                "CREATE POLICY looking ON guarded FOR SELECT TO editor USING (true)",
+                "CREATE POLICY editing ON guarded FOR UPDATE TO editor USING (EXISTS (SELECT FROM everywhere e WHERE e.id = guarded.id))");
         // Behind the router's back, which would keep a function with such a lock on home.
         String waits = """
                 CREATE OR REPLACE FUNCTION held(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE
@@ -107,6 +122,10 @@ class LateWritesTest {
                         + " ON CONFLICT (id) DO UPDATE SET n = (SELECT v FROM near WHERE near.id = excluded.id)",
                 "INSERT INTO t SELECT id, x, v FROM slow WHERE id > 105 RETURNING (SELECT max(v) FROM everywhere)",
                 "SELECT 1 FROM s WHERE held(x) > 0 LIMIT 20 FOR KEY SHARE",
+                "UPDATE t SET n = rate(t.id) + s.v + rate(5) FROM slow s WHERE s.x = t.x AND rate(t.id, fallback => '1') < 9",
+                "WITH w AS (UPDATE t SET n = s.v FROM slow s WHERE s.x = t.x RETURNING rate(t.id)) SELECT sum(rate) FROM w",
+                "INSERT INTO t SELECT id, x, v FROM slow WHERE id = 101 RETURNING rate(x + 1)",
+                "MERGE INTO t USING slow s ON s.x = t.x WHEN MATCHED AND rate(t.id) < 9 THEN UPDATE SET n = rate(t.id)",
                 "WITH a AS (DELETE FROM near WHERE v IN (SELECT x + 100 FROM slow) RETURNING id),"
                         + " b AS (DELETE FROM t WHERE id NOT IN (SELECT id FROM everywhere UNION ALL TABLE a) RETURNING id)"
                         + " SELECT count(*) FROM b"
@@ -148,13 +167,160 @@ class LateWritesTest {
                 .anyMatch(answer -> answer.contains("40001"));
     }
 
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT * FROM t WHERE held(x) > 0 AND n = 0 ORDER BY x DESC LIMIT 4 FOR UPDATE",
+                "SELECT * FROM keyless WHERE held(x) > 0 ORDER BY x DESC LIMIT 4 FOR UPDATE",
+                "SELECT * FROM t JOIN near USING (id) WHERE held(x) > 0 ORDER BY id LIMIT 3 FOR UPDATE OF t",
+                "SELECT id, (SELECT v FROM near WHERE id = t.id) FROM shown t WHERE held(x) > 0 ORDER BY id LIMIT 5 FOR UPDATE",
+                "SELECT t.id, rate(t.id), s.v FROM t JOIN slow s USING (x) ORDER BY 1 FOR UPDATE OF t",
+                "SELECT * FROM t JOIN plain p ON p.id = t.x WHERE held(t.x) > 0 ORDER BY t.id FOR SHARE",
+                "SELECT * FROM t WHERE NOT EXISTS (SELECT FROM slow s WHERE s.x = t.x) ORDER BY id FOR UPDATE",
+                "SELECT * FROM t WHERE random() >= 0 AND NOT EXISTS (SELECT FROM slow s WHERE s.x = t.x) ORDER BY id FOR UPDATE",
+                "UPDATE t SET n = -1 WHERE x + 15 IN (SELECT x + 30 FROM s WHERE held(x) > 0 ORDER BY id LIMIT 6 FOR UPDATE)",
+                "UPDATE t SET n = v FROM near WHERE near.id = t.id"
+                        + " AND x IN (SELECT id FROM plain WHERE id IN (SELECT x FROM slow) LIMIT 9 FOR UPDATE SKIP LOCKED)"
+            })
+    void rowLocksShowOneMoment(String statement) {
+        assertOneMoment("BEGIN; SELECT FROM near", statement, "t", MEANWHILE);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "UPDATE t SET x = 50 WHERE id = 1; UPDATE t SET x = 0 WHERE id = 12",
+                "UPDATE t SET id = 1000 WHERE id = 2",
+                "DELETE FROM t WHERE id IN (1, 2, 3); INSERT INTO t VALUES (1, 40, 0), (30, 0, 0)"
+            })
+    void soDoesAPageWhoseRowsChangePlaces(String meanwhile) {
+        assertOneMoment("SELECT", "SELECT * FROM t WHERE held(x) > -1 ORDER BY x LIMIT 3 FOR UPDATE", "t", meanwhile);
+    }
+
+    @Test
+    void skipLockedDoesNotSeeHalfOfACommit() {
+        String take =
+                "WITH taken AS (SELECT x FROM t WHERE held(x) > 0 LIMIT 99 FOR UPDATE SKIP LOCKED) SELECT count(*) FROM taken";
+        assertOneMoment("SELECT", take, "t", "INSERT INTO t SELECT i, i, 0 FROM generate_series(20, 39) i");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "reader | guarded | DELETE FROM everywhere WHERE id = 2",
+                "reader | guarded | INSERT INTO everywhere VALUES (3, 3)",
+                "editor | guarded | DELETE FROM everywhere WHERE id = 2",
+                "NONE | listed | DELETE FROM everywhere WHERE id = 2"
+            })
+    void aPolicyOrAViewThatComesToChooseOtherRowsStopsTheWrite(String role, String target, String change) {
+        String write = "UPDATE " + target + " t SET n = s.v FROM slow s WHERE s.x = t.x";
+        assertStartsAgainOrFails(
+                "SET ROLE " + role, write, role.equals("NONE") ? "t" : target, change + "; UPDATE s SET v = 70");
+    }
+
+    @Test
+    void soDoesAFunctionThatGivesASet() {
+        String write =
+                "DELETE FROM t WHERE x IN (SELECT x FROM slow) AND t.id IN (SELECT k FROM keys() k WHERE k = t.id)";
+        assertStartsAgainOrFails(
+                "SELECT", write, "t", "DELETE FROM everywhere WHERE id = 2; DELETE FROM s WHERE x = 5");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"reader", "editor"})
+    void otherChangesDoNotDisturbAPolicy(String role) {
+        String busy = """
+                UPDATE everywhere SET v = 0; INSERT INTO everywhere VALUES (9, 9), (20, 20); INSERT INTO guarded VALUES (20, 1, 0);
+                UPDATE guarded SET n = 100 WHERE id = 2; DELETE FROM guarded WHERE id = 5""";
+        assertSame(
+                "BEGIN; SET LOCAL ROLE " + role,
+                "UPDATE guarded t SET n = n + s.v FROM slow s WHERE s.x = t.x",
+                "guarded",
+                busy);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"plain, 1", "t, 1", "parted, 1", "parted, 8"})
+    void aRowThatGetsAnotherPrimaryKeyIsNotLeftAlone(String table, int least) {
+        String node = CLUSTER.run("SELECT cleave.node_of('tenant', 2)").get(0);
+        String sameNode = "SELECT min(i) FROM generate_series(-99, 99) i WHERE i NOT BETWEEN 1 AND 12 AND i > %d"
+                + " AND cleave.node_of('tenant', i) = '%s'";
+        String key =
+                CLUSTER.run(sameNode.formatted(least == 1 ? -99 : least, node)).get(0);
+        String write = "UPDATE %s t SET n = s.v FROM slow s WHERE s.x = t.x".formatted(table);
+        assertStartsAgainOrFails("SELECT", write, table, "UPDATE %s SET id = " + key + " WHERE id = 2");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT id FROM t WHERE n = 0 ORDER BY x LIMIT 1 FOR UPDATE SKIP LOCKED",
+                "SELECT id FROM t WHERE n = 0 ORDER BY x LIMIT 2 FOR UPDATE",
+                "SELECT t.id FROM t LEFT JOIN near USING (id) WHERE n = 0 ORDER BY x LIMIT 2 FOR UPDATE OF t SKIP LOCKED",
+                "UPDATE t SET x = 0 WHERE id IN (SELECT id FROM t WHERE n = 0 LIMIT 2 FOR UPDATE SKIP LOCKED) RETURNING id"
+            })
+    void workersOfAQueueTakeEachJobOnceAndGetNoError(String take) {
+        int jobs = Integer.getInteger("jobs", 12);
+        CLUSTER.run("INSERT INTO t SELECT i, i, 0 FROM generate_series(13, %d) i".formatted(jobs));
+        Supplier<List<String>> worker = () -> {
+            List<String> done = new ArrayList<>();
+            try (Wire wire = CLUSTER.connect()) {
+                for (List<String> ids;
+                        !(ids = wire.rows("BEGIN; UPDATE near SET v = v WHERE false; " + take)).isEmpty(); ) {
+                    wire.rows("UPDATE t SET n = 1 WHERE id IN (%s); COMMIT".formatted(String.join(", ", ids)));
+                    done.addAll(ids);
+                }
+            }
+            return done;
+        };
+        List<CompletableFuture<List<String>>> workers = Stream.generate(
+                        () -> CompletableFuture.supplyAsync(worker, work -> new Thread(work).start()))
+                .limit(4)
+                .toList();
+        assertThat(workers.stream().flatMap(each -> each.join().stream()))
+                .hasSize(jobs)
+                .doesNotHaveDuplicates();
+    }
+
+    /** As the first of its transaction it is repeated, and otherwise it fails. */
+    private void assertStartsAgainOrFails(String setting, String write, String table, String meanwhile) {
+        assertThat(throughRouter(setting + "; BEGIN; SELECT FROM near", write, table, meanwhile))
+                .contains("error 40001");
+        fill();
+        assertThat(throughRouter(setting, write, table, meanwhile))
+                .isEqualTo(afterwards(setting, write, table, meanwhile));
+    }
+
+    /** The judge is stopped in the same place, or runs the statement after the other client's commit. */
+    private void assertOneMoment(String opening, String statement, String table, String meanwhile) {
+        List<String> got = throughRouter(opening, statement, table, meanwhile);
+        List<String> later = afterwards(opening, statement, table, meanwhile);
+        if (!got.equals(later)) {
+            fill();
+            assertThat(got).isEqualTo(onJudge(opening, statement, table, meanwhile));
+        }
+        assertThat(got).noneMatch(answer -> answer.startsWith("error"));
+    }
+
+    private static List<String> afterwards(String opening, String statement, String table, String meanwhile) {
+        CLUSTER.judge().run(meanwhile.formatted(table));
+        try (Wire client = Wire.connect(CLUSTER.judge().url())) {
+            client.rows(opening);
+            return answersAndRows(client.query(statement), table);
+        }
+    }
+
     private static void assertSame(String opening, String write, String table, String meanwhile) {
+        assertThat(throughRouter(opening, write, table, meanwhile))
+                .isEqualTo(onJudge(opening, write, table, meanwhile))
+                .noneMatch(answer -> answer.startsWith("error"));
+    }
+
+    private static List<String> onJudge(String opening, String write, String table, String meanwhile) {
         try (Wire client = Wire.connect(CLUSTER.judge().url());
                 Wire other = Wire.connect(CLUSTER.judge().url())) {
-            AdminConnection obstacle = CLUSTER.judge().connect();
-            assertThat(throughRouter(opening, write, table, meanwhile))
-                    .isEqualTo(interleave(client, other, obstacle, opening, write, table, meanwhile))
-                    .noneMatch(answer -> answer.startsWith("error"));
+            return interleave(client, other, CLUSTER.judge().connect(), opening, write, table, meanwhile);
         }
     }
 
@@ -182,8 +348,12 @@ class LateWritesTest {
             eventually("the statement waits", () -> !"0".equals(obstacle.value(WAITING)));
             other.rows("SET lock_timeout = '10s'; " + meanwhile.formatted(table));
         }
+        return answersAndRows(client, table);
+    }
+
+    private static List<String> answersAndRows(Wire client, String table) {
         List<String> answers = new ArrayList<>(client.answers());
-        client.rows("COMMIT");
+        client.rows("COMMIT; RESET ROLE");
         answers.addAll(client.rows("SELECT * FROM " + table + " ORDER BY id"));
         return answers;
     }

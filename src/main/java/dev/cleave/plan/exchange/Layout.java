@@ -59,15 +59,11 @@ final class Layout {
         askFor(new Rights(context));
     }
 
-    /**
-     * A write takes a snapshot of its own. So if any table is read before it, all are, and it is left only its target.
-     * The steps of a statement that locks rows share no snapshot, and would gain nothing.
-     */
+    /** A write takes a snapshot of its own. So if any table is read before it, all are, and it is left only what it locks. */
     static Layout atOneMoment(Analysis analysis, Bindings bindings, Aim aim) {
         Layout layout = new Layout(analysis, bindings, aim);
         List<Reference> tables = analysis.references;
         boolean torn = tables.stream().anyMatch(table -> table.written && !(table.writtenBy instanceof Write.Insert))
-                && tables.stream().noneMatch(table -> table.locked)
                 && layout.kept.keySet().stream().anyMatch(Exchange::mayChangeMeanwhile)
                 && analysis.statement.references.stream()
                         .anyMatch(table -> table.shipped != null || !layout.kept.containsKey(table));

@@ -64,6 +64,9 @@ final class StoredCode {
             reach.dynamicSql(site);
             return;
         }
+        if (opensLockingCursor(tokens)) {
+            footprint.add(Effect.OPENS_LOCKING_CURSOR);
+        }
         int start = 0;
         for (int i = 0; i < tokens.size(); i++) {
             if (tokens.get(i).is(";") || tokens.get(i).kind() == Token.Kind.END) {
@@ -168,7 +171,9 @@ final class StoredCode {
             events.forEach(event -> write(relation, event));
             if (events.isEmpty() && words.locksRows()) {
                 footprint.add(Effect.WRITES);
-                footprint.homeNeeds.add("a lock on rows of " + Footprint.the("table", relation.name()));
+                if (context.sharding(relation) == null) {
+                    footprint.homeNeeds.add("a lock on rows of " + Footprint.the("table", relation.name()));
+                }
             }
         }
     }
@@ -240,5 +245,15 @@ final class StoredCode {
     private Expr.@Nullable Call parse(Words words, int at, int parenthesis) {
         String call = words.span(at, words.closing(parenthesis) + 1).of(text);
         return Statements.parseExpression(call, context.standardStrings()) instanceof Expr.Call parsed ? parsed : null;
+    }
+
+    private static boolean opensLockingCursor(List<Token> tokens) {
+        boolean locks = tokens.stream().anyMatch(token -> token.is("execute"));
+        for (int i = 1; i < tokens.size(); i++) {
+            Token before = tokens.get(i - 1);
+            locks |= (before.is("for") || before.is("key"))
+                    && (tokens.get(i).is("update") || tokens.get(i).is("share"));
+        }
+        return locks && tokens.stream().anyMatch(token -> token.is("open") || token.is("cursor"));
     }
 }

@@ -15,7 +15,9 @@ import dev.cleave.plan.keys.Scan;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.From;
 import dev.cleave.sql.Query;
+import dev.cleave.sql.Quote;
 import dev.cleave.sql.Splice;
+import dev.cleave.sql.Syntax;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -35,17 +37,16 @@ final class Candidates {
      * One row, or several that tie.
      *
      * @param key a condition that stays true of it
-     * @param state a further one, which an update may make false
+     * @param state a further one, which is true while it is as it was listed
      */
     record Candidate(String node, String key, String state) {}
 
     /**
-     * A candidate as it was seen.
+     * A candidate in its place.
      *
-     * @param version a condition that is true of it until it is updated
      * @param rank equal for rows that tie, if the query is WITH TIES
      */
-    record Row(Candidate candidate, String version, long rank) {}
+    record Row(Candidate candidate, long rank) {}
 
     private static final Mark NODE = new Mark("(SELECT cleave.this_node())", Mark.TEXT, null);
 
@@ -61,9 +62,9 @@ final class Candidates {
 
     private final List<Mark> keys = new ArrayList<>();
     private final List<Mark> states = new ArrayList<>();
-    private final List<Mark> versions = new ArrayList<>();
+    private final Mark version;
 
-    private Candidates(Analysis analysis, Bindings bindings, Scan anchor) {
+    private Candidates(Analysis analysis, Bindings bindings, Scan anchor, List<Mark> writers) {
         this.analysis = analysis;
         this.context = analysis.context;
         this.bindings = bindings;
@@ -73,11 +74,28 @@ final class Candidates {
         this.sortKeys = SortKeys.of(analysis, bindings);
         this.volatility = new Volatility(analysis);
         this.volatileConditions = volatility.conditions();
+        this.version = new Mark(
+                Versions.of(Stream.concat(writers.stream().map(Mark::sql), usedValues().stream())
+                        .toList()),
+                Mark.TEXT,
+                null);
     }
 
     /** Goes on once it is known how the client can tell the rows apart. */
     static Plan of(Analysis analysis, Bindings bindings, Scan anchor, Function<Candidates, Plan> then) {
-        Candidates candidates = new Candidates(analysis, bindings, anchor);
+        Query.Select select = requireNonNull(requireNonNull(analysis.block).select);
+        // These tell a row from one with the same values that has taken its place.
+        List<Mark> writers = Mark.tablesIn(analysis, select.from().items()).stream()
+                .filter(table -> table.locked && table.view == null && Versions.areOfLockedRowsAlone(analysis, select))
+                .map(table -> Mark.writer(table, analysis.context))
+                .toList();
+        return Mark.ifReadable(
+                writers,
+                () -> marked(new Candidates(analysis, bindings, anchor, writers), then),
+                () -> marked(new Candidates(analysis, bindings, anchor, List.of()), then));
+    }
+
+    private static Plan marked(Candidates candidates, Function<Candidates, Plan> then) {
         candidates.volatility.refuseInSources();
         boolean complete = candidates.markTables();
         return Mark.ifReadable(
@@ -124,18 +142,52 @@ final class Candidates {
         });
     }
 
-    /** Holds the client's statement to these rows. As in PostgreSQL, only an update has a volatile condition tested again. */
+    /** Holds the client's statement to these rows as they were listed, which have passed its volatile conditions. */
     void restrict(Splice sql, List<Row> rows) {
-        String unchanged = rows.stream().map(Row::version).collect(joining(" OR "));
-        for (Expr condition : volatileConditions) {
-            sql.replace(
-                    condition.span(),
-                    " CASE WHEN %s THEN true ELSE %s END ".formatted(unchanged, sql.apply(condition.span())));
+        restrict(
+                sql,
+                rows.stream()
+                        .map(row -> row.candidate().key() + " AND "
+                                + row.candidate().state()));
+    }
+
+    /** Likewise, whatever has become of them. */
+    void restrictToKeys(Splice sql, List<Row> rows) {
+        restrict(sql, rows.stream().map(row -> row.candidate().key() + " AND " + Versions.of(List.of()) + " <> ''"));
+    }
+
+    private void restrict(Splice sql, Stream<String> rows) {
+        volatileConditions.forEach(condition -> sql.replace(condition.span(), " true "));
+        new Restriction(select, rows.distinct().collect(joining(" OR ", "(", ")"))).addTo(sql);
+    }
+
+    /** All that decides a row's place and what it shows. Of the select list, only what may read tables is computed. */
+    private List<String> usedValues() {
+        Splice text = analysis.edit(bindings);
+        List<String> values = new ArrayList<>();
+        Mark.tablesIn(analysis, select.from().items())
+                .forEach(table -> Versions.columnsOf(table).forEach(values::add));
+        sortKeys.stream().filter(key -> volatility.isSteady(key.syntax())).forEach(key -> values.add(key.sql()));
+        if (!Versions.areOfLockedRowsAlone(analysis, select)) {
+            select.from().items().stream()
+                    .flatMap(From::leaves)
+                    .filter(item -> !(item instanceof From.Table))
+                    .flatMap(item -> Stream.ofNullable(item.alias()))
+                    .filter(alias -> !alias.name().isEmpty())
+                    .forEach(alias -> values.add(Quote.identifier(alias.name()) + ".*"));
+            select.items().items().stream()
+                    .map(Query.Item::value)
+                    .filter(value -> !block.returnsSets && mayReadTables(value) && volatility.isSteady(value))
+                    .forEach(value -> values.add(text.apply(value.span())));
         }
-        String among = rows.stream()
-                .map(row -> row.candidate().key() + " AND " + row.candidate().state())
-                .collect(joining(" OR ", "(", ")"));
-        new Restriction(select, among).addTo(sql);
+        return values;
+    }
+
+    private boolean mayReadTables(Syntax node) {
+        return node instanceof Expr.Subquery
+                || (node instanceof Expr.Call call
+                        && !context.routines(call.name().parts()).isEmpty())
+                || node.children().stream().anyMatch(this::mayReadTables);
     }
 
     /** Says whether the marks tell all rows apart. */
@@ -148,8 +200,8 @@ final class Candidates {
                     .map(field -> Mark.of(field, context))
                     .toList();
             keys.addAll(key);
-            if (key.isEmpty() || haveVolatileConditions()) {
-                (key.isEmpty() ? states : versions).addAll(Mark.address(table, context));
+            if (key.isEmpty()) {
+                states.addAll(Mark.address(table, context));
                 complete &= table.view == null;
             }
         }
@@ -174,7 +226,7 @@ final class Candidates {
     }
 
     private List<Mark> marks() {
-        return Stream.of(List.of(NODE), keys, states, versions)
+        return Stream.of(List.of(NODE), keys, states, List.of(version))
                 .flatMap(List::stream)
                 .toList();
     }
@@ -200,10 +252,11 @@ final class Candidates {
 
     private Row row(List<@Nullable String> row) {
         Iterator<@Nullable String> values = row.iterator();
-        Candidate candidate =
-                new Candidate(requireNonNull(values.next()), condition(keys, values), condition(states, values));
-        String version = candidate.key() + " AND " + candidate.state() + " AND " + condition(versions, values);
-        return new Row(candidate, version, values.hasNext() ? Long.parseLong(requireNonNull(values.next())) : 0);
+        Candidate candidate = new Candidate(
+                requireNonNull(values.next()),
+                condition(keys, values),
+                condition(states, values) + " AND " + version.is(values.next()));
+        return new Row(candidate, values.hasNext() ? Long.parseLong(requireNonNull(values.next())) : 0);
     }
 
     private static String condition(List<Mark> marks, Iterator<@Nullable String> values) {

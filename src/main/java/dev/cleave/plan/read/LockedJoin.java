@@ -1,6 +1,7 @@
 package dev.cleave.plan.read;
 
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
@@ -15,7 +16,7 @@ import dev.cleave.plan.bind.Reference;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
-import java.util.Collection;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -27,9 +28,10 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Plans a SELECT that locks rows of tables which lie on different nodes. A read without locks lists the <i>matches</i>: the
- * primary keys of the rows that are joined. Each table's rows are then locked where they are, and the query is run for the
- * matches whose rows are all held. So it sees their latest versions and tests them again, as PostgreSQL does after a wait.
+ * Plans a SELECT that locks rows and reads others, where one step on each node will not do. A read without locks lists the
+ * <i>matches</i>: the primary keys and {@link Versions} of the rows to lock. Each table's rows are then locked where they
+ * are, and the query is run, as of the same moment, for the matches whose rows are all held. If one of those has changed,
+ * SKIP LOCKED passes over it, and otherwise the statement starts {@link Plan.Again}.
  *
  * <p>With a LIMIT this goes in rounds, each for as many matches as rows are still missing.
  */
@@ -39,11 +41,12 @@ public final class LockedJoin {
     private final Query.Select select;
     private final Splice text;
     private final List<LockedTable> tables;
-    /** The columns of a match. */
-    private final List<Field> columns;
 
-    private final Set<List<String>> tried = new HashSet<>();
-    private final Set<List<String>> held = new LinkedHashSet<>();
+    private final Set<List<List<String>>> tried = new HashSet<>();
+    private final Set<List<List<String>>> held = new LinkedHashSet<>();
+    /** The rows that were not to be had, for a reason that is not known. Each has its table's number first. */
+    private final Set<List<Object>> doubts = new HashSet<>();
+
     private long missing;
     private boolean limited;
     private long spare = 32;
@@ -54,15 +57,28 @@ public final class LockedJoin {
         this.select = select;
         this.text = analysis.edit(bindings);
         this.tables = tables;
-        this.columns = tables.stream().flatMap(table -> table.key().stream()).toList();
     }
 
-    /** Null if the locked rows are on the nodes of one anchor, or are not those of tables with primary keys. */
-    public static @Nullable Plan plan(Analysis analysis, Query tree, Bindings bindings) {
+    /**
+     * Null if another plan is as good, or the locked rows are not those of tables with primary keys.
+     *
+     * @param ships whether that other plan would have to ship rows
+     * @param other is taken if the locked rows lie together, and the client turns out not to be allowed to read their keys
+     */
+    public static @Nullable Plan plan(
+            Analysis analysis, Query tree, Bindings bindings, boolean ships, Supplier<Plan> other) {
         Block block = analysis.block;
         List<Reference> locked =
                 analysis.references.stream().filter(table -> table.locked).toList();
-        if (!(tree instanceof Query.Select select) || block == null || lieTogether(locked, block)) {
+        if (!(tree instanceof Query.Select select)
+                || block == null
+                || locked.isEmpty()
+                || Versions.areComparedIn(analysis.statement.text)) {
+            return null;
+        }
+        boolean together = lieTogether(locked, block);
+        boolean picks = select.tail().limit().isPresent() && !Versions.areOfLockedRowsAlone(analysis, select);
+        if (together && !((ships || picks) && isRepeatable(analysis, block))) {
             return null;
         }
         List<LockedTable> tables = Mark.tablesIn(analysis, select.from().items()).stream()
@@ -73,7 +89,21 @@ public final class LockedJoin {
                 && tables.stream().allMatch(table -> isFoundByKey(table, analysis))
                 && !select.tail().withTies()
                 && !(block.sortedInput && !select.tail().orderBy().isPresent());
-        return fits ? new LockedJoin(analysis, bindings, select, tables).plan() : null;
+        return fits
+                ? new LockedJoin(analysis, bindings, select, tables).plan(together ? other : LockedJoin::refuse)
+                : null;
+    }
+
+    private static boolean isRepeatable(Analysis analysis, Block block) {
+        return !block.returnsSets
+                && !new Volatility(analysis).isInSourcesOrConditions()
+                && analysis.references.stream().allMatch(table -> table.systemColumn == null && table.shipped == null);
+    }
+
+    private static Plan refuse() {
+        throw SqlError.refusal(
+                "cannot lock rows of tables on different nodes without reading their primary keys",
+                "Grant SELECT on those columns, or name one table in FOR UPDATE OF.");
     }
 
     private static boolean lieTogether(List<Reference> locked, Block block) {
@@ -97,91 +127,94 @@ public final class LockedJoin {
                         .allMatch(type -> type != null && type.kind() != Type.Kind.ARRAY);
     }
 
-    private Plan plan() {
+    private Plan plan(Supplier<Plan> withoutKeys) {
         Volatility volatility = new Volatility(analysis);
         volatility.refuseInSources();
         volatility.refuseInConditions();
         return Mark.ifReadable(
-                columns.stream().map(field -> Mark.of(field, analysis.context)).toList(),
+                keys().stream().map(field -> Mark.of(field, analysis.context)).toList(),
                 () -> Page.of(select, analysis, bindings, Cluster.HOME, page -> {
                     limited = page.isLimited();
                     missing = page.count() == 0 ? 0 : page.end();
                     return list(page);
                 }),
-                () -> {
-                    throw SqlError.refusal(
-                            "cannot lock rows of tables on different nodes without reading their primary keys",
-                            "Grant SELECT on those columns, or name one table in FOR UPDATE OF.");
-                });
+                withoutKeys);
     }
 
+    /** Each list shows the same moment. A match has the marks of one row for each table. */
     private Plan list(Page page) {
         long wanted = limited ? Math.min(missing, Integer.MAX_VALUE) + tried.size() + spare : Long.MAX_VALUE;
-        String sql = matchesSql(new Restriction(select, "true")) + (limited ? orderBy() + " LIMIT " + wanted : "");
-        return read(sql, columns.size(), all -> {
-            List<List<String>> fresh =
-                    all.stream().filter(match -> !tried.contains(match)).toList();
-            return round(page, fresh, all.size() == wanted);
-        });
+        String sql = matchesSql() + (limited ? orderBy() + " LIMIT " + wanted : "");
+        return read(
+                sql,
+                tables.stream().mapToInt(LockedTable::width).sum(),
+                all -> round(
+                        page,
+                        all.stream()
+                                .map(this::byTable)
+                                .filter(match -> !tried.contains(match))
+                                .toList(),
+                        all.size() == wanted));
+    }
+
+    private List<List<String>> byTable(List<String> marks) {
+        List<List<String>> rows = new ArrayList<>();
+        int start = 0;
+        for (LockedTable table : tables) {
+            rows.add(marks.subList(start, start + table.width()));
+            start += table.width();
+        }
+        return rows;
     }
 
     /** Even without a match each table is asked, so that the client's right to lock it is checked. */
-    private Plan round(Page page, List<List<String>> fresh, boolean more) {
-        List<List<String>> next = fresh.subList(0, (int) Math.min(missing, fresh.size()));
-        Set<List<String>> matches = new LinkedHashSet<>(next);
-        tried.addAll(matches);
-        return lock(0, 0, List.copyOf(matches), locked -> {
-            // A row that has gone may be there under another primary key.
-            boolean mayHaveMoved =
-                    locked.size() < matches.size() && !select.tail().skipsLocked();
-            Supplier<Plan> goOn = () -> {
-                List<List<String>> rest =
-                        fresh.stream().filter(match -> !tried.contains(match)).toList();
-                if (missing <= 0 || (rest.isEmpty() && !more && !mayHaveMoved)) {
-                    return finish(page);
-                } else if (rest.isEmpty() && more) {
-                    spare *= 2;
-                }
-                return rest.isEmpty() || mayHaveMoved ? list(page) : round(page, rest, more);
-            };
-            if (!limited || locked.isEmpty()) {
-                held.addAll(locked);
-                return goOn.get();
+    private Plan round(Page page, List<List<List<String>>> listed, boolean more) {
+        int size = (int) Math.min(missing, listed.size());
+        List<List<List<String>>> next = listed.subList(0, size);
+        return lock(0, next.stream().filter(tried::add).toList(), () -> {
+            missing -= next.stream().filter(held::contains).count();
+            if (missing == 0 || (size == listed.size() && !more)) {
+                return new Plan.Again(doubts, false, true).otherwise(() -> finish(page));
+            } else if (size < listed.size()) {
+                return round(page, listed.subList(size, listed.size()), more);
             }
-            return read(matchesSql(among(locked)) + " LIMIT " + missing, columns.size(), passed -> {
-                held.addAll(locked);
-                missing -= passed.size();
-                return goOn.get();
-            });
+            spare *= 2;
+            return list(page);
         });
     }
 
     /** Takes the tables in the order of FROM, as PostgreSQL does, and drops the matches of which a row is not to be had. */
-    private Plan lock(int index, int firstColumn, List<List<String>> matches, Function<List<List<String>>, Plan> then) {
+    private Plan lock(int index, List<List<List<String>>> matches, Supplier<Plan> then) {
         if (index == tables.size()) {
-            return then.apply(matches);
+            held.addAll(matches);
+            return then.get();
         }
         LockedTable table = tables.get(index);
-        int end = firstColumn + table.key().size();
-        List<List<String>> keys = matches.stream()
-                .map(match -> match.subList(firstColumn, end))
-                .distinct()
-                .toList();
-        return read(table.lockSql(keys, text), table.key().size(), rows -> {
+        List<List<String>> wanted =
+                matches.stream().map(match -> match.get(index)).distinct().toList();
+        return read(table.lockSql(wanted, text), table.width(), rows -> {
             Set<List<String>> got = new HashSet<>(rows);
-            return lock(
-                    index + 1,
-                    end,
-                    matches.stream()
-                            .filter(match -> got.contains(match.subList(firstColumn, end)))
-                            .toList(),
-                    then);
+            Set<List<Object>> lost = wanted.stream()
+                    .filter(row -> !got.contains(row))
+                    .map(row -> List.<Object>of(index, row))
+                    .collect(toSet());
+            // A policy may have come to hide a row that nobody has locked.
+            if (!table.skips() || table.table().relation.rowSecurity()) {
+                doubts.addAll(lost);
+            }
+            return new Plan.Again(table.skips() ? Set.of() : lost, true, true)
+                    .otherwise(() -> lock(
+                            index + 1,
+                            matches.stream()
+                                    .filter(match -> got.contains(match.get(index)))
+                                    .toList(),
+                            then));
         });
     }
 
     private Plan finish(Page page) {
         Splice sql =
-                among(held).addTo(text.copy()).replace(select.tail().locking().span(), " ");
+                amongHeld().addTo(text.copy()).replace(select.tail().locking().span(), " ");
         // A computed LIMIT or OFFSET has been evaluated, and might not give the same again.
         Expr limit = select.tail().limit().item();
         Expr offset = select.tail().offset().item();
@@ -194,18 +227,27 @@ public final class LockedJoin {
         return Rewritten.of(sql.apply(), analysis.context, bindings).plan();
     }
 
-    private Restriction among(Collection<List<String>> matches) {
-        return new Restriction(select, LockedTable.among(columns, matches));
+    private List<Field> keys() {
+        return tables.stream().flatMap(table -> table.key().stream()).toList();
     }
 
-    private String matchesSql(Restriction restriction) {
+    private Restriction amongHeld() {
+        List<List<String>> rows = held.stream()
+                .map(match -> match.stream()
+                        .flatMap(row -> row.subList(0, row.size() - 1).stream())
+                        .toList())
+                .toList();
+        return new Restriction(select, LockedTable.among(keys(), rows));
+    }
+
+    private String matchesSql() {
         Query.With with = select.with();
-        return "%s SELECT %s %s%s"
+        return "%s SELECT %s %s %s"
                 .formatted(
                         with == null ? "" : text.apply(with.span()),
-                        LockedTable.asText(columns),
+                        tables.stream().map(LockedTable::marks).collect(joining(", ")),
                         text.apply(select.from().span()),
-                        restriction.where(text));
+                        text.apply(select.where().span()));
     }
 
     private String orderBy() {

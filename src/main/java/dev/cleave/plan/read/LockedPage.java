@@ -8,10 +8,13 @@ import dev.cleave.plan.Plan;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.bind.Block;
 import dev.cleave.plan.keys.Scan;
+import dev.cleave.plan.read.Candidates.Candidate;
 import dev.cleave.plan.read.Candidates.Row;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -19,11 +22,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * Plans a SELECT with a LIMIT that locks its rows, so that it locks no more than it returns. The nodes run it one after
  * another, each for the rows that are still missing. Without ORDER BY that is a plain {@link Plan.Limit}, unless it wants
- * one row or skips locked ones: then no moment can show, and the later nodes need not be troubled.
+ * one row of one table: then no moment can show, and the later nodes need not be troubled.
  *
  * <p>With ORDER BY, a read without locks first lists {@link Candidates}. The statement is then run for those in their
- * order, a stretch on one node at a time, as PostgreSQL locks the rows that come out of its sort. One that is skipped, or
- * no longer matches once it is free, gives way to the next.
+ * order, a stretch on one node at a time, as PostgreSQL locks the rows that come out of its sort. A row that has changed
+ * since it was listed was locked meanwhile, so SKIP LOCKED passes over it. Otherwise the statement starts {@link Plan.Again}.
  */
 final class LockedPage {
     private static final int MAX_STRETCH = 100;
@@ -38,7 +41,10 @@ final class LockedPage {
     private final Block block;
     private final Query.Select select;
     private final List<String> nodes;
-    private final Attempts attempts = new Attempts();
+    private final boolean oneTable;
+    private final Set<Candidate> tried = new HashSet<>();
+    /** The stretches that have given fewer rows than were listed, for a reason that is not known. */
+    private final Set<List<Row>> doubts = new HashSet<>();
 
     /** So many more candidates are read than rows are wanted, as others may hold some. It doubles when they run out. */
     private long spare;
@@ -52,6 +58,7 @@ final class LockedPage {
         this.page = page;
         this.block = requireNonNull(analysis.block);
         this.select = requireNonNull(block.select);
+        this.oneTable = Versions.areOfLockedRowsAlone(analysis, select);
         this.nodes = anchor.nodes(analysis.context.cluster(), bindings);
     }
 
@@ -67,8 +74,7 @@ final class LockedPage {
                     "cannot lock just the first rows of a subquery or view that is sorted on several nodes",
                     "Put ORDER BY, LIMIT and FOR UPDATE in the same SELECT.");
         } else if (!ordered) {
-            boolean anyMoment = page.end() == 1 || select.tail().skipsLocked();
-            return anyMoment ? skipOffset(inTurn(0, page.end())) : atOnce.get();
+            return page.end() == 1 && oneTable ? inTurn(0) : atOnce.get();
         } else if (!locksItself) {
             // PostgreSQL too locks all rows of a subquery before it sorts them.
             return atOnce.get();
@@ -83,73 +89,117 @@ final class LockedPage {
         return page.offset() == 0 ? rows : new Plan.Limit(rows, page.offset(), Long.MAX_VALUE);
     }
 
-    private Plan inTurn(int node, long missing) {
+    private Plan inTurn(int node) {
         return run(
                 nodes.get(node),
-                limitedTo(missing).apply(),
-                got -> got == missing || node + 1 == nodes.size() ? null : inTurn(node + 1, missing - got));
+                limitedTo(1).apply(),
+                got -> got > 0 || node + 1 == nodes.size() ? null : inTurn(node + 1));
     }
 
+    /** Each list shows the same moment. */
     private Plan inOrder(Candidates candidates, long missing) {
-        long wanted = Math.min(missing, Integer.MAX_VALUE) + attempts.size() + spare;
-        return candidates.first(wanted, all -> {
-            Row full = last;
-            if (full != null) {
-                last = all.stream()
-                        .filter(row -> row.candidate().equals(full.candidate()))
-                        .findFirst()
-                        .orElseThrow(Attempts::reordered);
-            }
-            Plan next =
-                    next(candidates, attempts.untried(all, select.tail().skipsLocked()), all.size() >= wanted, missing);
-            // Even without a row to lock, a node has to check the client's rights and describe the result.
-            return next != null ? next : run(nodes.get(0), limitedTo(0).apply(), got -> null);
-        });
+        long wanted = Math.min(missing, Integer.MAX_VALUE) + tried.size() + spare;
+        return candidates.first(
+                wanted,
+                all -> orNothing(next(
+                        candidates,
+                        all.stream()
+                                .filter(row -> !tried.contains(row.candidate()))
+                                .toList(),
+                        all.size() >= wanted,
+                        missing)));
     }
 
     private @Nullable Plan next(Candidates candidates, List<Row> fresh, boolean more, long missing) {
         if (missing == 0 && !page.withTies()) {
-            return null;
+            return end(missing);
         } else if (fresh.isEmpty()) {
             spare *= 2;
-            return more ? inOrder(candidates, missing) : null;
+            return more ? inOrder(candidates, missing) : end(missing);
         }
         Row first = fresh.get(0);
-        String node = first.candidate().node();
         if (last != null && first.rank() > last.rank()) {
             // PostgreSQL locks the row that shows it that the ties have ended.
             Splice one = limitedTo(1);
             candidates.restrict(one, List.of(first));
-            return run(node, "SELECT * FROM (" + one.apply() + ") AS beyond OFFSET 1", got -> null);
+            return onlyLock(first, one, 1, () -> end(missing));
         }
         List<Row> stretch = stretch(fresh, candidates.haveKeys() ? MAX_STRETCH : 1, missing);
-        attempts.begin(stretch);
-        Splice sql = limitedTo(page.withTies() ? Long.MAX_VALUE : missing);
+        stretch.forEach(row -> tried.add(row.candidate()));
+        List<Row> rest =
+                fresh.stream().filter(row -> !tried.contains(row.candidate())).toList();
+        long most = page.withTies() ? Long.MAX_VALUE : missing;
+        Splice sql = limitedTo(most);
         candidates.restrict(sql, stretch);
-        return run(node, sql.apply(), got -> {
+        return run(first.candidate().node(), sql.apply(), got -> {
             long left = Math.max(0, missing - got);
             if (left == 0 && last == null) {
                 last = stretch.get(stretch.size() - 1);
             }
-            // A row without a key is another candidate once the client that it waited for has updated it.
-            boolean mayHaveMoved = !candidates.haveKeys()
-                    && attempts.fallsShort(first.candidate(), got)
-                    && !select.tail().skipsLocked();
-            return mayHaveMoved && (left > 0 || page.withTies())
-                    ? inOrder(candidates, left)
-                    : next(candidates, fresh.subList(stretch.size(), fresh.size()), more, left);
+            Supplier<@Nullable Plan> goOn = () -> next(candidates, rest, more, left);
+            boolean fallsShort = got < Math.min(most, fresh.size() - rest.size());
+            return fallsShort && !maySkipAny() ? doubt(candidates, stretch, left, goOn) : goOn.get();
         });
     }
 
-    /** The next rows that lie on one node. WITH TIES sets no LIMIT on them, so each must be sure to be wanted. */
+    /** Rows that still qualify are locked first, or they might change again before each attempt. */
+    private @Nullable Plan doubt(
+            Candidates candidates, List<Row> stretch, long missing, Supplier<@Nullable Plan> goOn) {
+        doubts.add(stretch);
+        if (select.tail().skipsLocked()) {
+            return goOn.get();
+        }
+        Plan.Again again = new Plan.Again(Set.of(stretch), true, isRepeatable(missing));
+        Supplier<@Nullable Plan> startAgain = () -> again.otherwise(() -> orNothing(goOn.get()));
+        if (!candidates.haveKeys() || !again.repeatable()) {
+            return startAgain.get();
+        }
+        Splice sql = limitedTo(stretch.size());
+        candidates.restrictToKeys(sql, stretch);
+        return onlyLock(stretch.get(0), sql, stretch.size(), startAgain);
+    }
+
+    private @Nullable Plan end(long missing) {
+        return doubts.isEmpty()
+                ? null
+                : new Plan.Again(doubts, false, isRepeatable(missing)).otherwise(() -> orNothing(null));
+    }
+
+    private boolean isRepeatable(long missing) {
+        return missing == page.end() || !new Volatility(analysis).hasEffectsInResult();
+    }
+
+    /** Whether a row that does not come was locked by another transaction, now or since it was listed. */
+    private boolean maySkipAny() {
+        return oneTable && select.tail().skipsLocked();
+    }
+
+    /**
+     * The next rows that lie on one node. Unless any may be skipped, all must be wanted, so that one that does not come
+     * is noticed. That holds for WITH TIES too, which sets no LIMIT on them.
+     */
     private List<Row> stretch(List<Row> fresh, int most, long missing) {
         Row first = fresh.get(0);
+        boolean hasSpare = page.withTies() ? missing <= 1 : maySkipAny();
+        boolean oneByOne = select.tail().skipsLocked() && !oneTable;
         return fresh.stream()
-                .limit(page.withTies() && missing > 1 ? Math.min(most, missing) : most)
+                .limit(oneByOne ? 1 : hasSpare ? most : Math.min(most, missing))
                 .takeWhile(
                         row -> row.candidate().node().equals(first.candidate().node())
                                 && (missing > 1 || row.rank() == first.rank()))
                 .toList();
+    }
+
+    private Plan onlyLock(Row first, Splice query, int rows, Supplier<@Nullable Plan> then) {
+        return run(
+                first.candidate().node(),
+                "SELECT * FROM (" + query.apply() + ") AS locked OFFSET " + rows,
+                got -> then.get());
+    }
+
+    /** Even without a row to lock, a node has to check the client's rights and describe the result. */
+    private Plan orNothing(@Nullable Plan plan) {
+        return plan != null ? plan : run(nodes.get(0), limitedTo(0).apply(), got -> null);
     }
 
     private Splice limitedTo(long count) {

@@ -30,18 +30,44 @@ record LockedTable(Reference table, List<Field> key, List<Query.Lock> locks) {
                         .toList());
     }
 
-    /** Locks the rows with these keys, and returns the keys of those that it got. */
-    String lockSql(Collection<List<String>> keys, Splice text) {
-        return "SELECT %s FROM %s WHERE %s %s"
+    /** Whether a row that has changed since it was listed may be passed over, as it was locked meanwhile. */
+    boolean skips() {
+        return locks.stream().allMatch(lock -> lock.waiting() == Query.Lock.Waiting.SKIP_LOCKED);
+    }
+
+    /** The columns by which a row is listed: its key, and then its version. */
+    int width() {
+        return key.size() + 1;
+    }
+
+    /** A select list of those. FOR KEY SHARE gives a row as it was at first, whatever has become of its other columns. */
+    String marks() {
+        return asText(key) + ", " + version() + " AS \"cleave.key\"";
+    }
+
+    /** Locks the rows with these marks, and returns the present marks of those that it got. */
+    String lockSql(Collection<List<String>> rows, Splice text) {
+        String unchanged =
+                " AND %s = ANY (%s)".formatted(version(), array(rows.stream().map(row -> row.get(key.size()))));
+        return "SELECT %s FROM %s WHERE %s%s %s"
                 .formatted(
-                        asText(key),
+                        marks(),
                         text.apply(table.syntax.span()),
-                        among(key, keys),
+                        among(key, rows),
+                        skips() ? unchanged : "",
                         locks.stream().map(Query.Lock::ofAllTables).collect(joining(" ")));
     }
 
+    private String version() {
+        boolean keyAlone = locks.stream().allMatch(lock -> lock.strength() == Query.Lock.Strength.KEY_SHARE);
+        return Versions.of(Stream.concat(
+                        key.stream().map(LockedTable::nameOf), keyAlone ? Stream.empty() : Versions.columnsOf(table))
+                .distinct()
+                .toList());
+    }
+
     /** A select list. Its names are none that an ORDER BY could mean. */
-    static String asText(List<Field> columns) {
+    private static String asText(List<Field> columns) {
         return columns.stream()
                 .map(column -> "pg_catalog.concat(" + nameOf(column) + ") AS \"cleave.key\"")
                 .collect(joining(", "));

@@ -28,6 +28,7 @@ record Mark(String sql, int type, @Nullable String privilege) {
     static final int TEXT = 25;
     private static final int OID = 26;
     private static final int TID = 27;
+    private static final int XID = 28;
 
     /** The tables and views among the items of FROM. Those of a join with an alias cannot be named, and are left out. */
     static List<Reference> tablesIn(Analysis analysis, List<From> items) {
@@ -75,6 +76,11 @@ record Mark(String sql, int type, @Nullable String privilege) {
         return List.of(
                 new Mark(name + ".tableoid", OID, privilege(table, "tableoid", context)),
                 new Mark(name + ".ctid", TID, privilege(table, "ctid", context)));
+    }
+
+    /** The transaction that wrote one version of a table's row. */
+    static Mark writer(Reference table, Context context) {
+        return new Mark(Quote.qualified(table.syntax.exposedName(), "xmin"), XID, privilege(table, "xmin", context));
     }
 
     /** Column privileges may keep from the client what its statement does not read. */

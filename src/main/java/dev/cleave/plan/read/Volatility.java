@@ -10,10 +10,13 @@ import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
 import dev.cleave.sql.Syntax;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** What of a locking SELECT would differ between listing its rows and locking them, or must not be evaluated for both. */
 record Volatility(Analysis analysis) {
+    private static final Set<String> HARMLESS = Set.of("clock_timestamp", "random", "gen_random_uuid", "nextval");
+
     /** The terms of WHERE that call a volatile function. */
     List<Expr> conditions() {
         return select().where().items().stream()
@@ -23,8 +26,7 @@ record Volatility(Analysis analysis) {
     }
 
     void refuseInSources() {
-        refuse(Stream.concat(Stream.ofNullable(select().with()), select().from().items().stream())
-                .flatMap(source -> calls(source, false)));
+        refuse(callsInSources());
     }
 
     void refuseInConditions() {
@@ -33,12 +35,37 @@ record Volatility(Analysis analysis) {
 
     /** For rows that are found again by their sort keys. */
     void refuseInOrder(List<SortKeys.Key> keys) {
-        Stream<Syntax> views = analysis.references.stream()
+        refuse(Stream.concat(callsInViews(), keys.stream().flatMap(key -> calls(key.syntax(), true))));
+    }
+
+    /** Whether the value is the same each time that it is computed from the same rows. */
+    boolean isSteady(Expr value) {
+        return Stream.concat(callsInViews(), calls(value, true)).findAny().isEmpty();
+    }
+
+    boolean isInSourcesOrConditions() {
+        return Stream.concat(callsInSources(), select().where().items().stream().flatMap(where -> calls(where, false)))
+                .findAny()
+                .isPresent();
+    }
+
+    /** Whether computing the select list twice could leave a trace. */
+    boolean hasEffectsInResult() {
+        return select().items().items().stream()
+                .flatMap(item -> calls(item, true))
+                .anyMatch(call -> !HARMLESS.contains(call.name().last()));
+    }
+
+    private Stream<Expr.Call> callsInSources() {
+        return Stream.concat(Stream.ofNullable(select().with()), select().from().items().stream())
+                .flatMap(source -> calls(source, false));
+    }
+
+    private Stream<Expr.Call> callsInViews() {
+        return analysis.references.stream()
                 .flatMap(table -> Stream.ofNullable(table.view))
                 .flatMap(view -> Statements.parse(view.body().text, true).stream())
-                .map(body -> ((Statement.Dml) body).tree());
-        refuse(Stream.concat(
-                views.flatMap(body -> calls(body, false)), keys.stream().flatMap(key -> calls(key.syntax(), true))));
+                .flatMap(body -> calls(((Statement.Dml) body).tree(), false));
     }
 
     private static void refuse(Stream<Expr.Call> calls) {

@@ -1,0 +1,100 @@
+package dev.cleave.execute;
+
+import dev.cleave.model.Relation;
+import dev.cleave.model.Routine;
+import dev.cleave.plan.bind.Context;
+import dev.cleave.plan.bind.Site;
+import dev.cleave.plan.reach.Reach;
+import dev.cleave.sql.Expr;
+import dev.cleave.sql.From;
+import dev.cleave.sql.Relations;
+import dev.cleave.sql.Statements;
+import dev.cleave.sql.Syntax;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * Finds what reads tables under the snapshot of the statement that uses it: subqueries, STABLE functions, policies and
+ * views. A VOLATILE function takes snapshots of its own in PostgreSQL too.
+ */
+final class TableReaders {
+    private final Context names;
+    private final Map<Integer, Boolean> routines = new HashMap<>();
+
+    TableReaders(Context names) {
+        this.names = names;
+    }
+
+    Context names() {
+        return names;
+    }
+
+    /** The routines that read tables, of those that a call or an operator may mean. */
+    List<Routine> behind(Syntax node) {
+        List<Routine> meant = List.of();
+        if (node instanceof Expr.Call call && !call.special()) {
+            meant = names.routines(call.name().parts());
+        } else if (node instanceof Expr.Operator operator) {
+            String symbol = operator.name()
+                    .substring(operator.name().lastIndexOf('.') + 1)
+                    .split(" ", -1)[0];
+            meant = names.schema().operatorRoutines(symbol).stream()
+                    .map(names.schema()::routine)
+                    .filter(Objects::nonNull)
+                    .toList();
+        }
+        return meant.stream().filter(this::readsTables).toList();
+    }
+
+    /** Whether the syntax reads rows that others can change, apart from those of one mention of a table. */
+    boolean areIn(Syntax syntax, List<From.Table> apartFrom) {
+        return StepQuery.any(syntax, node -> !behind(node).isEmpty())
+                || Relations.of(syntax).stream()
+                        .filter(table -> !apartFrom.contains(table))
+                        .map(table -> names.relation(table.name().parts()))
+                        .anyMatch(
+                                table -> table != null && !table.isTemporary() && table.kind() != Relation.Kind.SYSTEM);
+    }
+
+    boolean areIn(String condition) {
+        return areIn(parse("SELECT " + condition), List.of());
+    }
+
+    /** Whether other rows decide which of its rows a statement finds. */
+    boolean guard(Relation table) {
+        Relation.View view = table.view();
+        if (view == null) {
+            return table.rowSecurity() && table.policies().stream().anyMatch(this::areIn);
+        }
+        Syntax query = parse(view.query());
+        List<From.Table> base = Relations.of(query).stream().limit(1).toList();
+        return areIn(query, base)
+                || base.stream()
+                        .map(first -> names.relation(first.name().parts()))
+                        .anyMatch(first -> first != null && guard(first));
+    }
+
+    /** Whether it may give another value each time, or do something. Cleave's own functions do neither. */
+    boolean isVolatile(Syntax node) {
+        return node instanceof Expr.Call call
+                && !Context.CLEAVE.equals(call.name().schema())
+                && names.isVolatile(call.name().parts());
+    }
+
+    private boolean readsTables(Routine routine) {
+        return routine.volatility() == Routine.Volatility.STABLE
+                && !routine.schema().equals(Context.CLEAVE)
+                && routines.computeIfAbsent(routine.oid(), oid -> {
+                    Reach reach = new Reach();
+                    reach.enter(routine, Site.statement(names));
+                    return !reach.footprint.tables.isEmpty();
+                });
+    }
+
+    private static Syntax parse(String query) {
+        return Objects.requireNonNull(
+                StepQuery.treeOf(Statements.parse(query, true).get(0)));
+    }
+}
