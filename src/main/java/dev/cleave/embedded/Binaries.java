@@ -22,7 +22,7 @@ public final class Binaries {
     private final Path folder;
     private final Account account;
 
-    private Binaries(Path folder, Account account) {
+    Binaries(Path folder, Account account) {
         this.folder = folder;
         this.account = account;
     }

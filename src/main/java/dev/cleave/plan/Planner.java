@@ -47,7 +47,8 @@ public final class Planner {
         Routing counting = CounterReads.of(statement, context, rewritten -> route(rewritten, cluster, scope));
         if (counting != null) {
             return counting;
-        } else if (statement instanceof Statement.Dml dml) {
+        } else if (statement instanceof Statement.Dml given) {
+            Statement.Dml dml = ListedSetting.named(given, context);
             Routing message = MessageCall.of(dml, context);
             if (message != null) {
                 return message;

@@ -23,7 +23,7 @@ record Blueprint(List<Step> steps) {
     static final String PUBLIC = "schema public";
 
     private static final String QUERY = Script.named("objects")
-            + Stream.of("types", "routines", "tables", "constraints", "privileges")
+            + Stream.of("types", "routines", "tables", "foreign", "constraints", "privileges")
                     .map(Script::named)
                     .collect(joining("UNION ALL\n", ", step(phase, class, id, ddl) AS MATERIALIZED (\n", ")\n"))
             + Script.named("result");

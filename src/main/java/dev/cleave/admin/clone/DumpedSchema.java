@@ -73,8 +73,9 @@ public final class DumpedSchema {
                 continue;
             }
             String role = bare.remove(row.get(0));
-            statements.add(
-                    new Statement(role == null ? ddl : creation(role, ddl), !needsAdmin && ddl.contains(ADMIN_ROLE)));
+            statements.add(new Statement(
+                    role == null ? ddl : creation(role, ddl),
+                    ddl.contains(" SET \"cleave.") || (!needsAdmin && ddl.contains(ADMIN_ROLE))));
         }
         return statements;
     }

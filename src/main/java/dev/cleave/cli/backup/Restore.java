@@ -39,9 +39,14 @@ public final class Restore {
         return rows;
     }
 
+    private List<String> objects() {
+        return Cloner.contents(client.asNode()).stream()
+                .filter(object -> !object.matches(".*\\bcleave_(index|private)\\..*"))
+                .toList();
+    }
+
     private void requireEmpty() {
-        List<String> contents = new ArrayList<>(Cloner.contents(client.asNode()));
-        contents.removeIf(object -> object.matches("\\w+ cleave_(index|private)\\..*"));
+        List<String> contents = new ArrayList<>(objects());
         client.run(KEYSPACES).rows().forEach(row -> contents.add("keyspace " + row.get(0)));
         if (!contents.isEmpty()) {
             throw new SqlError(
@@ -81,14 +86,16 @@ public final class Restore {
                                 context == null ? "" : "\nCONTEXT:  " + context));
     }
 
-    /** Keyspaces with tables cannot be dropped, so this takes nothing from a commit that only seemed to fail. */
+    /** It takes nothing from a commit that only seemed to fail. */
     private void undo() {
         try {
             if (client.isInTransaction()) {
                 client.run("ROLLBACK");
             }
-            for (List<String> row : client.run(KEYSPACES).rows()) {
-                client.run("CALL cleave.drop_keyspace(" + literal(row.get(0)) + ")");
+            if (objects().isEmpty()) {
+                client.run(KEYSPACES)
+                        .rows()
+                        .forEach(row -> client.run("CALL cleave.drop_keyspace(" + literal(row.get(0)) + ")"));
             }
         } catch (SqlError lost) {
             // The first error is the one to tell, and the next restore names what is left.

@@ -11,8 +11,9 @@ FROM reference JOIN (
   UNION ALL SELECT tableoid, oid, cfgowner FROM pg_ts_config
   UNION ALL SELECT tableoid, oid, dictowner FROM pg_ts_dict
   UNION ALL SELECT tableoid, oid, stxowner FROM pg_statistic_ext
+  UNION ALL SELECT tableoid, oid, srvowner FROM pg_foreign_server
   UNION ALL SELECT tableoid, oid, relowner FROM pg_class c
-  WHERE relkind IN ('r', 'p', 'v', 'm') OR relkind = 'S' AND NOT EXISTS (
+  WHERE relkind IN ('r', 'p', 'v', 'm', 'f') OR relkind = 'S' AND NOT EXISTS (
     SELECT FROM pg_depend WHERE classid = c.tableoid AND objid = c.oid AND refclassid = c.tableoid)
 ) owned(class, id, owner) USING (class, id)
 WHERE NOT is_part
@@ -38,6 +39,7 @@ FROM (
     UNION ALL SELECT 'GRANTS', tableoid, oid, 0, 0, lanowner, lanacl, 'l', 'LANGUAGE', NULL FROM pg_language
     UNION ALL SELECT 'GRANTS', tableoid, oid, 0, 0, fdwowner, fdwacl, 'F', 'FOREIGN DATA WRAPPER', NULL
       FROM pg_foreign_data_wrapper
+    UNION ALL SELECT 'GRANTS', tableoid, oid, 0, 0, srvowner, srvacl, 'S', 'FOREIGN SERVER', NULL FROM pg_foreign_server
     UNION ALL SELECT 'GRANTS', tableoid, oid, 0, relnamespace, relowner, relacl, 's', 'SEQUENCE', NULL
       FROM pg_class WHERE relkind = 'S'
     UNION ALL SELECT 'GRANTS', tableoid, oid, 0, relnamespace, relowner, relacl, 'r', 'TABLE', NULL

@@ -4,10 +4,13 @@
 -- takes a write to the catalog, so in a dump an heir is made with INHERITS, and its inherited columns come first.
 SELECT 'TABLES', class, id, concat_ws('; ',
   concat(
-    format(E'CREATE %sTABLE %s (\n  %s)', CASE WHEN relpersistence = 'u' THEN 'UNLOGGED ' END, name,
-      columns.definitions),
+    format(E'CREATE %sTABLE %s (\n  %s)',
+      CASE WHEN relkind = 'f' THEN 'FOREIGN ' WHEN relpersistence = 'u' THEN 'UNLOGGED ' END, name, columns.definitions),
     (SELECT ' INHERITS (' || string_agg(inhparent::regclass::text, ', ' ORDER BY inhseqno) || ')'
      FROM pg_inherits WHERE inhrelid = id AND as_heir),
+    (SELECT concat(format(' SERVER %I', srvname), (
+       SELECT ' OPTIONS (' || string_agg(format('%I %L', option_name, option_value), ', ') || ')' FROM pg_options_to_table(ftoptions)))
+     FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver WHERE ftrelid = id),
     ' PARTITION BY ' || pg_get_partkeydef(id),
     (SELECT format(' USING %I', amname) FROM pg_am WHERE oid = relam AND amname <> 'heap'),
     ' WITH (' || options || ')'),
@@ -59,7 +62,7 @@ FROM target, relation, LATERAL (SELECT is_dump AND NOT relispartition) way(as_he
       END, ', ' ORDER BY attnum),
     array_agg(attnum ORDER BY attnum) FILTER (WHERE NOT attislocal AND NOT attisdropped)
   FROM attribute WHERE attrelid = id) columns(definitions, changes, inherited)
-WHERE relkind IN ('r', 'p')
+WHERE relkind IN ('r', 'p') OR relkind = 'f' AND is_dump
 
 UNION ALL
 SELECT 'DEFAULTS', class, id,
