@@ -16,7 +16,6 @@ public final class AnswerCache {
     /** The objects around an entry's bytes. */
     private static final int OVERHEAD_BYTES = 300;
 
-    private final long capacity;
     private final Cache<Question, Answer> answers;
     private final Map<Question, Flight> flights = new ConcurrentHashMap<>();
     private final Versions versions = new Versions();
@@ -24,7 +23,6 @@ public final class AnswerCache {
     private final LongAdder misses = new LongAdder();
 
     public AnswerCache(long capacity) {
-        this.capacity = capacity;
         answers = Caffeine.newBuilder()
                 .executor(Runnable::run)
                 .maximumWeight(capacity)
@@ -70,7 +68,7 @@ public final class AnswerCache {
     public CacheFigures figures() {
         answers.cleanUp();
         long bytes = answers.policy().eviction().orElseThrow().weightedSize().orElseThrow();
-        return new CacheFigures(hits.sum(), misses.sum(), answers.estimatedSize(), bytes, capacity);
+        return new CacheFigures(hits.sum(), misses.sum(), bytes);
     }
 
     void land(Flight flight, @Nullable Answer answer) {

@@ -5,6 +5,6 @@ package dev.cleave.cache;
  *
  * @param hits the reads that it has answered, those that waited for an equal read included
  * @param misses the reads that it could have answered, and that went to a node
- * @param bytes what its entries take, of at most {@code capacity}
+ * @param bytes what its entries take
  */
-public record CacheFigures(long hits, long misses, long entries, long bytes, long capacity) {}
+public record CacheFigures(long hits, long misses, long bytes) {}

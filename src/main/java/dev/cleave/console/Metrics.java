@@ -88,6 +88,9 @@ final class Metrics implements AutoCloseable {
         samples.add(Metric.STATEMENTS_TOTAL, now.statements().calls());
         samples.add(Metric.STATEMENT_SECONDS_TOTAL, now.statements().nanos() / 1e9);
         samples.add(Metric.STATEMENT_NODES_TOTAL, now.statements().nodes());
+        samples.add(Metric.CACHE_HITS_TOTAL, now.cache().hits());
+        samples.add(Metric.CACHE_MISSES_TOTAL, now.cache().misses());
+        samples.add(Metric.CACHE_BYTES, now.cache().bytes());
         for (String node : catalog.current().nodes()) {
             Pool.Use use = now.pools().getOrDefault(node, Pool.Use.NONE);
             samples.add(Metric.POOL_CONNECTIONS, use.busy(), "node", node, "state", "busy");

@@ -74,9 +74,12 @@ final class CachedReads {
             portal.flight = own;
             return false;
         }
-        portal.waits++;
+        if (portal.waits++ == 0) {
+            timeout.start();
+        }
         await(rival, done, shared -> {
             if (shared.isPresent()) {
+                timeout.stop();
                 give(shared.get(), portal, shape, start);
                 done.accept(null);
             } else {
@@ -86,17 +89,21 @@ final class CachedReads {
         return true;
     }
 
+    /** A statement that has started over is still timed from its first wait, until this is called. */
+    void stopTimeout() {
+        timeout.stop();
+    }
+
     /** A write that commits in the meantime is no reason to ask again: it has not preceded this read. */
     private void await(Flight flight, Consumer<@Nullable Throwable> failed, Consumer<Optional<Answer>> then) {
-        timeout.start();
         var unused = session.connections()
                 .cancellably(flight.outcome())
                 .whenCompleteAsync(
                         (answer, cancelled) -> {
-                            timeout.stop();
                             try {
                                 session.connections().checkCancel();
                             } catch (SqlError cancellation) {
+                                timeout.stop();
                                 failed.accept(cancellation);
                                 return;
                             }

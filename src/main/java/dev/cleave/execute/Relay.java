@@ -101,12 +101,20 @@ public final class Relay {
 
     /** After it has waited in vain for an equal read. */
     private void startOver(Job job) {
+        Consumer<@Nullable Throwable> done = failure -> {
+            cached.stopTimeout();
+            job.end(failure);
+        };
+        Runnable giveWay = () -> {
+            cached.stopTimeout();
+            job.leaveToWorker();
+        };
         try {
-            if (!tryStart(job.portal(), job.request(), job.done(), job.giveWay())) {
-                job.leaveToWorker();
+            if (!tryStart(job.portal(), job.request(), done, giveWay)) {
+                giveWay.run();
             }
         } catch (RuntimeException failure) {
-            job.end(failure);
+            done.accept(failure);
         }
     }
 

@@ -55,7 +55,6 @@ public final class Router implements AutoCloseable {
     private final Switchboard switchboard;
     private final Relays outbox;
     private final Deliveries deliveries;
-    private final AnswerCache cache;
     private final Supplier<Census> census;
 
     private Router(
@@ -68,9 +67,7 @@ public final class Router implements AutoCloseable {
             Exporters exporters,
             Relays outbox,
             Deliveries deliveries,
-            AnswerCache cache,
             Supplier<Census> census) {
-        this.cache = cache;
         this.census = census;
         this.outbox = outbox;
         this.deliveries = deliveries;
@@ -190,8 +187,8 @@ public final class Router implements AutoCloseable {
                 exporters,
                 outbox,
                 deliveries,
-                services.cache(),
-                () -> Census.of(shared.clients().count(), pools.values(), administration.statementCounts()));
+                () -> Census.of(
+                        shared.clients().count(), pools.values(), administration.statementCounts(), services.cache()));
     }
 
     public InetSocketAddress address() {
@@ -204,7 +201,7 @@ public final class Router implements AutoCloseable {
     }
 
     public CacheFigures cacheFigures() {
-        return cache.figures();
+        return census().cache();
     }
 
     public Census census() {

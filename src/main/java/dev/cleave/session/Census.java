@@ -1,5 +1,7 @@
 package dev.cleave.session;
 
+import dev.cleave.cache.AnswerCache;
+import dev.cleave.cache.CacheFigures;
 import dev.cleave.heat.StatementCounts;
 import dev.cleave.node.Pool;
 import dev.cleave.node.Pools;
@@ -12,10 +14,10 @@ import java.util.Map;
  *
  * @param pools by node
  */
-public record Census(int clients, Map<String, Pool.Use> pools, StatementCounts.Totals statements) {
-    public static Census of(int clients, Collection<Pools> ofLoops, StatementCounts counts) {
+public record Census(int clients, Map<String, Pool.Use> pools, StatementCounts.Totals statements, CacheFigures cache) {
+    public static Census of(int clients, Collection<Pools> ofLoops, StatementCounts counts, AnswerCache cache) {
         Map<String, Pool.Use> pools = new HashMap<>();
         ofLoops.forEach(loop -> loop.use().forEach((node, use) -> pools.merge(node, use, Pool.Use::plus)));
-        return new Census(clients, pools, counts.totals());
+        return new Census(clients, pools, counts.totals(), cache.figures());
     }
 }

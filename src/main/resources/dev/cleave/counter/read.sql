@@ -4,7 +4,7 @@
 CREATE OR REPLACE VIEW cleave.counter_shares WITH (security_barrier) AS
 SELECT here.node, c.name, c.ways, (SELECT coalesce(sum(amount), 0) FROM cleave.counter_way WHERE counter = c.id) AS amount,
   CASE here.node WHEN 'home' THEN ARRAY(SELECT name FROM cleave.counting_node) END AS needed
-FROM cleave.split_counter c, cleave.cluster here
+FROM cleave.split_counter c, (SELECT node FROM cleave.cluster LIMIT 1) here
 WHERE cleave.may_count(current_user, c.name, 'SELECT');
 
 CREATE OR REPLACE FUNCTION cleave.whole_sum(amount numeric, nodes text[], needed text[]) RETURNS numeric

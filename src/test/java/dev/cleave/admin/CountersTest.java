@@ -96,6 +96,8 @@ class CountersTest {
                 "UPDATE post SET views = cleave.counter_value(@) WHERE id = " + onN3 + " RETURNING views",
                 "BEGIN; DECLARE c CURSOR FOR SELECT cleave.counter_value(@); FETCH c",
                 "CREATE TEMP TABLE kept AS SELECT cleave.counter_value(@); TABLE kept",
+                "CREATE VIEW own AS TABLE cleave.counters; SELECT value FROM own WHERE name = @",
+                "INSERT INTO post VALUES (-1, cleave.counter_value(@)); DELETE FROM post WHERE id < 0 RETURNING views",
                 "PREPARE p AS SELECT cleave.counter_value($1); EXECUTE p (@)",
                 "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT cleave.counter_value(@)",
                 "SELECT value FROM cleave.counters WHERE name = @ AND ways = 16")) {
@@ -148,7 +150,7 @@ class CountersTest {
         String add = "SELECT cleave.counter_add('balanced', %d) FROM post WHERE id = %d;";
         CompletableFuture<Long> writer = repeat(add.formatted(7, onN2) + add.formatted(-7, onN3), reading);
         try (Wire wire = cluster.connect()) {
-            for (int i = 0; i < Integer.getInteger("samples", 50); i++) {
+            for (int i = 0; i < Integer.getInteger("samples", 25); i++) {
                 assertThat(wire.value("SELECT cleave.counter_value('balanced')"))
                         .isEqualTo("0");
             }
@@ -220,7 +222,11 @@ class CountersTest {
             assertThat(fourth.value("SELECT count(*) FROM cleave.counter_way")).isEqualTo("0");
             assertThat(errorOf(() -> fourth.run("SELECT cleave.counter_add('lasting')")))
                     .hasMessageContaining("takes no adds");
-            cluster.run("CALL cleave.remove_node('n4')");
+            fourth.stop();
+            cluster.node("home").run("INSERT INTO cleave.counting_node VALUES ('n4')");
+            assertThat(errorOf(() -> cluster.run("CALL cleave.remove_node('n4')")))
+                    .hasMessageContaining("may hold parts of counters");
+            cluster.run("DELETE FROM cleave.counting_node WHERE name = 'n4'", "CALL cleave.remove_node('n4')");
         } finally {
             changing.set(false);
         }

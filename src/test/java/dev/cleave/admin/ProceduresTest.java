@@ -56,7 +56,7 @@ class ProceduresTest {
                     .contains("codes|text|hash|2|1")
                     .noneMatch(row -> row.startsWith("spare"));
             assertThat(t.query("SELECT * FROM cleave.tables"))
-                    .contains("items|sharded|codes|code", "units|replicated|null|null");
+                    .contains("items|sharded|codes|code|null", "units|replicated|null|null|null");
             assertThat(t.query("SELECT * FROM cleave.row_counts()"))
                     .contains("items|home|0", "items|n2|0", "units|home|1", "units|n2|1");
             assertThat(t.query("SELECT count(*) FROM cleave.routers")).containsExactly("1");
@@ -75,8 +75,8 @@ class ProceduresTest {
                         SELECT string_agg(relname, ', ' ORDER BY relname) FROM pg_class
                         WHERE relnamespace = 'cleave'::regnamespace AND relkind IN ('r', 'v')
                           AND has_table_privilege('app', oid, 'SELECT, INSERT, UPDATE, DELETE, TRIGGER')"""))
-                .as("only the views that list and take a role's own messages are open")
-                .containsOnly("outbox, sending");
+                .as("only those for a role's own messages and counters are open")
+                .containsOnly("adding, counter_shares, counters, outbox, sending");
         assertThat(cluster.everywhere("SELECT has_function_privilege('app', 'cleave.adopt_facts(text)', 'EXECUTE')"))
                 .containsOnly("f");
         assertThat(cluster.everywhere("SELECT has_table_privilege('operator', 'cleave.node', 'SELECT')"))
