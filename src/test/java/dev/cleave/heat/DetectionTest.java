@@ -128,6 +128,13 @@ class DetectionTest {
                         "1 CALL cleave.cache_table('items', max_staleness => '1s');",
                         "2 CALL cleave.create_counter('items_2', ways => 16);",
                         "3 CALL cleave.cache_table('items', max_staleness => '1s');");
+
+        hot("item", "sql").forEach(wire::rows);
+        repeat(wire, 300, i -> "SELECT * FROM items WHERE id = 4");
+        assertThat(hot("item", "key || ' ' || remedy")).contains("4 cached");
+        assertThat(wire.value("""
+                        SELECT coalesce(sum(reads), 0) < (SELECT requests / 2 FROM cleave.hot_key WHERE keyspace = 'item' AND key = '4')
+                        FROM cleave.load_point WHERE keyspace = 'item' AND position = cleave.position_of('item', 4)""")).isEqualTo("t");
     }
 
     @Test
