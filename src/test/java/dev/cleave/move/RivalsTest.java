@@ -101,7 +101,8 @@ class RivalsTest {
                     old.rows(insert.formatted(1001, "new", "new") + "; SAVEPOINT s");
                     for (String sql :
                             List.of(insert.formatted(1002, "e280", ""), insert.formatted(1002, "free", "N280"))) {
-                        assertThat(old.query(sql).answers()).as(sql).contains("error 40001");
+                        assertThat(errorOf(() -> old.rows(sql)).toString())
+                                .contains("40001", "a move has brought this unique value");
                         old.rows("ROLLBACK TO s");
                     }
                 } finally {
