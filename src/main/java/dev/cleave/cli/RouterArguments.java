@@ -4,8 +4,11 @@ import static dev.cleave.cli.UsageError.require;
 
 import dev.cleave.console.ConsoleOptions;
 import dev.cleave.execute.ship.ShippingLimits;
+import dev.cleave.router.ClientTls;
 import dev.cleave.router.RouterOptions;
+import dev.cleave.router.ServerCertificate;
 import java.net.InetSocketAddress;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -53,9 +56,20 @@ final class RouterArguments {
     List<String> httpNames = new ArrayList<>();
 
     @Option(
+            names = "--tls-cert",
+            paramLabel = "FILE",
+            description = "The certificate and its issuers, as PEM. Clients and the console must then use TLS.")
+    @Nullable
+    Path tlsCert;
+
+    @Option(names = "--tls-key", paramLabel = "FILE", description = "Its private key, as PEM (default: the same file).")
+    @Nullable
+    Path tlsKey;
+
+    @Option(
             names = "--no-tls",
             fallbackValue = "true",
-            description = "Allow addresses other than loopback, although traffic is not encrypted.")
+            description = "Allow traffic without TLS: at addresses other than loopback, or in spite of a certificate.")
     boolean noTls;
 
     @Option(
@@ -116,11 +130,14 @@ final class RouterArguments {
     @Option(names = "--log-level", paramLabel = "LEVEL", description = "error, warn, info or debug (default: warn).")
     LogLevel logLevel = LogLevel.WARN;
 
+    private @Nullable ServerCertificate certificate;
+
     /** Checks the options against each other, and sets the log level, which must precede the first logger. */
     RouterOptions apply(InetSocketAddress defaultListen) {
         InetSocketAddress address = Objects.requireNonNullElse(listen, defaultListen);
-        requireLoopback("--listen", address);
-        requireLoopback("--http", Objects.requireNonNullElse(http, DEFAULT_HTTP));
+        require(tlsKey == null || tlsCert != null, "--tls-key needs --tls-cert");
+        requirePrivacy("--listen", address);
+        requirePrivacy("--http", Objects.requireNonNullElse(http, DEFAULT_HTTP));
         require(maxClients > 0, "--max-clients must be at least 1");
         require(poolSize > 0, "--pool-size must be at least 1");
         require(
@@ -128,6 +145,10 @@ final class RouterArguments {
                 "--max-message-bytes must be from 16kB to 1GB");
         Addresses.requireFree(address);
         System.setProperty("org.slf4j.simpleLogger.log.dev.cleave", logLevel.name());
+        if (tlsCert != null) {
+            certificate = new ServerCertificate(
+                    tlsCert, Objects.requireNonNullElse(tlsKey, tlsCert), ServerCertificate.RENEWAL);
+        }
         return new RouterOptions(
                 address,
                 maxClients,
@@ -136,23 +157,25 @@ final class RouterArguments {
                 clientStallTimeout.duration(),
                 (int) maxMessageBytes.bytes(),
                 cacheBytes.bytes(),
-                new ShippingLimits(maxGatherBytes.bytes(), spoolAfter.bytes(), maxSpoolBytes.bytes()));
+                new ShippingLimits(maxGatherBytes.bytes(), spoolAfter.bytes(), maxSpoolBytes.bytes()),
+                certificate == null ? null : new ClientTls(certificate, !noTls));
     }
 
+    /** After {@link #apply}. */
     ConsoleOptions console() {
         InetSocketAddress address = Objects.requireNonNullElse(http, DEFAULT_HTTP);
         return new ConsoleOptions(
                 address,
                 Stream.concat(Stream.of(address.getHostString()), httpNames.stream())
                         .toList(),
-                null);
+                certificate);
     }
 
-    private void requireLoopback(String option, InetSocketAddress address) {
+    private void requirePrivacy(String option, InetSocketAddress address) {
         require(
-                noTls || address.getAddress().isLoopbackAddress(),
+                noTls || tlsCert != null || address.getAddress().isLoopbackAddress(),
                 option + " " + Addresses.format(address)
-                        + " is open to other machines, and Cleave does not support TLS."
-                        + " Add --no-tls to accept unencrypted traffic.");
+                        + " is open to other machines. Give --tls-cert and --tls-key to encrypt what crosses the network."
+                        + " Add --no-tls instead to accept unencrypted traffic.");
     }
 }

@@ -54,7 +54,7 @@ final class Service {
         try {
             Console console = new Console(options, catalog, address(), router::census);
             resources.onClose(console::close);
-            String site = "http://" + Addresses.format(console.address());
+            String site = (options.tls() == null ? "http://" : "https://") + Addresses.format(console.address());
             err.println("Health is at " + site + "/health");
             err.println("The console is at " + site + "/");
         } catch (IOException e) {

@@ -3,6 +3,7 @@ package dev.cleave.console;
 import io.netty.handler.ssl.SslContext;
 import java.net.InetSocketAddress;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,4 +15,4 @@ import org.jspecify.annotations.Nullable;
 public record ConsoleOptions(
         InetSocketAddress listen,
         List<String> names,
-        @Nullable SslContext tls) {}
+        @Nullable Supplier<SslContext> tls) {}

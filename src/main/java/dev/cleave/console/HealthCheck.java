@@ -4,11 +4,10 @@ import dev.cleave.catalog.Catalog;
 import dev.cleave.console.Health.State;
 import dev.cleave.error.SqlError;
 import dev.cleave.node.AdminConnection;
-import dev.cleave.node.NodeUrl;
+import dev.cleave.wire.Requests;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -18,7 +17,6 @@ import java.util.function.BooleanSupplier;
 /** Finds the cluster's health by trying the router and each node. */
 final class HealthCheck {
     private static final Duration PATIENCE = Duration.ofSeconds(2);
-    private static final int SSL_REQUEST = (1234 << 16) | 5679;
 
     private final InetSocketAddress router;
     private final Catalog catalog;
@@ -58,8 +56,7 @@ final class HealthCheck {
         try (Socket socket = new Socket()) {
             socket.connect(router, (int) PATIENCE.toMillis());
             socket.setSoTimeout((int) PATIENCE.toMillis());
-            socket.getOutputStream()
-                    .write(ByteBuffer.allocate(8).putInt(8).putInt(SSL_REQUEST).array());
+            socket.getOutputStream().write(Requests.forTls());
             int answer = socket.getInputStream().read();
             return answer == 'N' || answer == 'S';
         } catch (IOException e) {
@@ -69,9 +66,7 @@ final class HealthCheck {
 
     private boolean acceptsLogin(String node) {
         try {
-            NodeUrl url = catalog.url(node);
-            AdminConnection.open(new NodeUrl(url.hosts(), url.user(), url.password(), url.database(), PATIENCE))
-                    .close();
+            AdminConnection.open(catalog.url(node).withConnectTimeout(PATIENCE)).close();
             return true;
         } catch (SqlError e) {
             return false;

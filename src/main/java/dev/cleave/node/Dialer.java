@@ -86,11 +86,19 @@ public final class Dialer {
     /** Asks the node to cancel what the connection runs. The future completes once the node has acted on that. */
     public CompletableFuture<Void> cancel(NodeConnection connection) {
         Channel target = connection.channel();
-        Requests request = new Requests(target.alloc());
-        connection.writeCancel(request);
         CompletableFuture<Void> done = new CompletableFuture<>();
         ChannelFuture opened = open(target.eventLoop(), target.remoteAddress(), CANCEL_TIMEOUT_MILLIS);
-        opened.addListener(result -> opened.channel().writeAndFlush(request.take()));
+        connected(opened)
+                .thenCompose(channel -> NodeTls.negotiateLike(target, channel))
+                .whenComplete((channel, failure) -> {
+                    if (failure == null) {
+                        Requests request = new Requests(channel.alloc());
+                        connection.writeCancel(request);
+                        channel.writeAndFlush(request.take());
+                    } else {
+                        opened.channel().close();
+                    }
+                });
         opened.channel().closeFuture().addListener(closed -> done.complete(null));
         target.eventLoop().schedule(() -> opened.channel().close(), CANCEL_TIMEOUT_MILLIS, TimeUnit.MILLISECONDS);
         return done;
@@ -101,20 +109,33 @@ public final class Dialer {
         if (address.isUnresolved()) {
             throw new SqlError(SqlState.CANNOT_CONNECT, "the host name is unknown");
         }
-        int timeout = (int) url.connectTimeout().toMillis();
-        ChannelFuture opened = open(loop, address, timeout);
-        CompletableFuture<Channel> connected = new CompletableFuture<>();
-        opened.addListener(result -> {
-            if (result.isSuccess()) {
-                connected.complete(opened.channel());
-            } else {
-                connected.completeExceptionally(result.cause());
-            }
+        Function<Encryption, CompletableFuture<NodeConnection>> attempt =
+                encryption -> logIn(loop, node, url, address, credentials, encryption);
+        Encryption otherwise = url.encryption().otherwise();
+        return attempt.apply(url.encryption().atFirst()).exceptionallyCompose(failure -> {
+            CompletableFuture<NodeConnection> failed = CompletableFuture.failedFuture(failure);
+            boolean turnedAway =
+                    causeOf(failure) instanceof SqlError error && error.state().equals(SqlState.INVALID_AUTHORIZATION);
+            return turnedAway && otherwise != null
+                    ? attempt.apply(otherwise).exceptionallyCompose(again -> failed)
+                    : failed;
         });
-        return connected.thenCompose(channel -> {
+    }
+
+    private CompletableFuture<NodeConnection> logIn(
+            EventLoop loop,
+            String node,
+            NodeUrl url,
+            InetSocketAddress address,
+            Credentials credentials,
+            Encryption encryption) {
+        int timeout = (int) url.connectTimeout().toMillis();
+        return connected(open(loop, address, timeout)).thenCompose(channel -> {
             Future<?> silence = loop.schedule(() -> channel.close(), timeout, TimeUnit.MILLISECONDS);
-            NodeConnection connection = new NodeConnection(node, credentials.role(), channel, maxMessageBytes);
-            return Handshake.start(connection, url.database(), salt -> keys(url, credentials, salt))
+            return NodeTls.negotiate(channel, address, encryption)
+                    .thenApply(settled -> new NodeConnection(node, credentials.role(), channel, maxMessageBytes))
+                    .thenCompose(connection ->
+                            Handshake.start(connection, url.database(), salt -> keys(url, credentials, salt)))
                     .thenCompose(this::register)
                     .whenComplete((registered, failure) -> {
                         silence.cancel(false);
@@ -123,6 +144,18 @@ public final class Dialer {
                         }
                     });
         });
+    }
+
+    private static CompletableFuture<Channel> connected(ChannelFuture opened) {
+        CompletableFuture<Channel> connected = new CompletableFuture<>();
+        opened.addListener(result -> {
+            if (result.isSuccess()) {
+                connected.complete(opened.channel());
+            } else {
+                connected.completeExceptionally(result.cause());
+            }
+        });
+        return connected;
     }
 
     private CompletableFuture<NodeConnection> register(NodeConnection connection) {
@@ -162,9 +195,12 @@ public final class Dialer {
                 .connect(address);
     }
 
+    private static Throwable causeOf(Throwable failure) {
+        return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+    }
+
     private static SqlError unreachable(String node, NodeUrl url, Throwable failure) {
-        Throwable cause =
-                failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
+        Throwable cause = causeOf(failure);
         SqlError error = new SqlError(
                 SqlState.CANNOT_CONNECT,
                 "cleave: cannot connect to node \"%s\" at %s: %s".formatted(node, url.addresses(), cause.getMessage()));

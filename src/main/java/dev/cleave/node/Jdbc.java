@@ -39,13 +39,13 @@ public final class Jdbc {
         properties.setProperty("password", Objects.requireNonNullElse(url.password(), ""));
         properties.setProperty("preferQueryMode", "simple");
         properties.setProperty("assumeMinServerVersion", "10");
-        // Clients' statements travel without TLS, so a server that demands it should fail here, and early.
-        properties.setProperty("sslmode", "disable");
+        properties.setProperty("sslResponseTimeout", Long.toString(timeout * 1000));
         properties.setProperty("tcpKeepAlive", "true");
         properties.setProperty("connectTimeout", Long.toString(timeout));
         properties.setProperty("socketTimeout", Long.toString(timeout));
         properties.setProperty("targetServerType", url.hosts().size() > 1 ? "primary" : "any");
         properties.putAll(overrides);
+        JdbcTls.configure(properties, url.encryption());
         try {
             String address = "jdbc:postgresql://" + url.addresses() + "/" + UrlSyntax.encode(url.database());
             BaseConnection connection =
@@ -135,6 +135,10 @@ public final class Jdbc {
     }
 
     private static String reason(SQLException e) {
+        String distrust = Encryption.distrust(e);
+        if (distrust != null) {
+            return distrust;
+        }
         if (e.getCause() instanceof UnknownHostException) {
             return "the host name is unknown";
         }

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +24,8 @@ public record NodeUrl(
         String user,
         @Nullable String password,
         String database,
-        Duration connectTimeout) {
+        Duration connectTimeout,
+        Encryption encryption) {
     public static final Duration DEFAULT_CONNECT_TIMEOUT = Duration.ofSeconds(5);
 
     private static final String DEFAULT_PORT = "5432";
@@ -38,7 +40,7 @@ public record NodeUrl(
 
     public static NodeUrl of(String host, int port, String user, @Nullable String password, String database) {
         List<InetSocketAddress> hosts = List.of(InetSocketAddress.createUnresolved(host, port));
-        return new NodeUrl(hosts, user, password, database, DEFAULT_CONNECT_TIMEOUT);
+        return new NodeUrl(hosts, user, password, database, DEFAULT_CONNECT_TIMEOUT, Encryption.DEFAULT);
     }
 
     /**
@@ -61,15 +63,20 @@ public record NodeUrl(
             String file = options.getOrDefault("passfile", environment.getOrDefault("PGPASSFILE", inHome));
             password = PasswordFile.find(file, options.containsKey("passfile"), hosts, database, user);
         }
-        return new NodeUrl(hosts, user, password, database, timeout(options.get("connect_timeout")));
+        Encryption encryption = Encryption.parse(options.get("sslmode"), options.get("sslrootcert"));
+        return new NodeUrl(hosts, user, password, database, timeout(options.get("connect_timeout")), encryption);
     }
 
     public NodeUrl withLogin(String user, @Nullable String password) {
-        return new NodeUrl(hosts, user, password, database, connectTimeout);
+        return new NodeUrl(hosts, user, password, database, connectTimeout, encryption);
     }
 
     public NodeUrl withDatabase(String database) {
-        return new NodeUrl(hosts, user, password, database, connectTimeout);
+        return new NodeUrl(hosts, user, password, database, connectTimeout, encryption);
+    }
+
+    public NodeUrl withConnectTimeout(Duration timeout) {
+        return new NodeUrl(hosts, user, password, database, timeout, encryption);
     }
 
     /** Each {@code host:port}, with commas between. */
@@ -92,9 +99,21 @@ public record NodeUrl(
         return "postgresql://" + UrlSyntax.encode(user) + afterUser + "@"
                 + addresses().replace("%", "%25")
                 + "/" + UrlSyntax.encode(database)
-                + (connectTimeout.equals(DEFAULT_CONNECT_TIMEOUT)
-                        ? ""
-                        : "?connect_timeout=" + connectTimeout.toSeconds());
+                + query();
+    }
+
+    private String query() {
+        StringJoiner query = new StringJoiner("&", "?", "").setEmptyValue("");
+        if (!connectTimeout.equals(DEFAULT_CONNECT_TIMEOUT)) {
+            query.add("connect_timeout=" + connectTimeout.toSeconds());
+        }
+        if (encryption.mode() != Encryption.DEFAULT.mode()) {
+            query.add("sslmode=" + encryption.mode().value);
+        }
+        if (encryption.roots() != null) {
+            query.add("sslrootcert=" + UrlSyntax.encode(encryption.roots()).replace("%2F", "/"));
+        }
+        return query.toString();
     }
 
     private static String address(InetSocketAddress host) {

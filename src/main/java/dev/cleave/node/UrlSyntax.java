@@ -32,6 +32,7 @@ final class UrlSyntax {
             "passfile",
             "connect_timeout",
             "sslmode",
+            "sslrootcert",
             "target_session_attrs",
             "application_name");
 
@@ -55,7 +56,7 @@ final class UrlSyntax {
             readQuery(parts.group("query"), options);
         }
         options.values().removeIf(String::isEmpty);
-        checkModes(options);
+        checkTarget(options);
         return options;
     }
 
@@ -105,16 +106,7 @@ final class UrlSyntax {
         }
     }
 
-    private static void checkModes(Map<String, String> options) {
-        String sslMode = options.getOrDefault("sslmode", "prefer");
-        if (List.of("require", "verify-ca", "verify-full").contains(sslMode)) {
-            throw SqlError.refusal(
-                    "sslmode=" + sslMode + " is not supported: connections to nodes do not use TLS",
-                    "Reach the server over a private network or a tunnel, and use sslmode=disable.");
-        }
-        if (!List.of("disable", "allow", "prefer").contains(sslMode)) {
-            throw invalid("sslmode is not one of disable, allow and prefer");
-        }
+    private static void checkTarget(Map<String, String> options) {
         if (!List.of("any", "read-write", "primary").contains(options.getOrDefault("target_session_attrs", "any"))) {
             throw invalid("a node is a primary, so target_session_attrs must be any, read-write or primary");
         }

@@ -5,6 +5,7 @@ import dev.cleave.error.SqlState;
 import java.io.IOException;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.RejectedExecutionException;
+import javax.net.ssl.SSLException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -18,7 +19,9 @@ final class Failures {
         if (failure instanceof SqlError error) {
             return withoutOwnFrames(error);
         } else if (failure.getCause() != null
-                && (failure instanceof CompletionException || failure.getCause() instanceof OutOfMemoryError)) {
+                && (failure instanceof CompletionException
+                        || failure.getCause() instanceof OutOfMemoryError
+                        || failure.getCause() instanceof SSLException)) {
             return forClient(failure.getCause());
         } else if (failure instanceof IOException) {
             return new SqlError(SqlState.CONNECTION_FAILURE, "cleave: " + failure.getMessage());

@@ -17,6 +17,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.SimpleChannelInboundHandler;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
@@ -60,9 +61,10 @@ final class Greeter extends SimpleChannelInboundHandler<Frontend> {
     }
 
     private void opening(Frontend message) {
-        if (message instanceof Frontend.EncryptionRequest && ++encryptionRequests <= 2) {
-            client.out().declineEncryption();
-            client.flush();
+        if (message instanceof Frontend.EncryptionRequest request
+                && ++encryptionRequests <= 2
+                && !ClientTls.isOn(client.channel())) {
+            encrypt(request);
         } else if (message instanceof Frontend.CancelRequest cancel) {
             shared.clients().cancel(new Clients.Key(cancel.process(), cancel.secret()));
             client.channel().close();
@@ -73,7 +75,25 @@ final class Greeter extends SimpleChannelInboundHandler<Frontend> {
         }
     }
 
+    private void encrypt(Frontend.EncryptionRequest request) {
+        ClientTls tls = request.tls() ? shared.options().tls() : null;
+        if (tls != null && request.followed()) {
+            // Anybody on the way could have added those bytes, and they would pass for the client's.
+            throw new SqlError(SqlState.PROTOCOL_VIOLATION, "received unencrypted data after SSL request");
+        }
+        client.out().encryption(tls != null);
+        client.flush();
+        if (tls != null) {
+            tls.start(client.channel(), shared.workers().forLogins());
+        }
+    }
+
     private void start(Frontend.Startup startup) {
+        ClientTls tls = shared.options().tls();
+        if (tls != null && tls.required() && !ClientTls.isOn(client.channel())) {
+            throw new SqlError(SqlState.INVALID_AUTHORIZATION, "cleave: this router accepts only connections with TLS")
+                    .withHint("Connect with sslmode=verify-full, or start the router with --no-tls.");
+        }
         Map<String, String> parameters = startup.parameters();
         if (startup.major() != 3) {
             throw new SqlError(
@@ -96,17 +116,16 @@ final class Greeter extends SimpleChannelInboundHandler<Frontend> {
             client.flush();
         }
         after(() -> shared.logins().verifierOf(role), verifier -> {
-            ask(Scram.START, Scram.MECHANISM + "\0\0", first -> challenge(verifier, first, role, parameters));
+            String offer = String.join("\0", Scram.Server.offer(ClientTls.binding(client.channel())));
+            ask(Scram.START, offer + "\0\0", first -> challenge(verifier, first, role, parameters));
         });
     }
 
     private void challenge(Scram.Verifier verifier, byte[] message, String role, Map<String, String> parameters) {
         Body body = Body.of(message);
-        byte[] first = body.name().equals(Scram.MECHANISM) ? body.value() : null;
-        if (first == null) {
-            throw new SqlError(SqlState.PROTOCOL_VIOLATION, "client selected an invalid SASL authentication mechanism");
-        }
-        Scram.Server exchange = new Scram.Server(verifier, new String(first, ISO_8859_1));
+        String mechanism = body.name();
+        String first = new String(Objects.requireNonNullElse(body.value(), new byte[0]), ISO_8859_1);
+        Scram.Server exchange = new Scram.Server(verifier, ClientTls.binding(client.channel()), mechanism, first);
         ask(Scram.CONTINUE, exchange.challenge(), last -> {
             Scram.Keys keys = exchange.verify(new String(last, ISO_8859_1));
             if (keys == null) {

@@ -3,6 +3,7 @@ package dev.cleave.router;
 import dev.cleave.execute.ship.ShippingLimits;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where a router listens, and its limits.
@@ -12,6 +13,7 @@ import java.time.Duration;
  * @param clientStallTimeout how long a client may leave its answers unread
  * @param maxMessageBytes the largest statement, set of parameters, or row
  * @param cacheBytes the memory for answers from cached tables
+ * @param tls null if the router has no certificate
  */
 public record RouterOptions(
         InetSocketAddress listen,
@@ -21,7 +23,8 @@ public record RouterOptions(
         Duration clientStallTimeout,
         int maxMessageBytes,
         long cacheBytes,
-        ShippingLimits shipping) {
+        ShippingLimits shipping,
+        @Nullable ClientTls tls) {
 
     public static RouterOptions defaults(InetSocketAddress listen) {
         return new RouterOptions(
@@ -32,6 +35,20 @@ public record RouterOptions(
                 Duration.ofSeconds(60),
                 64 << 20,
                 64 << 20,
-                ShippingLimits.DEFAULTS);
+                ShippingLimits.DEFAULTS,
+                null);
+    }
+
+    public RouterOptions with(ClientTls other) {
+        return new RouterOptions(
+                listen,
+                maxClients,
+                poolSize,
+                poolTimeout,
+                clientStallTimeout,
+                maxMessageBytes,
+                cacheBytes,
+                shipping,
+                other);
     }
 }

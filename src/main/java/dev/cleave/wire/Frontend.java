@@ -12,8 +12,12 @@ public sealed interface Frontend {
 
     record Startup(int major, int minor, Map<String, String> parameters) implements Frontend {}
 
-    /** An offer of TLS or GSSAPI. */
-    record EncryptionRequest() implements Frontend {}
+    /**
+     * An offer of TLS or GSSAPI.
+     *
+     * @param followed more bytes came with it, in the clear
+     */
+    record EncryptionRequest(boolean tls, boolean followed) implements Frontend {}
 
     record CancelRequest(int process, int secret) implements Frontend {}
 

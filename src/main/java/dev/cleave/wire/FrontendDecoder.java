@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns a client's bytes into {@link Frontend} messages. It judges a length before it waits for the bytes. */
 public final class FrontendDecoder extends ByteToMessageDecoder {
+    static final int TLS_REQUEST = 1234 << 16 | 5679;
+
     /** PostgreSQL's own limit for a message that carries no SQL and no values. */
     private static final int MAX_SMALL_MESSAGE = 10_000;
 
@@ -21,7 +23,6 @@ public final class FrontendDecoder extends ByteToMessageDecoder {
     private static final int MAX_COPY_MESSAGE = (1 << 30) - 2;
 
     private static final int CANCEL_REQUEST = 1234 << 16 | 5678;
-    private static final int TLS_REQUEST = 1234 << 16 | 5679;
     private static final int GSS_REQUEST = 1234 << 16 | 5680;
     private static final Frontend SYNC = new Frontend.Sync();
 
@@ -67,7 +68,7 @@ public final class FrontendDecoder extends ByteToMessageDecoder {
         Body body = new Body(in.skipBytes(4).readSlice(length - 4));
         int version = body.int32();
         if (version == TLS_REQUEST || version == GSS_REQUEST) {
-            return new Frontend.EncryptionRequest();
+            return new Frontend.EncryptionRequest(version == TLS_REQUEST, in.isReadable());
         }
         started = true;
         if (version == CANCEL_REQUEST) {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -14,6 +15,14 @@ public final class Requests extends MessageWriter {
 
     public Requests(ByteBufAllocator allocator) {
         super(allocator);
+    }
+
+    /** The message that asks a server for TLS, before any other. */
+    public static byte[] forTls() {
+        return ByteBuffer.allocate(8)
+                .putInt(8)
+                .putInt(FrontendDecoder.TLS_REQUEST)
+                .array();
     }
 
     public void startup(Map<String, String> parameters) {

@@ -24,8 +24,8 @@ public final class Responses extends MessageWriter {
         buffer().writeBytes(messages);
     }
 
-    public void declineEncryption() {
-        buffer().writeByte('N');
+    public void encryption(boolean accepted) {
+        buffer().writeByte(accepted ? 'S' : 'N');
     }
 
     public void negotiateVersion(List<String> unknownOptions) {

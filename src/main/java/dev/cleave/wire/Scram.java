@@ -1,6 +1,7 @@
 package dev.cleave.wire;
 
 import static com.ongres.scram.common.ScramMechanism.SCRAM_SHA_256;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.ongres.scram.common.ScramFunctions;
 import com.ongres.scram.common.StringPreparation;
@@ -9,6 +10,7 @@ import dev.cleave.error.SqlState;
 import java.security.MessageDigest;
 import java.security.SecureRandom;
 import java.util.Base64;
+import java.util.List;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -20,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Scram {
     public static final String MECHANISM = "SCRAM-SHA-256";
+
+    /** With channel binding: the proof covers the server's certificate, so nobody in the middle can pass it on. */
+    public static final String BOUND_MECHANISM = MECHANISM + "-PLUS";
 
     /** The steps that an Authentication message names. */
     public static final int OK = 0;
@@ -86,23 +91,40 @@ public final class Scram {
 
     /** The router's side of one exchange with a client. */
     public static final class Server {
-        private static final Pattern FIRST = Pattern.compile("([ny],,)(n=[^,]*,r=([^,]+)(?:,.*)?)");
+        private static final Pattern FIRST =
+                Pattern.compile("((?:[ny]|p=tls-server-end-point),,)(n=[^,]*,r=([^,]+)(?:,.*)?)");
         private static final Pattern LAST = Pattern.compile("(c=([^,]+),r=([^,]+)(?:,.*)?),p=(" + BASE64 + ")");
 
         private final Verifier verifier;
-        private final String header;
+        private final String channel;
         private final String nonce;
         private final String challenge;
         private String transcript;
 
-        public Server(Verifier verifier, String clientFirst) {
+        /** The binding is the hash of the certificate, or null if the router has offered none. */
+        public Server(Verifier verifier, byte @Nullable [] binding, String mechanism, String clientFirst) {
+            if (!offer(binding).contains(mechanism)) {
+                throw new SqlError(
+                        SqlState.PROTOCOL_VIOLATION, "client selected an invalid SASL authentication mechanism");
+            }
             Matcher first = match(FIRST, clientFirst);
+            String header = first.group(1);
+            boolean bound = mechanism.equals(BOUND_MECHANISM);
+            // With "y" a client says that it would have bound the channel, so somebody has struck out the offer.
+            if (bound != header.startsWith("p") || (binding != null && header.startsWith("y"))) {
+                throw new SqlError(SqlState.INVALID_AUTHORIZATION, "SCRAM channel binding negotiation error");
+            }
             this.verifier = verifier;
-            header = first.group(1);
+            channel = encode(
+                    (header + (bound && binding != null ? new String(binding, ISO_8859_1) : "")).getBytes(ISO_8859_1));
             nonce = first.group(3) + encode(random(18));
             challenge = "r=" + nonce + ",s=" + verifier.salt().salt() + ",i="
                     + verifier.salt().iterations();
             transcript = first.group(2) + ',' + challenge;
+        }
+
+        public static List<String> offer(byte @Nullable [] binding) {
+            return binding == null ? List.of(MECHANISM) : List.of(BOUND_MECHANISM, MECHANISM);
         }
 
         public String challenge() {
@@ -114,9 +136,10 @@ public final class Scram {
             Matcher last = match(LAST, clientFinal);
             transcript += ',' + last.group(1);
             byte[] proof = decode(last.group(4));
-            if (!last.group(2).equals(header.startsWith("n") ? "biws" : "eSws")
-                    || !last.group(3).equals(nonce)
-                    || proof.length != verifier.storedKey().length) {
+            if (!last.group(2).equals(channel)) {
+                throw new SqlError(SqlState.PROTOCOL_VIOLATION, "SCRAM channel binding check failed");
+            }
+            if (!last.group(3).equals(nonce) || proof.length != verifier.storedKey().length) {
                 throw malformed();
             }
             byte[] signature = ScramFunctions.clientSignature(SCRAM_SHA_256, verifier.storedKey(), transcript);

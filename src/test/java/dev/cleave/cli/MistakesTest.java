@@ -37,6 +37,7 @@ class MistakesTest {
             serve --home HOME --listen 127.0.0.1:99999        | is not HOST:PORT
             serve --home HOME --listen 0.0.0.0:0              | Add --no-tls
             serve --home HOME --http 0.0.0.0:0                | Add --no-tls
+            serve --home HOME --tls-key key.pem               | --tls-key needs --tls-cert
             serve --home HOME --pool-size 0                   | --pool-size must be at least 1
             serve --home HOME --pool-timeout 30               | such as 30s
             serve --home HOME --max-message-bytes 2GB         | from 16kB to 1GB

@@ -80,7 +80,8 @@ class StepsTest {
                     usual.clientStallTimeout(),
                     usual.maxMessageBytes(),
                     usual.cacheBytes(),
-                    limits));
+                    limits,
+                    usual.tls()));
         }
 
         @Test

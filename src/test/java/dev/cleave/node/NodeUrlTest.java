@@ -31,6 +31,8 @@ class NodeUrlTest {
             postgresql://x:y@h/d?user=u&password=p&sslmode=prefer | postgresql://u:p@h:5432/d
             postgresql://u@h/d?connect_timeout=10                 | postgresql://u@h:5432/d?connect_timeout=10
             postgresql://u@h/d?connect_timeout=0                  | postgresql://u@h:5432/d?connect_timeout=86400
+            postgresql://u@h/d?sslrootcert=system                 | postgresql://u@h:5432/d?sslmode=verify-full&sslrootcert=system
+            postgresql://u@h/d?sslrootcert=/a%26b&sslmode=require | postgresql://u@h:5432/d?sslmode=require&sslrootcert=/a%26b
             """)
     void readsLibpqUrls(String given, String meaning) {
         assertThat(parse(given).textWithPassword()).isEqualTo(meaning);
@@ -47,7 +49,7 @@ class NodeUrlTest {
             postgresql://u:secret@[::1/d                 | IPv6
             postgresql://u:secret@a,b,c/d?port=1,2       | 3 hosts but 2 ports
             postgresql://u:secret@%2Ftmp/d               | Unix-domain sockets
-            postgresql://u:secret@h/d?sslmode=require    | sslmode=require is not supported
+            postgresql://u:secret@h/d?sslmode=require&sslrootcert=system | needs sslmode=verify-full
             postgresql://u:secret@h/d?sslmode=yes        | sslmode is not one of
             postgresql://u:secret@h/d?sslcert=c          | "sslcert" is not supported
             postgresql://u@h/d?password=a&secret         | name=value

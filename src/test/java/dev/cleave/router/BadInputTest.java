@@ -34,7 +34,8 @@ class BadInputTest {
             Duration.ofSeconds(1),
             1 << 20,
             defaults.cacheBytes(),
-            new ShippingLimits(1 << 20, 1 << 20, 1 << 20)));
+            new ShippingLimits(1 << 20, 1 << 20, 1 << 20),
+            null));
 
     @AfterEach
     void othersCarryOn() {

@@ -39,7 +39,8 @@ class CacheTest {
             usual.clientStallTimeout(),
             usual.maxMessageBytes(),
             CAPACITY,
-            usual.shipping()));
+            usual.shipping(),
+            usual.tls()));
     private final long key = cluster.keyOn("n2");
     private final String read = "SELECT n FROM item WHERE shop = " + key + " AND id = 1";
     private final Wire wire = router.connect();

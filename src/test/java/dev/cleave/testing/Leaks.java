@@ -9,7 +9,7 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** Collects the buffers that became garbage without being released. */
-final class Leaks {
+public final class Leaks {
     private static final Queue<String> FOUND = new ConcurrentLinkedQueue<>();
 
     private Leaks() {}
@@ -20,7 +20,7 @@ final class Leaks {
     }
 
     /** Netty looks for leaks when it allocates. */
-    static void assertNone() {
+    public static void assertNone() {
         System.gc();
         ByteBufAllocator.DEFAULT.ioBuffer().release();
         assertThat(FOUND).as("leaked buffers").isEmpty();

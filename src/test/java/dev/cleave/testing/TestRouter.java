@@ -14,6 +14,7 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
 /** A router in this JVM, on a free loopback port. */
@@ -51,7 +52,7 @@ public final class TestRouter implements AutoCloseable {
     }
 
     /** A console on a free loopback port, which the caller closes. */
-    public Console console(SslContext tls) throws IOException {
+    public Console console(Supplier<SslContext> tls) throws IOException {
         InetSocketAddress anyPort = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
         return new Console(new ConsoleOptions(anyPort, List.of(), tls), catalog, router.address(), router::census);
     }

@@ -152,7 +152,8 @@ class DeadlockTest {
                 usual.clientStallTimeout(),
                 usual.maxMessageBytes(),
                 usual.cacheBytes(),
-                usual.shipping());
+                usual.shipping(),
+                usual.tls());
     }
 
     private static Wire begin(Wire client, String sql) {

@@ -28,7 +28,7 @@ public record Chart(String title, String url, String summary, Reach reach, List<
                 switch (cause.state()) {
                     case "28P01" -> "Correct the role or the password.";
                     case "28000" ->
-                        "Let this role log in from this machine, without TLS: see the server's pg_hba.conf.";
+                        "Let this role log in from this machine: see the server's pg_hba.conf, and sslmode in the URL.";
                     case "3D000" -> "Create the database, or correct its name.";
                     default -> "Check the host and the port, and that the server runs and listens there.";
                 });

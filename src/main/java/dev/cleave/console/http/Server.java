@@ -21,6 +21,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Reads requests on one event loop of its own, and has threads answer them. */
@@ -41,7 +42,7 @@ public final class Server implements AutoCloseable {
     private final Channel listener;
 
     /** The site may wait, and may throw a {@link Refusal}. */
-    public Server(InetSocketAddress address, @Nullable SslContext tls, Function<Request, Response> site)
+    public Server(InetSocketAddress address, @Nullable Supplier<SslContext> tls, Function<Request, Response> site)
             throws IOException {
         ChannelFuture bound = new ServerBootstrap()
                 .group(loop)
@@ -50,7 +51,7 @@ public final class Server implements AutoCloseable {
                     @Override
                     protected void initChannel(Channel channel) {
                         if (tls != null) {
-                            channel.pipeline().addLast(tls.newHandler(channel.alloc()));
+                            channel.pipeline().addLast(tls.get().newHandler(channel.alloc()));
                         }
                         admit(channel, new Visit(channel, site, threads));
                     }
