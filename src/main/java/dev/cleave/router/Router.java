@@ -2,7 +2,6 @@ package dev.cleave.router;
 
 import dev.cleave.admin.Administration;
 import dev.cleave.cache.AnswerCache;
-import dev.cleave.cache.CacheFigures;
 import dev.cleave.capture.Departures;
 import dev.cleave.capture.Indexes;
 import dev.cleave.capture.Replication;
@@ -198,10 +197,6 @@ public final class Router implements AutoCloseable {
     /** Takes no more clients, and ends each session between two transactions. Returns how many are left in the end. */
     public int drain(Duration patience) {
         return entrance.drain(patience);
-    }
-
-    public CacheFigures cacheFigures() {
-        return census().cache();
     }
 
     public Census census() {

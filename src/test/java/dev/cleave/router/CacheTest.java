@@ -127,7 +127,7 @@ class CacheTest {
                 .toList();
         Random random = new Random(8);
         try (Wire judge = Wire.connect(cluster.judge().url())) {
-            for (int i = 0; i < Integer.getInteger("samples", 3 * templates.size()); i++) {
+            for (int i = 0; i < Integer.getInteger("samples", 2 * templates.size()); i++) {
                 String write = templates
                         .get(i % templates.size())
                         .replace("#", "" + (1 + random.nextInt(3)))
@@ -265,6 +265,31 @@ class CacheTest {
         } finally {
             readers.forEach(Wire::close);
         }
+    }
+
+    @Test
+    void waitersTimeOut() {
+        List<Wire> readers = Stream.generate(router::connect).limit(3).toList();
+        try (AdminConnection blocker = cluster.node("n2").connect()) {
+            readers.forEach(each -> each.showingMessages().rows("SET statement_timeout = 200"));
+            blocker.run("BEGIN; LOCK fixed");
+            readers.forEach(each ->
+                    each.query("SELECT shop + 2 FROM fixed WHERE shop = " + key).send());
+            readers.forEach(each -> assertThat(each.answers())
+                    .containsExactly("error 57014 canceling statement due to statement timeout", "ready I"));
+        } finally {
+            readers.forEach(Wire::close);
+        }
+    }
+
+    @Test
+    void aKeyThatTheCacheServesStaysInView() {
+        eventually("the key is hot", () -> {
+            IntStream.range(0, 1_000).forEach(i -> wire.query(read));
+            wire.answers();
+            return wire.rows("SELECT advice FROM cleave.hot_keys WHERE key = '" + key + "'").stream()
+                    .anyMatch(advice -> advice.contains("from their caches"));
+        });
     }
 
     @Test

@@ -40,7 +40,7 @@ public final class TestRouter implements AutoCloseable {
     }
 
     public CacheFigures cacheFigures() {
-        return router.cacheFigures();
+        return router.census().cache();
     }
 
     public Wire connect() {
