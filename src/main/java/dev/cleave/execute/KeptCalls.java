@@ -101,9 +101,12 @@ final class KeptCalls {
         }
     }
 
-    /** The planner folds the CASE to a NULL of the call's type. The subquery keeps it from making the call itself. */
+    /**
+     * The planner folds one CASE to a NULL of the call's type, and the other gives the value that type too if it is of a
+     * domain. The subquery keeps the planner from making the call itself.
+     */
     private String kept(Expr.Call call) {
-        List<String> parts = new ArrayList<>(List.of(literal("SELECT ")));
+        List<String> parts = new ArrayList<>(List.of(literal("SELECT CASE WHEN true THEN ")));
         int done = call.span().start();
         for (Expr argument : call.arguments()) {
             Expr value = bare(argument);
@@ -113,7 +116,7 @@ final class KeptCalls {
                 done = value.span().end();
             }
         }
-        parts.add(literal(new Span(done, call.span().end()).of(sql) + " AS value"));
+        parts.add(literal(new Span(done, call.span().end()).of(sql) + " END AS value"));
         String value = "cleave.kept_value((SELECT CAST(%s AS pg_catalog.refcursor)), %s, CASE WHEN false THEN %s END)"
                 .formatted(
                         literal(keeper.cursor()),

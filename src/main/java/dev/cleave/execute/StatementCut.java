@@ -11,6 +11,7 @@ import dev.cleave.plan.Plan;
 import dev.cleave.plan.Plan.Task;
 import dev.cleave.plan.TableNames;
 import dev.cleave.plan.read.Versions;
+import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Relations;
@@ -67,7 +68,8 @@ final class StatementCut {
         if ((use == Use.READ || use == Use.WRITE)
                 && !(plan instanceof Task)
                 && !context.transaction().hasCut()
-                && !context.transaction().keepsSnapshot()) {
+                && !context.transaction().keepsSnapshot()
+                && !locksOneRow()) {
             readings = new Readings(this::reads);
             readings.add(plan);
             takeIfNeeded(readings);
@@ -213,6 +215,21 @@ final class StatementCut {
     private boolean hasLockingClause() {
         Query tree = StepQuery.treeOf(shape.statement());
         return use == Use.WRITE && tree != null && StepQuery.any(tree, StepQuery::locks);
+    }
+
+    /** The head of a queue, which may be sought at any moment, as nothing else is read or has been taken by then. */
+    private boolean locksOneRow() {
+        return shape.statement() instanceof Statement.Dml dml
+                && dml.tree() instanceof Query.Select select
+                && select.tail().limit().item() instanceof Expr.Literal limit
+                && limit.value().equals("1")
+                && !select.tail().offset().isPresent()
+                && !select.tail().withTies()
+                && StepQuery.locks(select)
+                && select.tail().locking().items().stream()
+                        .noneMatch(lock -> lock.strength() == Query.Lock.Strength.KEY_SHARE)
+                && shape.routing().effects().tables().size() == 1
+                && Relations.of(select).size() == 1;
     }
 
     private boolean readsInSeveralParts() {

@@ -68,6 +68,8 @@ class LateWritesTest {
                 """
                 CREATE FUNCTION rate(key bigint, fallback text DEFAULT '0') RETURNS int LANGUAGE sql STABLE
                 AS 'SELECT coalesce((SELECT v FROM everywhere WHERE id = key), fallback::int)'""",
+                "CREATE DOMAIN amount AS int",
+                "CREATE FUNCTION total() RETURNS amount LANGUAGE sql STABLE AS 'SELECT sum(v) FROM everywhere'",
                 "CREATE FUNCTION keys() RETURNS SETOF bigint LANGUAGE sql STABLE AS 'SELECT id FROM everywhere'",
                 "CREATE ROLE reader; CREATE ROLE editor; GRANT ALL ON guarded, s, slow, near, everywhere TO reader, editor",
                 "ALTER TABLE guarded ENABLE ROW LEVEL SECURITY",
@@ -122,7 +124,7 @@ class LateWritesTest {
                         + " ON CONFLICT (id) DO UPDATE SET n = (SELECT v FROM near WHERE near.id = excluded.id)",
                 "INSERT INTO t SELECT id, x, v FROM slow WHERE id > 105 RETURNING (SELECT max(v) FROM everywhere)",
                 "SELECT 1 FROM s WHERE held(x) > 0 LIMIT 20 FOR KEY SHARE",
-                "UPDATE t SET n = rate(t.id) + s.v + rate(5) FROM slow s WHERE s.x = t.x AND rate(t.id, fallback => '1') < 9",
+                "UPDATE t SET n = rate(t.id) + s.v + rate(5) + total() FROM slow s WHERE s.x = t.x AND rate(t.id, fallback => '1') < 9",
                 "WITH w AS (UPDATE t SET n = s.v FROM slow s WHERE s.x = t.x RETURNING rate(t.id)) SELECT sum(rate) FROM w",
                 "INSERT INTO t SELECT id, x, v FROM slow WHERE id = 101 RETURNING rate(x + 1)",
                 "MERGE INTO t USING slow s ON s.x = t.x WHEN MATCHED AND rate(t.id) < 9 THEN UPDATE SET n = rate(t.id)",

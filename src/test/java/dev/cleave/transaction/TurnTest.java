@@ -90,7 +90,8 @@ class TurnTest {
                 awaitRowWait("n2");
                 CLUSTER.run("INSERT INTO legs VALUES (%d, 7, 0), (%d, 7, 0)".formatted(ON_N2, ON_N3));
                 obstacle.run("UPDATE legs SET n = 0 WHERE batch = 0; COMMIT");
-                assertThat(countOf(writer.answers())).as(sql).isEqualTo(3);
+                // One that has listed its rows starts again, and then sees all of that commit.
+                assertThat(countOf(writer.answers())).as(sql).isEqualTo(sql.contains("LIMIT") ? 5 : 3);
             }
         }
     }

@@ -88,6 +88,7 @@ public final class LockedJoin {
         boolean fits = tables.size() == locked.size()
                 && tables.stream().allMatch(table -> isFoundByKey(table, analysis))
                 && !select.tail().withTies()
+                && select.tail().orderBy().items().stream().allMatch(key -> key.using() == null)
                 && !(block.sortedInput && !select.tail().orderBy().isPresent());
         return fits
                 ? new LockedJoin(analysis, bindings, select, tables).plan(together ? other : LockedJoin::refuse)

@@ -96,7 +96,7 @@ final class LockedPage {
                 got -> got > 0 || node + 1 == nodes.size() ? null : inTurn(node + 1));
     }
 
-    /** Each list shows the same moment. */
+    /** Each list shows the same moment, unless only one row is wanted. */
     private Plan inOrder(Candidates candidates, long missing) {
         long wanted = Math.min(missing, Integer.MAX_VALUE) + tried.size() + spare;
         return candidates.first(
