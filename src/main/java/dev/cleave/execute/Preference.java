@@ -29,7 +29,7 @@ final class Preference {
         if (transaction.firstNode() == null && !owners.isEmpty()) {
             return owners.get(Math.floorMod(context.session().process() + transaction.number(), owners.size()));
         }
-        return Stream.of(transaction.writingNode(), transaction.latestNode())
+        return Stream.of(transaction.ending().writingNode(), transaction.latestNode())
                 .filter(Objects::nonNull)
                 .filter(node -> node.equals(Cluster.HOME) || owners.contains(node))
                 .findFirst()

@@ -4,6 +4,7 @@ import dev.cleave.model.Cluster;
 import dev.cleave.relay.Relays;
 import java.util.HashSet;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** What a transaction's statements have learnt about how it must commit. */
 public final class Ending {
@@ -23,6 +24,11 @@ public final class Ending {
             participant.cannotPrepare = true;
             participant.mayHaveWritten = true;
         }
+    }
+
+    /** A node that the commit involves anyway, if there is one. */
+    public @Nullable String writingNode() {
+        return participants.writingNode();
     }
 
     /** Whether a write on this node would make it a commit across nodes that knows no transaction id to decide under. */

@@ -162,11 +162,6 @@ public final class Transaction implements ClusterSql {
         return cluster.nodes().contains(latestNode) ? latestNode : Cluster.HOME;
     }
 
-    /** A node that the commit involves anyway, if there is one. */
-    public @Nullable String writingNode() {
-        return participants.writingNode();
-    }
-
     /** The node whose {@code now()} is the transaction's. */
     public @Nullable String firstNode() {
         return participants.isEmpty() ? null : participants.all().get(0).node();
