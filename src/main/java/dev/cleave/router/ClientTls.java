@@ -6,7 +6,7 @@ import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslHandler;
 import java.security.GeneralSecurityException;
 import java.security.cert.X509Certificate;
-import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinPool;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -19,9 +19,10 @@ public record ClientTls(Supplier<SslContext> certificate, boolean required) {
     /** A close must not wait long for a client that has stopped reading. */
     private static final long FAREWELL_MILLIS = 200;
 
-    /** The handshake's arithmetic runs on the executor, and its time is a part of that for logging in. */
-    void start(Channel channel, Executor arithmetic) {
-        SslHandler handler = certificate.get().newHandler(channel.alloc(), arithmetic);
+    /** The handshake's arithmetic stays off the loop, and off the threads of logins, which a cancel must not wait for. */
+    void start(Channel channel) {
+        SslHandler handler = certificate.get().newHandler(channel.alloc(), ForkJoinPool.commonPool());
+        // The limit on the time for logging in covers it.
         handler.setHandshakeTimeoutMillis(0);
         handler.setCloseNotifyFlushTimeoutMillis(FAREWELL_MILLIS);
         channel.pipeline().addFirst(handler);

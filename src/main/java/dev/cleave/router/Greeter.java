@@ -84,7 +84,7 @@ final class Greeter extends SimpleChannelInboundHandler<Frontend> {
         client.out().encryption(tls != null);
         client.flush();
         if (tls != null) {
-            tls.start(client.channel(), shared.workers().forLogins());
+            tls.start(client.channel());
         }
     }
 

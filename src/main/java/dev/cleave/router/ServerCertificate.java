@@ -2,6 +2,7 @@ package dev.cleave.router;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import com.github.benmanes.caffeine.cache.CacheLoader;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.LoadingCache;
 import dev.cleave.error.SqlError;
@@ -51,7 +52,17 @@ public final class ServerCertificate implements Supplier<SslContext> {
     public ServerCertificate(Path chainFile, Path keyFile, Duration renewal) {
         this.chainFile = chainFile;
         this.keyFile = keyFile;
-        current = Caffeine.newBuilder().refreshAfterWrite(renewal).build(file -> renewed());
+        current = Caffeine.newBuilder().refreshAfterWrite(renewal).build(new CacheLoader<>() {
+            @Override
+            public SslContext load(Path file) {
+                return read();
+            }
+
+            @Override
+            public SslContext reload(Path file, SslContext old) {
+                return renewed(old);
+            }
+        });
         current.put(chainFile, read());
     }
 
@@ -60,12 +71,12 @@ public final class ServerCertificate implements Supplier<SslContext> {
         return current.get(chainFile);
     }
 
-    private SslContext renewed() {
+    private SslContext renewed(SslContext old) {
         try {
             return read();
         } catch (SqlError error) {
             LOG.warn("The old certificate stays in use: {}", error.getMessage());
-            return get();
+            return old;
         }
     }
 

@@ -33,6 +33,8 @@ final class Screenshot implements Callable<Integer> {
         "INSERT INTO orders SELECT t, i, 'paid', i FROM generate_series(1, 2000) t, generate_series(1, 20) i",
         "INSERT INTO devices SELECT 'gate-' || i, i % 5 FROM generate_series(1, 2000) i",
         "INSERT INTO visits SELECT date '2026-01-01' + d, i, 1 FROM generate_series(0, 364) d, generate_series(1, 100) i",
+        "INSERT INTO visits SELECT date '2026-11-01' + d, i, 1 FROM generate_series(0, 29) d, generate_series(101, 400) i",
+        "CALL cleave.alter_keyspace('day', split_size => '384kB', merge_size => 'off')",
         "CALL cleave.isolate_key('tenant', 7, 'n2')",
         "CALL cleave.reset_statements()",
     };
@@ -59,8 +61,11 @@ final class Screenshot implements Callable<Integer> {
             cluster.run(SHOP);
             CompletableFuture<Void> clients = CompletableFuture.allOf(client(cluster), client(cluster));
             try {
+                TestCluster.eventually(
+                        "November splits",
+                        () -> !cluster.run("SELECT action FROM cleave.events").isEmpty());
                 cluster.run(
-                        "CALL cleave.move_partition('day', date '2026-01-15', 'n3', wait => false, max_rate => '4kB')");
+                        "CALL cleave.move_partition('day', date '2026-01-15', 'n3', wait => false, max_rate => '3kB')");
                 LockSupport.parkNanos(Duration.ofSeconds(8).toNanos());
                 photograph(browser, "http://127.0.0.1:" + console.address().getPort(), cluster.url());
             } finally {
@@ -105,7 +110,7 @@ final class Screenshot implements Callable<Integer> {
         if (dice < 12) {
             return "SELECT firmware, count(*) FROM devices GROUP BY firmware";
         } else if (dice < 20) {
-            return "SELECT day, sum(pages) FROM visits WHERE day >= '2026-11-20' GROUP BY day ORDER BY day";
+            return "SELECT day, sum(pages) FROM visits WHERE day >= '2026-10-20' GROUP BY day ORDER BY day";
         } else if (dice < 24) {
             return "SELECT tenant_id, id FROM orders WHERE status = 'unpaid' ORDER BY total DESC LIMIT 20";
         } else if (dice < 2000) {

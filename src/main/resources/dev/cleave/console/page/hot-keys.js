@@ -1,7 +1,7 @@
 // The keys that take the most traffic, numbered as on the maps.
 
 import { html } from "./dom.js";
-import { percent, rate } from "./format.js";
+import { clip, percent, rate } from "./format.js";
 import { code, empty, list, nodeTag, quiet, row } from "./parts.js";
 
 const item = (view, hot, number) => [
@@ -10,7 +10,7 @@ const item = (view, hot, number) => [
     html(
       "span",
       { class: "subject" },
-      code(hot.key ?? "NULL"),
+      code(clip(hot.key ?? "NULL", 48)),
       quiet(` in ${hot.keyspace} on `),
       nodeTag(view, hot.node),
     ),

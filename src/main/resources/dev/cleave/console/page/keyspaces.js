@@ -35,10 +35,10 @@ function readout(view, keyspace, arc) {
   }
   const key = (kind, text) => html("span", { class: `key ${kind}` }, text);
   return [
-    sum(keyspace.heat) > 0 ? key("heat", "traffic") : "No keyed requests lately",
+    sum(keyspace.heat) > 0 ? key("heat", "traffic") : quiet("no traffic lately"),
     keyspace.pins.length > 0 && key("pin", "isolated key"),
     keyspace.strays.length > 0 && key("strays", "moving"),
-    keyspace.coarse && `simplified to ${whole(keyspace.arcs.length)} parts`,
+    keyspace.coarse && quiet(`simplified to ${whole(keyspace.arcs.length)} parts`),
   ];
 }
 

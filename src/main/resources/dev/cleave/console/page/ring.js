@@ -32,7 +32,11 @@ function label(view, { from, to, node }) {
   const at = (from + to) / 2;
   const upright = at > 0.25 && at < 0.75 ? 180 : 0;
   const attributes = { class: `label ${paint(view, node)}`, transform: `rotate(${360 * at + upright})` };
-  return placed(at, (INNER + OUTER) / 2, svg("text", attributes, clip(node, 8)));
+  return placed(
+    at,
+    (INNER + OUTER) / 2,
+    svg("text", attributes, clip(node, Math.floor(Math.min(8, (to - from) * 75)))),
+  );
 }
 
 export function ring(view, keyspace, { chosen, markers, pins }) {

@@ -34,8 +34,8 @@ export function trouble({ health, failure, readAt }) {
   const down = nodesDown(health);
   const lines = [
     down.length === 1 && `Node ${down[0]} does not answer. Statements that need it fail.`,
-    down.length > 1 && `Nodes ${down.join(", ")} do not answer. Statements that need them fail.`,
-    failure && sentence(failure),
+    down.length > 1 && `Nodes ${new Intl.ListFormat("en").format(down)} do not answer. Statements that need them fail.`,
+    failure && !down.includes("home") && sentence(failure),
     failure && readAt && `What you see is from ${readAt.toLocaleTimeString()}.`,
   ].filter(Boolean);
   return lines.length > 0 && html("p", { class: "alert" }, lines.join(" "));

@@ -42,7 +42,11 @@ const caption = ({ from, name }) =>
   );
 
 const label = (view, { from, to, node }) =>
-  placed((from + to) / 2, (TOP + BOTTOM) / 2, svg("text", { class: `label ${paint(view, node)}` }, clip(node, 8)));
+  placed(
+    (from + to) / 2,
+    (TOP + BOTTOM) / 2,
+    svg("text", { class: `label ${paint(view, node)}` }, clip(node, Math.floor((to - from) * 80))),
+  );
 
 export function strip(view, keyspace, { chosen, markers, pins }) {
   const { arcs, strays } = keyspace;
