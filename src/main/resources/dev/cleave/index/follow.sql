@@ -180,15 +180,23 @@ BEGIN
   facts := cleave.index_facts();
 END $$;
 
--- On home, in an upgrade: writes the routines as this release does, and returns the facts. An index that the schema has
--- outgrown is left to the next DDL.
+-- On home, in an upgrade: writes the routines as this release does, and returns the facts. It makes and drops no index.
 CREATE OR REPLACE FUNCTION cleave.redefine_indexes() RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-  indexes cleave.global_index[];
+  wanted CONSTANT cleave.global_index[] := ARRAY(SELECT w FROM cleave.wanted_indexes() w);
+  indexes cleave.global_index[] := '{}';
+  old cleave.global_index;
+  new cleave.global_index;
 BEGIN
-  indexes := ARRAY(
-    SELECT CASE WHEN digest IN (SELECT w.digest FROM cleave.wanted_indexes() w) THEN cleave.define_index(i) ELSE i END
-    FROM cleave.global_index i);
+  FOR old IN SELECT * FROM cleave.global_index LOOP
+    SELECT * INTO new FROM unnest(wanted)
+    WHERE (relation, name, column_numbers) IS NOT DISTINCT FROM (old.relation, old.name, old.column_numbers);
+    new.id := old.id;
+    new.layout := old.layout;
+    new.captured := old.captured;
+    new.ready := old.ready;
+    indexes := indexes || CASE WHEN FOUND THEN cleave.define_index(new) ELSE old END;
+  END LOOP;
   CALL cleave.keep_indexes(indexes);
   RETURN cleave.index_facts();
 END $$;

@@ -152,6 +152,10 @@ class UpgradeTest {
     @Order(6)
     void keepsGlobalIndexesForeignKeysOnIdAndMessages() {
         assumeTrue(format > 1, "format 1 has none");
+        assertThat(home.value("SELECT every(routines = (cleave.define_index(i)).routines) FROM cleave.global_index i"))
+                .isEqualTo("t");
+        String routines = "SELECT string_agg(prosrc, '' ORDER BY proname) FROM pg_proc WHERE proname ~ '^index_[0-9]'";
+        assertThat(second.value(routines)).isEqualTo(home.value(routines));
         try (TestRouter router = new TestRouter(home.url(), UnaryOperator.identity());
                 Wire wire = router.connect()) {
             assertThat(wire.rows("SELECT state FROM cleave.indexes ORDER BY 1"))
@@ -161,9 +165,12 @@ class UpgradeTest {
                     ON CONFLICT DO NOTHING RETURNING email""")).containsExactly("USER41");
             wire.rows("DELETE FROM users WHERE code = 7");
             wire.rows("UPDATE users SET code = -code WHERE id > 30");
-            assertThat(wire.rows("SELECT count(*) FROM posts WHERE title = 'post'")).containsExactly("39");
-            assertThatThrownBy(() -> wire.rows("INSERT INTO posts VALUES (1, 2)")).hasMessageContaining("foreign key");
-            assertThat(wire.rows("SELECT function || ' ' || state FROM cleave.outbox")).containsExactly("public.credit failed");
+            assertThat(wire.rows("SELECT count(*) FROM posts WHERE title = 'post'"))
+                    .containsExactly("39");
+            assertThatThrownBy(() -> wire.rows("INSERT INTO posts VALUES (1, 2)"))
+                    .hasMessageContaining("foreign key");
+            assertThat(wire.rows("SELECT function || ' ' || state FROM cleave.outbox"))
+                    .containsExactly("public.credit failed");
             assertThat(wire.rows("SELECT * FROM cleave.verify()")).isEmpty();
         }
     }
