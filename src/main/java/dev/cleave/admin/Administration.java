@@ -257,7 +257,7 @@ public final class Administration implements Routines, AutoCloseable {
         // A table that was replicated with rows in it has had them captured, and its copies must be ready for them.
         if (!"0".equals(sql.on(HOME).value("SELECT cleave.counter('cleave.captured')"))) {
             schemaChange.reconcile(sql);
-            replication.propagate(sql, cluster);
+            replication.fillCopies(sql, cluster);
         }
     }
 

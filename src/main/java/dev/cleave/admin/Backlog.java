@@ -23,11 +23,15 @@ final class Backlog {
     private final NodeSql home;
     private final NodeSql target;
 
+    /** The functions in checks and indexes may count on home's. */
+    private final String searchPath;
+
     /** Home must be outside a transaction block. The backlog is kept for as long as its connection lasts. */
     Backlog(Catalog catalog, NodeSql home, NodeSql target) {
         this.replication = new Replication(catalog);
         this.home = home;
         this.target = target;
+        this.searchPath = requireNonNull(home.value("SHOW search_path"));
     }
 
     /** Waits for the transactions that have written without a backlog. Nobody waits behind it. */
@@ -56,7 +60,7 @@ final class Backlog {
     void replay() {
         home.run(SNAPSHOT + "SET LOCAL jit = off; DECLARE batches CURSOR FOR SELECT * FROM cleave.backlog_batch");
         for (List<String> batch = nextBatch(); !batch.isEmpty(); batch = nextBatch()) {
-            if (!replication.applyToCopy(target, batch.get(0), batch.get(1), batch.get(2))) {
+            if (!replication.applyToCopy(target, batch.get(0), batch.get(1), batch.get(2), searchPath)) {
                 throw new SqlError(
                                 SqlState.SERIALIZATION_FAILURE,
                                 "cleave: a replicated table was changed on home without a router")

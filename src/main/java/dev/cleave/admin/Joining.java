@@ -85,6 +85,7 @@ final class Joining {
             Cloner cloner = new Cloner(home, target);
             home.run("BEGIN");
             cloner.copyRoles(Set.of(url.user()));
+            Installer.install(target, new Identity(catalog.current().id(), node.name(), catalog.secret()));
             cloner.createTables();
             home.run("COMMIT");
 
@@ -93,7 +94,7 @@ final class Joining {
             backlog.start(waiting(client));
             backlog.copy(() -> cloner.copyRows(replicated));
             cloner.finishSchema();
-            install(node.name(), home, target);
+            adopt(home, target);
             commit(enlist, backlog, target, client);
         }
         catalog.refresh();
@@ -142,16 +143,12 @@ final class Joining {
         }
     }
 
-    private void install(String name, NodeSql home, NodeSql target) {
-        String path = requireNonNull(home.value("SHOW search_path"));
-        Installer.install(target, new Identity(catalog.current().id(), name, catalog.secret()));
+    private void adopt(NodeSql home, NodeSql target) {
         target.run("CALL cleave.adopt_facts(" + literal(home.value("SELECT cleave.facts(NULL)")) + ")");
         target.run("CALL cleave.adopt_index_facts(" + literal(home.value("SELECT cleave.index_facts()")) + ")");
         target.run("CALL cleave.adopt_counters(" + literal(home.value("SELECT cleave.counter_facts()")) + ")");
         target.run("CALL cleave.reconcile()");
         sequences.leaseAll(target, sequences.carveAll(home));
-        // The functions that checks and indexes call for the rows to come may rely on home's path.
-        target.run("SELECT set_config('search_path', %s, true)".formatted(literal("pg_catalog, " + path)));
     }
 
     /** The writers are held by a connection of its own, because they must not go on before both have committed. */

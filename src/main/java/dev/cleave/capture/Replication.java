@@ -14,6 +14,7 @@ import dev.cleave.node.NodeSql;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Brings the changes that a transaction has made to replicated tables on home to their copies. */
@@ -33,8 +34,23 @@ public final class Replication {
         this.secret = catalog.secret();
     }
 
-    /** Holds one batch of a few megabytes at a time. */
+    /** Applies the changes as the client, who has made them. Holds one batch of a few megabytes at a time. */
     public void propagate(ClusterSql sql, Cluster cluster) {
+        propagate(sql, cluster, batch -> apply(sql, batch));
+    }
+
+    /** Brings the rows of a table that an administrator has just declared. They are stored as the table's owner. */
+    public void fillCopies(ClusterSql sql, Cluster cluster) {
+        String path = requireNonNull(sql.on(HOME).value("SHOW search_path"));
+        propagate(
+                sql,
+                cluster,
+                batch -> applyToCopy(sql.on(batch.node()), batch.table(), batch.oldRows(), batch.newRows(), path)
+                        ? Optional.empty()
+                        : Optional.of(batch));
+    }
+
+    private void propagate(ClusterSql sql, Cluster cluster, Function<Batch, Optional<Batch>> applying) {
         NodeSql home = sql.on(HOME);
         if (cluster.otherNodes().isEmpty() && "0".equals(home.value("SELECT cleave.counter('cleave.captured')"))) {
             return;
@@ -46,7 +62,7 @@ public final class Replication {
             more = false;
             for (List<@Nullable String> row : log.rows("SELECT * FROM cleave.take_changes()")) {
                 for (String node : nodes(text(row, 3))) {
-                    apply(sql, new Batch(node, text(row, 0), text(row, 1), text(row, 2)))
+                    applying.apply(new Batch(node, text(row, 0), text(row, 1), text(row, 2)))
                             .ifPresent(postponed::add);
                 }
                 more = text(row, 4).equals("t");
@@ -61,9 +77,15 @@ public final class Replication {
         retry(sql, postponed);
     }
 
-    /** Applies packed changes to a node that is in a transaction block, and says whether each found its row. */
-    public boolean applyToCopy(NodeSql copy, String table, String oldRows, String newRows) {
-        return apply(copy, table, oldRows, newRows).isEmpty();
+    /**
+     * Applies packed changes as the table's owner, on an administrator's connection that is in a transaction block. Says
+     * whether each found its row.
+     */
+    public boolean applyToCopy(NodeSql copy, String table, String oldRows, String newRows, String searchPath) {
+        return "t"
+                .equals(RouterCall.on(copy, secret, "apply " + table)
+                        .value("SELECT cleave.apply_as_owner(%s, %s, %s, %s)"
+                                .formatted(literal(table), literal(oldRows), literal(newRows), literal(searchPath))));
     }
 
     /** A change whose row is missing may only be early. Once a whole round applies none, the copy is wrong. */
@@ -84,15 +106,11 @@ public final class Replication {
 
     /** Returns the changes that found no row. */
     private Optional<Batch> apply(ClusterSql sql, Batch batch) {
-        return apply(sql.on(batch.node()), batch.table(), batch.oldRows(), batch.newRows()).stream()
+        String call = "SELECT * FROM cleave.apply(%s, %s, %s, pg_catalog.current_setting('search_path'))"
+                .formatted(literal(batch.table()), literal(batch.oldRows()), literal(batch.newRows()));
+        return RouterCall.on(sql.on(batch.node()), secret, "apply " + batch.table()).rows(call).stream()
                 .findFirst()
                 .map(row -> new Batch(batch.node(), batch.table(), text(row, 0), text(row, 1)));
-    }
-
-    private List<List<@Nullable String>> apply(NodeSql copy, String table, String oldRows, String newRows) {
-        return RouterCall.on(copy, secret, "apply " + table)
-                .rows("SELECT * FROM cleave.apply(%s, %s, %s, pg_catalog.current_setting('search_path'))"
-                        .formatted(literal(table), literal(oldRows), literal(newRows)));
     }
 
     /** Home captures changes a little before its first copy joins, and a little after its last has left. */

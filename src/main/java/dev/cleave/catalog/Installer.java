@@ -34,7 +34,7 @@ public final class Installer {
                     "waits",
                     "outbox",
                     "secrets"), // 2
-            List.of("heat", "pilot", "counters", "indexes", "cache", "restore-points", "steps") // 3
+            List.of("heat", "pilot", "counters", "indexes", "cache", "restore-points", "steps", "deputies") // 3
             );
 
     /** The version of the tables and routines in schema {@code cleave}. */
@@ -50,6 +50,12 @@ public final class Installer {
             "move/election",
             "capture/router-call",
             "capture/seal",
+            "deputy/deputy",
+            "deputy/doors",
+            "deputy/confined",
+            "deputy/children",
+            "deputy/freight",
+            "deputy/triggers",
             "move/armed-guard",
             "index/declared",
             "index/wanted",
@@ -107,6 +113,7 @@ public final class Installer {
             "admin/check-code",
             "admin/transactions",
             "transaction/gate",
+            "transaction/squatters",
             "transaction/decisions",
             "transaction/snapshots",
             "transaction/notifications",
@@ -124,10 +131,12 @@ public final class Installer {
             "catalog/closing",
             "backup/grants",
             "counter/grants",
+            "deputy/grants",
             "outbox/grants",
             "heat/grants",
             "catalog/routine-grants",
-            "catalog/table-grants");
+            "catalog/table-grants",
+            "catalog/hiding");
 
     private Installer() {}
 

@@ -18,7 +18,7 @@ public final class Secret {
         this.text = text;
     }
 
-    static Secret generate() {
+    public static Secret generate() {
         return new Secret(randomHex(BYTES));
     }
 

@@ -95,6 +95,10 @@ final class Consequences {
         if (effects.has(Effect.OPENS_LOCKING_CURSOR)) {
             context.presence().mayHaveLockingCursor();
         }
+        if (effects.has(Effect.CHANGES_SCHEMA) && transaction.mayHaveWritten()) {
+            // A door that an earlier write has opened would keep its table from being altered.
+            transaction.nodes().forEach(node -> transaction.on(node).run("CALL cleave.close_doors()"));
+        }
         if (effects.has(Effect.PINS_HOME) || effects.has(Effect.CHANGES_TEMPORARY_SCHEMA)) {
             Channel client = context.client().channel();
             context.session().connections().pin(transaction.join(Cluster.HOME, Use.CONTROL), client::close);

@@ -27,7 +27,7 @@ final class BulkCopy {
     private static final long ROWS_WORTH_ANALYSING = 1000;
 
     /** A crash ends the attempt anyway, and the first round's commit flushes all before it. */
-    private static final String SETTINGS = "SET LOCAL synchronous_commit = off; " + Inlet.USUAL_SEARCH_PATH;
+    private static final String SETTINGS = "SET LOCAL synchronous_commit = off";
 
     private final Pass pass;
     private final Table table;
@@ -50,7 +50,8 @@ final class BulkCopy {
         MoverConnection source = pass.source();
         List<Leg> legs = pass.legs();
         source.beginSnapshot("SET LOCAL synchronous_commit = off");
-        Outlet.read(source, table, moveOfRow(), table.position() + " <@ " + Leg.positions(legs), this::deliver);
+        new Outlet(source, table.freight())
+                .scan(moveOfRow(), table.position() + " <@ " + Leg.positions(legs), this::deliver);
         commit();
         // What this snapshot sees of the log, the copy already has.
         source.run("DELETE FROM cleave.move_log WHERE leg = ANY (%s) AND relation = %d; COMMIT"
@@ -113,7 +114,7 @@ final class BulkCopy {
         Delivery(Leg leg) {
             this.leg = leg;
             this.target = pass.target(leg);
-            this.inlet = new Inlet(target, table);
+            this.inlet = new Inlet(target, table.freight());
         }
 
         void write(byte[] bytes, int start) {
@@ -153,7 +154,7 @@ final class BulkCopy {
         private void tryBatch() {
             try {
                 target.begin("%s; CALL cleave.admit_strays(%d)".formatted(SETTINGS, leg.number()));
-                try (Inlet attempt = new Inlet(target, table)) {
+                try (Inlet attempt = new Inlet(target, table.freight())) {
                     batch.forEach(row -> attempt.write(row, 0));
                 }
                 target.commit();
@@ -176,7 +177,9 @@ final class BulkCopy {
                     && "t"
                             .equals(target.value("SELECT reltuples < %d FROM pg_class WHERE oid = %s::regclass"
                                     .formatted(10 * rows, literal(table.name()))))) {
-                target.begin("%s; ANALYZE (SKIP_LOCKED) %s; COMMIT".formatted(Inlet.USUAL_SEARCH_PATH, table.name()));
+                // PostgreSQL itself runs the owner's functions as the owner. They may count on the usual path.
+                target.begin(
+                        "SET LOCAL search_path TO DEFAULT; ANALYZE (SKIP_LOCKED) %s; COMMIT".formatted(table.name()));
             }
         }
     }

@@ -1,37 +1,50 @@
 package dev.cleave.move;
 
+import static dev.cleave.sql.Quote.literal;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
+import dev.cleave.node.CopySql;
+import dev.cleave.sql.Quote;
 import java.sql.SQLException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.copy.CopyIn;
 
 /** Writes rows into a table with COPY, through a fixed buffer. It starts a COPY only when there is a row for one. */
-final class Inlet implements AutoCloseable {
-    /** Comes first in the transaction: functions in the table's checks and indexes may count on the usual path. */
-    static final String USUAL_SEARCH_PATH = "SET LOCAL search_path TO DEFAULT";
-
+public final class Inlet implements AutoCloseable {
     private static final byte[] HEADER = "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0".getBytes(ISO_8859_1);
     private static final byte[] TRAILER = {-1, -1};
     private static final int BUFFER_BYTES = 64 * 1024;
 
-    private final MoverConnection node;
-    private final Table table;
+    private final CopySql node;
+    private final Freight freight;
+    private final @Nullable String searchPath;
     private final byte[] buffer = new byte[BUFFER_BYTES];
     private int filled;
     private @Nullable CopyIn copy;
 
-    Inlet(MoverConnection node, Table table) {
+    /** The table that the COPY fills: see {@code cleave.open_inlet}. */
+    private String filling = "";
+
+    public Inlet(CopySql node, Freight freight) {
+        this(node, freight, null);
+    }
+
+    /** The search path is for the functions in the table's checks and indexes. Null is the database's. */
+    public Inlet(CopySql node, Freight freight, @Nullable String searchPath) {
         this.node = node;
-        this.table = table;
+        this.freight = freight;
+        this.searchPath = searchPath;
     }
 
     /** Takes the rest of the array. Hot. */
-    void write(byte[] bytes, int start) {
+    public void write(byte[] bytes, int start) {
         try {
             append(copy == null ? start() : copy, bytes, start);
         } catch (SQLException e) {
-            throw node.error(e);
+            throw node.failure(e);
         }
     }
 
@@ -43,13 +56,15 @@ final class Inlet implements AutoCloseable {
         }
         copy = null;
         try {
-            if (table.binary()) {
-                append(running, TRAILER, 0);
-            }
+            append(running, TRAILER, 0);
             send(running);
             running.endCopy();
         } catch (SQLException e) {
-            throw node.error(e);
+            throw node.failure(e);
+        }
+        if (!filling.equals(freight.table())) {
+            node.run("CALL cleave.close_inlet(%s, %s, %s)"
+                    .formatted(literal(freight.table()), literal(filling), literal(searchPath)));
         }
     }
 
@@ -60,13 +75,16 @@ final class Inlet implements AutoCloseable {
     }
 
     private CopyIn start() throws SQLException {
-        CopyIn started = node.copying()
-                .copyIn("COPY %s (%s) FROM STDIN (FORMAT %s)"
-                        .formatted(table.name(), String.join(", ", table.columns()), table.format()));
+        List<String> columns =
+                freight.columns().stream().map(Freight.Column::name).toList();
+        filling = requireNonNull(node.value("SELECT cleave.open_inlet(%s, ARRAY[%s]::text[])"
+                .formatted(
+                        literal(freight.table()),
+                        columns.stream().map(Quote::literal).collect(joining(", ")))));
+        String list = columns.isEmpty() ? "" : "(" + String.join(", ", columns) + ")";
+        CopyIn started = node.copying().copyIn("COPY %s %s FROM STDIN (FORMAT binary)".formatted(filling, list));
         copy = started;
-        if (table.binary()) {
-            append(started, HEADER, 0);
-        }
+        append(started, HEADER, 0);
         return started;
     }
 

@@ -3,20 +3,19 @@ package dev.cleave.move;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.node.AdminConnection;
-import dev.cleave.node.NodeSql;
+import dev.cleave.node.CopySql;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyManager;
 
 /**
  * A connection of the elected mover, as a superuser whose writes fire neither guards, foreign keys nor ordinary
  * triggers. It waits 50 ms for a lock. Whatever changes a node goes between {@link #begin} and {@link #commit}.
  */
-public final class MoverConnection implements NodeSql, AutoCloseable {
+public final class MoverConnection implements CopySql, AutoCloseable {
     /** Values print as they do in {@code cleave.printed}, and read back the same on every node. */
     static final String SETTINGS = """
             SET search_path = pg_catalog, pg_temp; SET session_replication_role = replica; SET cleave.mover = on;
@@ -82,12 +81,13 @@ public final class MoverConnection implements NodeSql, AutoCloseable {
         }
     }
 
-    /** {@link #error} translates what it throws. */
+    @Override
     public CopyManager copying() throws SQLException {
-        return connection.jdbc().unwrap(PGConnection.class).getCopyAPI();
+        return connection.copying();
     }
 
-    public SqlError error(SQLException e) {
+    @Override
+    public SqlError failure(SQLException e) {
         return noted(AdminConnection.error(e));
     }
 
@@ -96,7 +96,7 @@ public final class MoverConnection implements NodeSql, AutoCloseable {
         try {
             connection.jdbc().setNetworkTimeout(Runnable::run, (int) patience.toMillis());
         } catch (SQLException e) {
-            throw error(e);
+            throw failure(e);
         }
     }
 

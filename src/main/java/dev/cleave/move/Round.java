@@ -58,7 +58,6 @@ final class Round {
         if (entries <= most && !changed.isEmpty()) {
             // All deletes come first, as a unique value may have passed from one row to another.
             changed.forEach(Changes::delete);
-            target.run(Inlet.USUAL_SEARCH_PATH);
             changed.forEach(Changes::copy);
         }
         return entries;
@@ -100,7 +99,7 @@ final class Round {
         private final long identities;
         private final long places;
         private final String entries;
-        private @Nullable String onlyBatch;
+        private @Nullable List<List<@Nullable String>> onlyBatch;
 
         Changes(Table table, long identities, long places) {
             this.table = table;
@@ -111,31 +110,36 @@ final class Round {
         }
 
         void delete() {
-            forEachBatch(rows -> target.run("DELETE FROM ONLY %s r WHERE %s".formatted(table.name(), confined(rows))));
+            if (identities > 0) {
+                String door = table.freight().door(target);
+                forEachBatch(door, rows -> table.freight().delete(target, door, confined(rows)));
+            }
         }
 
         void copy() {
-            Inlet inlet = new Inlet(target, table);
-            Consumer<String> send = rows ->
-                    Outlet.read(source, table, "0", confined(rows), (tag, bytes, start) -> inlet.write(bytes, start));
+            Outlet outlet = new Outlet(source, table.freight());
+            Inlet inlet = new Inlet(target, table.freight());
+            Consumer<String> send =
+                    rows -> outlet.read("0", confined(rows), (tag, bytes, start) -> inlet.write(bytes, start));
             try (inlet) {
-                forEachBatch(send);
+                forEachBatch(outlet.door(), send);
                 if (places > 0) {
-                    send.accept(newRows());
+                    send.accept(newRows(outlet.door()));
                 }
             }
         }
 
         /** Those of a table without a key. One that equals a deleted row has been read with that row's twins. */
-        private String newRows() {
-            String added = "r.ctid = ANY (ARRAY(SELECT l.place FROM %s AND l.place IS NOT NULL))".formatted(entries);
+        private String newRows(String door) {
+            String log = "cleave.logged_rows(%d, %d) l".formatted(leg.number(), table.oid());
+            String added = "r.ctid = ANY (ARRAY(SELECT l.place FROM %s WHERE l.place IS NOT NULL))".formatted(log);
             return identities == 0 ? added : """
                     r.ctid = ANY (ARRAY(
                       SELECT place FROM (
                         SELECT place, bool_or(place IS NULL) OVER (PARTITION BY digest COLLATE "C") AS is_twin
-                        FROM (SELECT r.ctid, %s FROM ONLY %s r WHERE %s
-                          UNION ALL SELECT NULL, l.identity[2] COLLATE "default" FROM %s) u (place, digest)) w
-                      WHERE NOT is_twin))""".formatted(Table.ROW_DIGEST, table.name(), added, entries);
+                        FROM (SELECT r.ctid, %s FROM %s r WHERE %s
+                          UNION ALL SELECT NULL, l.digest COLLATE "default" FROM %s) u (place, digest)) w
+                      WHERE NOT is_twin))""".formatted(table.rowDigest(), door, added, log);
         }
 
         private String confined(String rows) {
@@ -143,7 +147,7 @@ final class Round {
         }
 
         /** Gives the condition for each batch of identities. */
-        private void forEachBatch(Consumer<String> action) {
+        private void forEachBatch(String door, Consumer<String> action) {
             if (identities == 0) {
                 return;
             }
@@ -152,14 +156,14 @@ final class Round {
                     .mapToObj(part -> "l.identity[" + part + "]")
                     .collect(joining(", ", "SELECT DISTINCT ", " FROM " + entries + " AND l.identity IS NOT NULL"));
             if (identities <= size) {
-                onlyBatch = onlyBatch == null ? table.rowsWith(source.rows(query)) : onlyBatch;
-                action.accept(onlyBatch);
+                onlyBatch = onlyBatch == null ? source.rows(query) : onlyBatch;
+                action.accept(table.rowsWith(door, onlyBatch));
                 return;
             }
             source.run("DECLARE identities NO SCROLL CURSOR FOR " + query);
             String fetch = "FETCH " + size + " FROM identities";
             for (var batch = source.rows(fetch); !batch.isEmpty(); batch = source.rows(fetch)) {
-                action.accept(table.rowsWith(batch));
+                action.accept(table.rowsWith(door, batch));
             }
             source.run("CLOSE identities");
         }

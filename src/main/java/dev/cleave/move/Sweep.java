@@ -88,6 +88,8 @@ final class Sweep {
     }
 
     private boolean hasStrays(@Nullable String table, @Nullable String position) {
-        return node.value("SELECT 1 FROM ONLY %s r WHERE %s <@ %s LIMIT 1".formatted(table, position, strays)) != null;
+        String condition = "WHERE %s <@ %s LIMIT 1".formatted(position, strays);
+        return node.value("SELECT cleave.read_value(%s, 'true', %s)".formatted(literal(table), literal(condition)))
+                != null;
     }
 }

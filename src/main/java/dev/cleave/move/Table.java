@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param oid on the node that described it; all else but the version is the same on every node
  * @param position the expression of a row's position
- * @param columns those that are not generated
+ * @param fields all the columns of {@code r}, with commas between
  * @param indexed the columns by which an index finds rows: see {@code cleave.row_key}
  * @param hasKey whether they tell each row from all others
  * @param contested whether a unique index lacks the shard key, so that its strays can collide with other rows
@@ -26,10 +26,9 @@ import org.jspecify.annotations.Nullable;
  */
 record Table(
         long oid,
-        String name,
+        Freight freight,
         String position,
-        boolean binary,
-        List<String> columns,
+        String fields,
         List<Indexed> indexed,
         boolean hasKey,
         boolean contested,
@@ -40,8 +39,6 @@ record Table(
 
     private static final int DIGEST = 1;
     private static final int INDEXED = 2;
-
-    static final String ROW_DIGEST = "cleave.row_digest(format('%s', r.*))";
 
     record Indexed(String name, String type, String operator) {
         /** A constant and not a cast from text, which the type's owner could have defined. */
@@ -59,8 +56,12 @@ record Table(
                 node.value("SELECT cleave.describe_tables(%s)".formatted(literal(keyspace))), new TypeReference<>() {});
     }
 
-    String format() {
-        return binary ? "binary" : "text";
+    String name() {
+        return freight.table();
+    }
+
+    String rowDigest() {
+        return "cleave.row_digest(format('%%s', ROW(%s)))".formatted(fields);
     }
 
     /** How many parts a row's identity has in the log. */
@@ -69,13 +70,13 @@ record Table(
     }
 
     /** The condition that picks the rows with these identities, through the index if there is one. */
-    String rowsWith(List<List<@Nullable String>> identities) {
+    String rowsWith(String door, List<List<@Nullable String>> identities) {
         if (hasKey) {
-            return "r.ctid = ANY (ARRAY(%s))".formatted(lookUp(identities));
+            return "r.ctid = ANY (ARRAY(%s))".formatted(lookUp(door, identities));
         }
         // CASE, so that only the rows with one of the positions are printed.
         String same = "CASE WHEN encode(%s, 'hex') = ANY (%s::text[]) THEN %s = ANY (%s::text[]) END"
-                .formatted(position, array(identities, POSITION), ROW_DIGEST, array(identities, DIGEST));
+                .formatted(position, array(identities, POSITION), rowDigest(), array(identities, DIGEST));
         if (indexed.isEmpty()) {
             return same;
         }
@@ -85,14 +86,14 @@ record Table(
                 .toList();
         // The column may be a composite, for which "IS NULL" would ask about its fields.
         String nulls = values.stream().anyMatch(value -> value.get(0) == null)
-                ? " UNION ALL SELECT ctid FROM ONLY %s r WHERE r.%s IS NOT DISTINCT FROM NULL"
-                        .formatted(name, indexed.get(0).name())
+                ? " UNION ALL SELECT ctid FROM %s r WHERE r.%s IS NOT DISTINCT FROM NULL"
+                        .formatted(door, indexed.get(0).name())
                 : "";
-        return "r.ctid = ANY (ARRAY(%s%s)) AND %s".formatted(lookUp(values), nulls, same);
+        return "r.ctid = ANY (ARRAY(%s%s)) AND %s".formatted(lookUp(door, values), nulls, same);
     }
 
     /** OFFSET leaves the planner no choice but one look-up for each value, whatever its statistics say. */
-    private String lookUp(List<List<@Nullable String>> values) {
+    private String lookUp(String door, List<List<@Nullable String>> values) {
         String rows = values.stream()
                 .map(parts -> IntStream.range(0, indexed.size())
                         .mapToObj(i -> indexed.get(i).constant(parts.get(i)))
@@ -101,8 +102,8 @@ record Table(
         String matches = IntStream.range(0, indexed.size())
                 .mapToObj(i -> indexed.get(i).matches("k.column" + (i + 1)))
                 .collect(joining(" AND "));
-        return "SELECT place FROM (VALUES %s) k, LATERAL (SELECT ctid FROM ONLY %s r WHERE %s OFFSET 0) found (place)"
-                .formatted(rows, name, matches);
+        return "SELECT place FROM (VALUES %s) k, LATERAL (SELECT ctid FROM %s r WHERE %s OFFSET 0) found (place)"
+                .formatted(rows, door, matches);
     }
 
     private static String array(List<List<@Nullable String>> identities, int part) {

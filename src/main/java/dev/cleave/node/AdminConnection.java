@@ -7,6 +7,7 @@ import java.sql.SQLWarning;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.copy.CopyManager;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.Field;
 import org.postgresql.core.Query;
@@ -18,7 +19,7 @@ import org.postgresql.core.Tuple;
  * A blocking connection to one node as the role in its URL, for Cleave's own work. Each call is one simple query, and
  * so one transaction unless its SQL says BEGIN. One thread uses it at a time.
  */
-public final class AdminConnection implements NodeSql, AutoCloseable {
+public final class AdminConnection implements CopySql, AutoCloseable {
     /** Limits and defaults that the database sets for its applications must not cut Cleave's own work short. */
     private static final String SETTINGS = "-c statement_timeout=0 -c lock_timeout=0 -c idle_session_timeout=0"
             + " -c idle_in_transaction_session_timeout=0 -c default_transaction_isolation=read\\ committed";
@@ -40,7 +41,17 @@ public final class AdminConnection implements NodeSql, AutoCloseable {
         return last.rows.stream().map(Jdbc::values).toList();
     }
 
-    /** For COPY and notifications. {@link #error} translates what it throws. */
+    @Override
+    public CopyManager copying() throws SQLException {
+        return connection.getCopyAPI();
+    }
+
+    @Override
+    public SqlError failure(SQLException e) {
+        return error(e);
+    }
+
+    /** For notifications. {@link #error} translates what it throws. */
     public Connection jdbc() {
         return connection;
     }

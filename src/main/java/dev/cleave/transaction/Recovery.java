@@ -83,8 +83,11 @@ public final class Recovery implements AutoCloseable {
     private void pass() {
         nodes.followCatalog();
         Cluster cluster = catalog.current();
-        Map<String, String> snapshots =
-                nodes.ask(cluster.nodes(), (node, sql) -> requireNonNull(sql.value("SELECT pg_current_snapshot()")));
+        // Squatters go first, as the scan would wait behind them too.
+        Map<String, String> snapshots = nodes.ask(
+                cluster.nodes(),
+                (node, sql) ->
+                        requireNonNull(sql.value("SELECT cleave.end_squatters(); SELECT pg_current_snapshot()")));
         Map<String, List<InDoubt>> scans =
                 nodes.ask(snapshots.keySet(), (node, sql) -> InDoubt.on(node, sql, cluster.id()));
         List<InDoubt> found = scans.values().stream().flatMap(List::stream).toList();

@@ -145,7 +145,8 @@ DECLARE
     cleave.join_source(k, 'c', 'p'), cleave.row_source('c', child_key), cleave.row_source('p', parent_key));
   found_rows bigint;
 BEGIN
-  EXECUTE format('SELECT count(*) FROM %s c, %s p WHERE %s', k.child, k.parent, differing) INTO found_rows;
+  found_rows := cleave.count_children(k.child, k.parent, k.child_columns || child_key,
+    chosen => 'true', lacked => NULL, had => differing, whole => true);
   IF found_rows > 0 THEN
     problem := format('%s %s of table %s %s by foreign key %I to rows of %s that have other keys',
       found_rows, CASE found_rows WHEN 1 THEN 'row' ELSE 'rows' END, k.child, CASE found_rows WHEN 1 THEN 'refers' ELSE 'refer' END,

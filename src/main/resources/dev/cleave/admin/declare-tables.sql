@@ -100,7 +100,7 @@ BEGIN
   has := pg_relation_size(relation) > 0;
   IF has THEN
     CALL cleave.require_read_committed(format('declaring table %s, which has been written to,', relation));
-    EXECUTE format('SELECT EXISTS (SELECT FROM ONLY %s)', relation) INTO has;
+    has := cleave.read_value(relation, 'true', 'LIMIT 1') IS NOT NULL;
   END IF;
 END $$;
 
@@ -136,7 +136,7 @@ DECLARE
 BEGIN
   FOR member IN SELECT cleave.family(new.relation) FROM cleave.keyspace WHERE name = new.keyspace AND scheme = 'list' LOOP
     IF cleave.has_rows(member) THEN
-      EXECUTE format('SELECT count(%s) FROM ONLY %s r', cleave.position_source('r', new.keyspace, new.key), member);
+      PERFORM cleave.read_value(member, format('count(%s)', cleave.position_source('r', new.keyspace, new.key)));
     END IF;
   END LOOP;
 END $$;

@@ -11,13 +11,14 @@ DECLARE
   pairs text[] := '{}';
 BEGIN
   FOR t IN
-    SELECT relation, relkind, CASE WHEN positions ? d.keyspace THEN 'WHERE NOT ' || cleave.within_source(
+    SELECT relation, CASE WHEN positions ? d.keyspace THEN 'WHERE NOT ' || cleave.within_source(
       cleave.position_source('r', d.keyspace, d.key_names), (positions ->> d.keyspace)::cleave.intervals) END AS filter
     FROM cleave.user_relation LEFT JOIN cleave.distribution d USING (relation)
     WHERE relkind <> 'S' AND NOT relispartition AND NOT in_extension AND d.keyspace IS DISTINCT FROM 'cleave:index'
       AND (d.relation IS NOT NULL OR cleave.this_node() = 'home')
   LOOP
-    EXECUTE format('SELECT count(*) FROM %s %s r %s', CASE WHEN t.relkind = 'r' THEN 'ONLY' END, t.relation, t.filter) INTO counted;
+    SELECT coalesce(sum(cleave.read_value(member, 'count(*)', t.filter)::bigint), 0) INTO counted
+    FROM cleave.family(t.relation) member JOIN pg_class c ON c.oid = member AND c.relkind <> 'p';
     pairs := pairs || cleave.label(t.relation) || counted::text;
   END LOOP;
   RETURN cleave.pack(json_object(pairs)::text);
@@ -39,7 +40,7 @@ BEGIN
     WHERE relkind = 'r' AND NOT in_extension
       AND CASE WHEN cleave.this_node() = 'home' THEN s.spread ELSE d.relation IS NULL OR d.keyspace IS NOT NULL END
   LOOP
-    EXECUTE format('SELECT count(*) FROM ONLY %s r WHERE NOT (%s)', t.relation, t.owned) INTO counted;
+    counted := cleave.read_value(t.relation, 'count(*)', format('WHERE NOT (%s)', t.owned));
     IF counted > 0 THEN
       pairs := pairs || cleave.label(t.relation) || counted::text;
     END IF;
@@ -63,11 +64,10 @@ BEGIN
     IF labels IS NOT NULL THEN
       EXECUTE format('LOCK ONLY %s IN SHARE MODE', member);
     END IF;
-    EXECUTE format($sql$
-      SELECT format('%%s rows with checksum %%s', count(*),
-        to_hex(coalesce(sum(hashtextextended(format('%%s', ROW(t.*)) COLLATE "C", 0))
-          %% 9223372036854775807, 0)::bigint))
-      FROM ONLY %s t$sql$, member) INTO digest;
+    digest := cleave.read_value(member, format($sql$
+      format('%%s rows with checksum %%s', count(*),
+        to_hex(coalesce(sum(hashtextextended(format('%%s', ROW(%s)) COLLATE "C", 0)) %% 9223372036854775807, 0)::bigint))$sql$,
+      cleave.columns_source(member)));
     pairs := pairs || cleave.label(member) || digest;
   END LOOP;
   RETURN cleave.pack(json_object(pairs)::text);

@@ -229,6 +229,15 @@ BEGIN
   END IF;
 END $$;
 
+-- The same for rows that an administrator has only asked to be copied. Says whether each change found its row.
+CREATE OR REPLACE FUNCTION cleave.apply_as_owner(label text, packed_old text, packed_new text, path text) RETURNS boolean
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  CALL cleave.require_router_call('apply ' || label);
+  RETURN '0' = cleave.write_as(cleave.table_owner(cleave.table_labelled(label)),
+    format('SELECT count(*)::text FROM cleave.apply(%L, %L, %L, %L)', label, packed_old, packed_new, 'pg_catalog, ' || path), is_query => true);
+END $$;
+
 CREATE OR REPLACE PROCEDURE cleave.report_missing_row(label text, node text)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

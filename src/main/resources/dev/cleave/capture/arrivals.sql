@@ -108,10 +108,10 @@ DECLARE
   orphan boolean;
 BEGIN
   FOR link IN
-    SELECT k.conname, k.condeferrable, k.confmatchtype, k.confrelid::regclass AS parent, p.relname, p.relkind, pairs.*
+    SELECT k.conname, k.condeferrable, k.confmatchtype, k.confrelid::regclass AS parent, p.relname, pairs.*
     FROM pg_constraint k JOIN pg_class p ON p.oid = k.confrelid, LATERAL (
-      SELECT string_agg(format('r.%I', c.attname), ', ') AS columns,
-        string_agg(format('p.%I OPERATOR(%s.%s) r.%I%s', a.attname, o.oprnamespace::regnamespace, o.oprname, c.attname,
+      SELECT array_agg(c.attname) AS fields, string_agg(format('c.%I', c.attname), ', ') AS columns,
+        string_agg(format('p.%I OPERATOR(%s.%s) c.%I%s', a.attname, o.oprnamespace::regnamespace, o.oprname, c.attname,
           ' COLLATE ' || nullif(a.attcollation, 0)::regcollation), ' AND ') AS refers
       FROM unnest(k.confkey, k.conkey, k.conpfeqop) pair (parent, child, equals)
       JOIN pg_attribute a ON a.attrelid = k.confrelid AND a.attnum = pair.parent
@@ -121,12 +121,10 @@ BEGIN
       AND EXISTS (SELECT FROM pg_trigger WHERE tgconstraint = k.oid AND tgrelid = member AND tgtype & 4 <> 0 AND tgenabled = 'O')
     ORDER BY k.oid
   LOOP
-    EXECUTE format($sql$
-      SELECT EXISTS (SELECT FROM ONLY %s r WHERE ctid = ANY ($1) AND %s
-        AND NOT EXISTS (SELECT FROM %s %s p WHERE %s FOR KEY SHARE))$sql$,
-      member, format(CASE link.confmatchtype WHEN 'f' THEN 'num_nonnulls(%s) > 0' ELSE 'num_nulls(%s) = 0' END, link.columns),
-      CASE WHEN link.relkind = 'r' THEN 'ONLY' END, link.parent, link.refers)
-    INTO orphan USING places;
+    orphan := 0 < cleave.count_children(member, link.parent, link.fields,
+      chosen => 'ctid = ANY ($1) AND ' || format(CASE link.confmatchtype WHEN 'f' THEN 'num_nonnulls(%s) > 0' ELSE 'num_nulls(%s) = 0' END,
+        link.columns),
+      lacked => link.refers || ' FOR KEY SHARE', had => NULL, whole => false, argument => places);
     IF orphan AND link.condeferrable THEN
       PERFORM cleave.refuse(
         format('a row of table %s violates foreign key "%s", which cannot be deferred for a row that goes to another node '

@@ -40,13 +40,6 @@ BEGIN
   RETURN NULL;
 END $$;
 
--- The statement that records each row of a source as inserted into the table $1.
-CREATE OR REPLACE FUNCTION cleave.capturing(source text) RETURNS text STABLE
-RETURN format($sql$
-  INSERT INTO cleave.change
-  SELECT pg_current_xact_id(), %s + row_number() OVER (), $1, '', format('%%s', ROW(t.*)), row_number() OVER () = 1
-  FROM %s t$sql$, cleave.counter('cleave.captured'), source);
-
 -- Captures all the inserts of a statement at once, several times faster than row by row.
 CREATE OR REPLACE FUNCTION cleave.capture_inserts() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
@@ -56,7 +49,10 @@ DECLARE
   captured bigint;
 BEGIN
   SET CONSTRAINTS cleave.propagated DEFERRED;
-  EXECUTE cleave.capturing('inserted') USING TG_RELID;
+  EXECUTE format($sql$
+    INSERT INTO cleave.change
+    SELECT pg_current_xact_id(), %s + row_number() OVER (), $1, '', format('%%s', ROW(t.*)), row_number() OVER () = 1
+    FROM inserted t$sql$, cleave.counter('cleave.captured')) USING TG_RELID;
   GET DIAGNOSTICS captured = ROW_COUNT;
   PERFORM set_config('cleave.captured', (cleave.counter('cleave.captured') + captured)::text, true);
   RETURN NULL;
@@ -68,10 +64,14 @@ LANGUAGE plpgsql SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_
 SET lc_monetary = 'C'
 SET timezone = 'UTC' SET bytea_output = hex AS $$
 DECLARE
+  earlier CONSTANT bigint := cleave.counter('cleave.captured');
+  query CONSTANT text := format($sql$SELECT format('%%s', ROW(%s)) FROM %s r$sql$, cleave.columns_source(relation), cleave.door_source(relation));
   captured bigint;
 BEGIN
   SET CONSTRAINTS cleave.propagated DEFERRED;
-  EXECUTE cleave.capturing('ONLY ' || relation) USING relation;
+  INSERT INTO cleave.change
+  SELECT pg_current_xact_id(), earlier + row_number() OVER (), capture_rows.relation, '', printed, row_number() OVER () = 1
+  FROM cleave.read_as_owner(capture_rows.relation, query, 'printed text') r (printed text);
   GET DIAGNOSTICS captured = ROW_COUNT;
   PERFORM set_config('cleave.captured', (cleave.counter('cleave.captured') + captured)::text, true);
 END $$;

@@ -60,17 +60,17 @@ RETURN coalesce(current_setting('cleave.departing', true) = 'on', false);
 CREATE OR REPLACE FUNCTION cleave.end_departures(since bigint) RETURNS boolean
 RETURN set_config('cleave.departing', 'off', true) = 'off' AND cleave.counter('cleave.departed') > since;
 
-CREATE OR REPLACE FUNCTION cleave.delete_row(member regclass, place tid, OUT printed text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cleave.delete_row(member regclass, place tid, quiet boolean, OUT printed text) LANGUAGE plpgsql AS $$
+DECLARE
+  owner CONSTANT regrole := cleave.table_owner(member);
+  statement CONSTANT text := format($sql$DELETE FROM ONLY %s r WHERE ctid = $1 RETURNING format('%%s', ROW(%s))$sql$,
+    cleave.door(member, owner), cleave.columns_source(member));
 BEGIN
-  EXECUTE format($sql$DELETE FROM ONLY %s r WHERE ctid = $1 RETURNING format('%%s', ROW(r.*))$sql$, member)
-  INTO printed USING place;
-END $$;
-
--- This is slower, as it makes the session plan all its statements again.
-CREATE OR REPLACE FUNCTION cleave.delete_row_quietly(member regclass, place tid) RETURNS text
-LANGUAGE plpgsql SET session_replication_role = replica SET cleave.mover = on AS $$
-BEGIN
-  RETURN cleave.delete_row(member, place);
+  IF quiet THEN
+    SELECT * INTO printed FROM cleave.run_quietly_as(owner, statement, 'gone text', place) r (gone text);
+  ELSE
+    SELECT * INTO printed FROM cleave.run_as(owner, statement, 'gone text', place) r (gone text);
+  END IF;
 END $$;
 
 CREATE OR REPLACE PROCEDURE cleave.refuse_insistent(member regclass, name name) LANGUAGE plpgsql AS $$
@@ -106,7 +106,7 @@ BEGIN
     PERFORM FROM cleave.transit LIMIT 1;
     quiet := FOUND;
   END IF;
-  printed := CASE WHEN quiet THEN cleave.delete_row_quietly(member, place) ELSE cleave.delete_row(member, place) END;
+  printed := cleave.delete_row(member, place, quiet);
   -- A row that has been changed again departs in its last version.
   IF printed IS NOT NULL THEN
     INSERT INTO cleave.departure VALUES (pg_current_xact_id(),

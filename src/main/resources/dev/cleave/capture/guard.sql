@@ -25,19 +25,19 @@ BEGIN
     SELECT FROM cleave.accepted JOIN cleave.distribution USING (keyspace) WHERE relation = member AND bytes <@ positions);
 END $$;
 
--- False only for the mover, as no ordinary role may set the second of these. It is not truly immutable, but being
--- called so has a trigger's WHEN clause ask once for a statement, and not for each of the millions of rows in a copy.
+-- False only for the mover and its deputies, as no ordinary role may set the second of these. It is not truly immutable, but
+-- being called so has a trigger's WHEN clause ask once for a statement, and not for each of the millions of rows in a copy.
 CREATE OR REPLACE FUNCTION cleave.is_client() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
   RETURN (pg_catalog.current_setting('cleave.mover', true) OPERATOR(pg_catalog.=) 'on'
     AND pg_catalog.current_setting('session_replication_role') OPERATOR(pg_catalog.=) 'replica'
-    AND pg_catalog.has_parameter_privilege('session_replication_role', 'SET')) IS NOT TRUE;
+    AND (pg_catalog.has_parameter_privilege('session_replication_role', 'SET') OR cleave.has_mandate())) IS NOT TRUE;
 END $$;
 
 -- The body of a guard. It runs under the writer's search path, as a SET clause would cost more than the test does.
 -- DELETE is tested apart, as a departure deletes under another path, which has the whole condition planned again.
 CREATE OR REPLACE FUNCTION cleave.guard_source(
-  old_position text, new_position text, positions cleave.intervals, changing_hands cleave.intervals, in_transit text)
+  key name[], old_position text, new_position text, positions cleave.intervals, changing_hands cleave.intervals, in_transit text)
 RETURNS text STABLE
 RETURN format($body$%s
 BEGIN%s
@@ -51,7 +51,7 @@ BEGIN%s
     END IF;
   END IF;
   RETURN NULL;
-END$body$, CASE WHEN in_transit <> '' THEN 'DECLARE was pg_catalog.text[];' END, in_transit,
+END$body$, CASE WHEN in_transit <> '' THEN 'DECLARE was pg_catalog.text[];' END, cleave.built_in_source(key) || coalesce(in_transit, ''),
   new_position, cleave.sealed_within_source(new_position, positions),
   CASE WHEN changing_hands IS NOT NULL THEN format(' OR %s AND %s',
     cleave.departing_source(old_position, new_position), cleave.sealed_within_source(new_position, changing_hands)) END);
@@ -60,13 +60,13 @@ END$body$, CASE WHEN in_transit <> '' THEN 'DECLARE was pg_catalog.text[];' END,
 -- statement picks up a function's new body but not its new rights.
 -- Its comment tells how it names rows in the log. That is written only when it changes, so that cleave.stamp can see a
 -- change that has been undone.
--- The other triggers may query users' tables. Planning that reads the bodies of the functions in their indexes and checks,
--- where the writer's search path must not choose what a name means.
 CREATE OR REPLACE PROCEDURE cleave.define_guard(name name, source text, row_identity text DEFAULT NULL) LANGUAGE plpgsql AS $$
 BEGIN
-  EXECUTE format('CREATE OR REPLACE FUNCTION cleave.%I() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER %s AS %L', name,
-    CASE WHEN name !~ '^guard_' AND source ~ ' FROM ' THEN 'SET search_path = pg_catalog, pg_temp' END, source);
+  EXECUTE format('CREATE OR REPLACE FUNCTION cleave.%I() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS %L', name, source);
   EXECUTE format('REVOKE ALL ON FUNCTION cleave.%I FROM PUBLIC', name);
+  IF name ^@ 'links_' THEN
+    CALL cleave.define_looks(substr(name, 7)::oid);
+  END IF;
   IF row_identity IS DISTINCT FROM obj_description(format('cleave.%I', name)::regproc, 'pg_proc') THEN
     EXECUTE format('COMMENT ON FUNCTION cleave.%I IS %L', name, row_identity);
   END IF;
@@ -115,7 +115,7 @@ CREATE OR REPLACE VIEW cleave.wanted_trigger AS
 WITH here AS MATERIALIZED (SELECT cleave.this_node() = 'home' AS is_home, cleave.other_nodes() <> '{}' AS has_copies),
 share AS MATERIALIZED (SELECT * FROM cleave.accepted)
 SELECT r.relation, w.tgname::name, w.proname::name, w.events, w.level, w.tgtype,
-  CASE WHEN d.keyspace IS NOT NULL THEN cleave.guard_source(cleave.position_source('OLD', d.keyspace, d.key_names),
+  CASE WHEN d.keyspace IS NOT NULL THEN cleave.guard_source(d.key_names, cleave.position_source('OLD', d.keyspace, d.key_names),
     cleave.position_source('NEW', d.keyspace, d.key_names), s.positions, s.changing_hands,
     CASE WHEN s.any_leg THEN cleave.transit_source(r.relation, d.keyspace, d.key_names) END) END AS source,
   CASE WHEN s.any_leg THEN cleave.identity_source(r.relation, 'OLD', 'position') END AS row_identity

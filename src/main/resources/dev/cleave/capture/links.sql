@@ -46,15 +46,11 @@ RETURN (
     a, b, format('pg_catalog.%I', typname), CASE WHEN typcollation <> 0 THEN ' COLLATE pg_catalog."C"' END), ' AND ')
   FROM unnest(types, one, other) part (type, a, b) JOIN pg_type t ON t.oid = cleave.widened(type));
 
--- A table as a foreign key reads it: with its native partitions, and without its heirs.
-CREATE OR REPLACE FUNCTION cleave.rows_source(relation regclass) RETURNS text STABLE
-RETURN (SELECT concat(CASE relkind WHEN 'r' THEN 'ONLY ' END, relation) FROM pg_class WHERE oid = relation);
-
--- The FROM and WHERE that find a child's parent under the child's own key.
-CREATE OR REPLACE FUNCTION cleave.parent_source(l cleave.link, child text) RETURNS text STABLE
-RETURN format('FROM %s p WHERE %s AND %s', cleave.rows_source(l.parent),
-  cleave.refers_source(l.id, cleave.fields_source('p', l.parent_columns), cleave.fields_source(child, l.child_columns)),
-  cleave.same_key_source(l.key_types, cleave.fields_source('p', l.parent_key), cleave.fields_source(child, l.child_key)));
+-- Whether a row is a child's parent, under the child's own key.
+CREATE OR REPLACE FUNCTION cleave.parenthood_source(l cleave.link, parent text, child text) RETURNS text STABLE
+RETURN format('%s AND %s',
+  cleave.refers_source(l.id, cleave.fields_source(parent, l.parent_columns), cleave.fields_source(child, l.child_columns)),
+  cleave.same_key_source(l.key_types, cleave.fields_source(parent, l.parent_key), cleave.fields_source(child, l.child_key)));
 
 -- A value as SQL, in a type that has no checks of a user's.
 CREATE OR REPLACE FUNCTION cleave.constant(value anyelement) RETURNS text
@@ -66,19 +62,18 @@ END $$;
 -- Whether an owned child has its parent under another key, or with "orphans" none on this node. Unless "referenced" is
 -- NULL, it asks only about the children that refer to these constants, and keeps their parent from changing its key.
 CREATE OR REPLACE FUNCTION cleave.is_broken(l cleave.link, referenced text[], orphans boolean, OUT broken boolean)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET datestyle = 'ISO' SET intervalstyle = 'postgres'
-SET lc_monetary = 'C' AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   refers CONSTANT text[] := cleave.fields_source('c', l.child_columns);
 BEGIN
-  EXECUTE format('SELECT EXISTS (SELECT FROM %s c WHERE %s)', cleave.rows_source(l.child), concat_ws(' AND ',
-    CASE WHEN referenced IS NULL THEN format('num_nulls(%s) = 0', array_to_string(refers, ', '))
-      ELSE cleave.refers_source(l.id, referenced, refers) END,
-    format('(%s <@ $1) IS NOT TRUE', cleave.position_source('c', l.keyspace, l.child_key)),
-    format('NOT EXISTS (SELECT %s %s)', cleave.parent_source(l, 'c'), CASE WHEN referenced IS NOT NULL THEN 'FOR KEY SHARE' END),
-    CASE WHEN NOT orphans THEN format('EXISTS (SELECT FROM %s p WHERE %s)', cleave.rows_source(l.parent),
-      cleave.refers_source(l.id, cleave.fields_source('p', l.parent_columns), refers)) END))
-  INTO broken USING cleave.strays_here(l.keyspace);
+  broken := 0 < cleave.count_children(l.child, l.parent, l.child_columns || l.child_key,
+    chosen => format('%s AND (%s <@ $2) IS NOT TRUE',
+      CASE WHEN referenced IS NULL THEN format('num_nulls(%s) = 0', array_to_string(refers, ', '))
+        ELSE cleave.refers_source(l.id, referenced, refers) END,
+      cleave.position_source('c', l.keyspace, l.child_key)),
+    lacked => concat(cleave.parenthood_source(l, 'p', 'c'), CASE WHEN referenced IS NOT NULL THEN ' FOR KEY SHARE' END),
+    had => CASE WHEN NOT orphans THEN cleave.refers_source(l.id, cleave.fields_source('p', l.parent_columns), refers) END,
+    whole => referenced IS NULL, positions => cleave.strays_here(l.keyspace));
 END $$;
 
 CREATE OR REPLACE PROCEDURE cleave.raise_broken(l cleave.link, of_parent boolean, hint text) LANGUAGE plpgsql AS $$
@@ -146,16 +141,38 @@ RETURN format('CALL cleave.raise_doubt(ROW(%L, ARRAY[%s], %L, %s, %L), %L)', l.i
   (SELECT string_agg(format('cleave.constant(%s)', value), ', ') FROM unnest(referenced) value),
   of_parent, orphans, l.deferred, l.may_defer);
 
+-- Whether a table has a row "r" that meets the condition, in which $1 is the argument.
+CREATE OR REPLACE FUNCTION cleave.finding_call(member regclass, condition text, argument text) RETURNS text STABLE
+RETURN format($sql$(cleave.places(%L, %L, %s) OPERATOR(pg_catalog.<>) '{}')$sql$, member, condition, argument);
+
+CREATE OR REPLACE FUNCTION cleave.parent_condition(l cleave.link) RETURNS text STABLE
+RETURN cleave.parenthood_source(l, 'r', '($1)') || ' FOR KEY SHARE';
+
+-- The look by which a table's rows find their parents. Its name changes with the parent's owner, and so does the trigger.
+CREATE OR REPLACE FUNCTION cleave.look_of(l cleave.link, member regclass) RETURNS text STABLE
+RETURN format('cleave_deputy.look_%s_%s_%s', member::oid, l.id, (SELECT relowner FROM pg_class WHERE oid = l.parent));
+
+CREATE OR REPLACE PROCEDURE cleave.define_looks(member regclass) LANGUAGE plpgsql AS $$
+DECLARE
+  l cleave.link;
+BEGIN
+  FOR l IN SELECT k.* FROM cleave.link_end e JOIN cleave.link k USING (id) WHERE relation = member AND NOT is_parent LOOP
+    CALL cleave.define_look(cleave.look_of(l, member), l.parent, cleave.parent_condition(l));
+  END LOOP;
+END $$;
+
 -- A parent that is missing is left to the foreign key itself.
-CREATE OR REPLACE FUNCTION cleave.child_check_source(l cleave.link) RETURNS text STABLE
+CREATE OR REPLACE FUNCTION cleave.child_check_source(l cleave.link, member regclass) RETURNS text STABLE
 RETURN format($sql$
   IF pg_catalog.num_nulls(%s) OPERATOR(pg_catalog.=) 0 AND NOT %s THEN
-    PERFORM %s FOR KEY SHARE;
-    IF NOT FOUND THEN
-      %s;
+    IF NOT %s(NEW) THEN
+      IF NOT %s THEN
+        %s;
+      END IF;
     END IF;
   END IF;$sql$, array_to_string(cleave.fields_source('NEW', l.child_columns), ', '),
-  cleave.unchanged_source(l.child_columns || l.child_key), cleave.parent_source(l, 'NEW'),
+  cleave.unchanged_source(l.child_columns || l.child_key), cleave.look_of(l, member),
+  cleave.finding_call(l.parent, cleave.parent_condition(l), 'NEW'),
   cleave.doubting_source(l, cleave.fields_source('NEW', l.child_columns), false, 'false'));
 
 -- A parent with a new key may have departed, and the children that share that key will follow it. One that goes to another
@@ -166,18 +183,24 @@ RETURN (
   SELECT format($sql$
   IF TG_OP OPERATOR(pg_catalog.<>) 'INSERT' AND NOT %1$s THEN
     rekeyed := TG_OP OPERATOR(pg_catalog.=) 'UPDATE' AND NOT %2$s;
-    IF rekeyed OR %3$L OR EXISTS (SELECT FROM %4$s p WHERE %5$s) THEN
-      IF EXISTS (SELECT FROM %6$s c WHERE %7$s AND NOT (rekeyed AND %8$s) AND NOT EXISTS (SELECT %9$s)) THEN
+    IF rekeyed OR %3$L OR %4$s THEN
+      IF cleave.count_children(%5$L, %6$L, %7$L, %8$L, %9$L, NULL, false, ARRAY[OLD, CASE WHEN rekeyed THEN NEW END])
+        OPERATOR(pg_catalog.>) 0
+      THEN
         %10$s;
       END IF;
     END IF;
   END IF;$sql$, cleave.unchanged_source(l.parent_columns || l.parent_key), cleave.unchanged_source(l.parent_key),
-    l.may_defer OR relkind = 'p', cleave.rows_source(l.parent),
-    cleave.refers_source(l.id, cleave.fields_source('p', l.parent_columns), was), cleave.rows_source(l.child),
-    cleave.refers_source(l.id, was, cleave.fields_source('c', l.child_columns)),
-    cleave.same_key_source(l.key_types, cleave.fields_source('c', l.child_key), cleave.fields_source('NEW', l.parent_key)),
-    cleave.parent_source(l, 'c'), cleave.doubting_source(l, was, true, CASE relkind WHEN 'p' THEN 'true' ELSE 'rekeyed' END))
-  FROM pg_class, cleave.fields_source('OLD', l.parent_columns) was WHERE oid = l.parent);
+    l.may_defer OR relkind = 'p',
+    cleave.finding_call(l.parent,
+      cleave.refers_source(l.id, cleave.fields_source('r', l.parent_columns), cleave.fields_source('($1)', l.parent_columns)), 'OLD'),
+    l.child, l.parent, l.child_columns || l.child_key,
+    format('%s AND NOT (num_nulls($1[2]) = 0 AND %s)',
+      cleave.refers_source(l.id, cleave.fields_source('($1[1])', l.parent_columns), cleave.fields_source('c', l.child_columns)),
+      cleave.same_key_source(l.key_types, cleave.fields_source('c', l.child_key), cleave.fields_source('($1[2])', l.parent_key))),
+    cleave.parenthood_source(l, 'p', 'c'),
+    cleave.doubting_source(l, cleave.fields_source('OLD', l.parent_columns), true, CASE relkind WHEN 'p' THEN 'true' ELSE 'rekeyed' END))
+  FROM pg_class WHERE oid = l.parent);
 
 -- A comment that makes a body change with the types of a table's columns, which its plans would not survive.
 CREATE OR REPLACE FUNCTION cleave.types_comment(member regclass) RETURNS text STABLE
@@ -189,7 +212,7 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN (
     SELECT format(E'#variable_conflict use_variable\nDECLARE rekeyed boolean;\nBEGIN%s\n  RETURN NULL;\nEND%s', string_agg(
-      CASE WHEN is_parent THEN cleave.parent_check_source(l) ELSE cleave.child_check_source(l) END, '' ORDER BY id, is_parent),
+      CASE WHEN is_parent THEN cleave.parent_check_source(l) ELSE cleave.child_check_source(l, member) END, '' ORDER BY id, is_parent),
       cleave.types_comment(member))
     FROM cleave.link_end JOIN cleave.link l USING (id) WHERE relation = member);
 END $$;
@@ -200,9 +223,9 @@ CREATE OR REPLACE FUNCTION cleave.rekeying_source(member regclass, key name[]) R
 RETURN format($sql$
   IF TG_OP OPERATOR(pg_catalog.=) 'UPDATE' AND NOT %s THEN
     CALL cleave.require_read_committed(%L);
-    PERFORM FROM ONLY %s p WHERE p.ctid OPERATOR(pg_catalog.=) OLD.ctid FOR UPDATE;
+    PERFORM cleave.places(TG_RELID, 'r.ctid = $1 FOR UPDATE', OLD.ctid);
   END IF;$sql$, cleave.unchanged_source(key),
-  format('changing the shard key of a row of table %s, to which foreign keys refer without it,', member), member);
+  format('changing the shard key of a row of table %s, to which foreign keys refer without it,', member));
 
 -- Checks the rows that the links' triggers have not seen. After a reshape, a parent may also be on another node.
 CREATE OR REPLACE PROCEDURE cleave.check_links(orphans boolean DEFAULT false)

@@ -1,6 +1,5 @@
 -- The steps around a change of the schema. Any role may call them: they take no arguments, and only ever bring a node
--- into line with its facts. They query a user's table only to check a new cleave.link, as planning that could run its
--- owner's functions.
+-- into line with its facts.
 
 -- What must stay as it is for the routers to log in to the nodes.
 CREATE OR REPLACE FUNCTION cleave.login_digest(role name) RETURNS text STABLE
@@ -127,6 +126,7 @@ BEGIN
     CALL cleave.silence_copies();
   END IF;
   CALL cleave.repair_triggers();
+  CALL cleave.repair_deputies();
   CALL cleave.check_links();
 END $$;
 

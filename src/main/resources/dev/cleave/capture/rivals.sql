@@ -86,18 +86,23 @@ RETURN (
     SELECT FROM pg_attribute WHERE attrelid = indrelid AND attnum = ANY (indkey) AND attgenerated <> '')
   FROM pg_index WHERE indexrelid = local_index);
 
--- The statement that adds to "cleave_rivals" the places of the rows that hold these values.
-CREATE OR REPLACE FUNCTION cleave.finding_source(i cleave.global_index, wanted text[], by_client text) RETURNS text
+-- The statement that adds to "cleave_rivals" the places of the rows that hold the values in some fields of a record.
+-- For a computed index it runs as the table's owner already.
+CREATE OR REPLACE FUNCTION cleave.finding_source(i cleave.global_index, version text, fields name[], by_client text) RETURNS text
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
   x pg_index := (SELECT p FROM pg_index p WHERE indexrelid = i.local_index);
+  computed CONSTANT boolean := cleave.is_computed(i.local_index);
+  wanted CONSTANT text[] := cleave.fields_source(version, fields);
   token text := '0::pg_catalog.int8';
   tests text[] := ARRAY[pg_get_expr(x.indpred, i.relation)];
   part record;
 BEGIN
   FOR part IN
     SELECT p.*, format('(%s)', pg_get_indexdef(i.local_index, n, false)) AS stored,
-      format('%s::%s', wanted[n], cleave.type_source(type)) AS value, format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) AS equals
+      cleave.value_source(wanted[n], type) AS value,
+      format('%s::%s', CASE WHEN computed THEN wanted[n] ELSE cleave.field_source('($1)', fields[n]) END, cleave.type_source(type)) AS sought,
+      format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) AS equals
     FROM cleave.index_parts(i) p JOIN pg_opclass c ON c.oid = class
     JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3)
     JOIN pg_operator o ON o.oid = amopopr ORDER BY n
@@ -106,14 +111,17 @@ BEGIN
     tests := tests || format(
       CASE WHEN x.indnullsnotdistinct THEN '(%1$s%4$s %2$s %3$s OR %1$s IS NOT DISTINCT FROM NULL AND %3$s IS NOT DISTINCT FROM NULL)'
         ELSE '%1$s%4$s %2$s %3$s' END,
-      format('%s::%s', part.stored, cleave.type_source(part.type)), part.equals, part.value,
+      format('%s::%s', part.stored, cleave.type_source(part.type)), part.equals, part.sought,
       ' COLLATE ' || nullif(part.collation_id, 0)::regcollation);
   END LOOP;
   RETURN format($sql$
     IF %L OR pg_catalog.num_nulls(%s) OPERATOR(pg_catalog.=) 0 THEN
       PERFORM cleave.hold_value(%s, %s);
-      cleave_rivals := cleave_rivals OPERATOR(pg_catalog.||) ARRAY(SELECT ctid FROM ONLY %s cleave_stored WHERE %s);
-    END IF;$sql$, x.indnullsnotdistinct, array_to_string(wanted, ', '), token, by_client, i.relation, array_to_string(tests, ' AND '));
+      cleave_rivals := cleave_rivals OPERATOR(pg_catalog.||) %s;
+    END IF;$sql$, x.indnullsnotdistinct, array_to_string(wanted, ', '), token, by_client,
+    format(CASE WHEN computed THEN 'ARRAY(SELECT ctid FROM ONLY %1$s cleave_stored WHERE cleave.require_owner(%1$L) AND %2$s)'
+      ELSE 'cleave.places(%L, %L, %s)' END,
+      i.relation, array_to_string(tests, ' AND '), version));
 END $$;
 
 -- cleave_private.index_<id>_rivals, for a computed index.
@@ -135,7 +143,7 @@ BEGIN
 END$body$, (SELECT string_agg(part ->> 'sql', ', ') FROM jsonb_array_elements(i.description -> 'parts') part),
     cleave.completed_source(i.relation, 'cleave_row', ARRAY(SELECT attname FROM cleave.index_inputs(i))),
     coalesce(i.description ->> 'predicate', 'true'), array_to_string(fields, ', '),
-    cleave.finding_source(i, cleave.fields_source('cleave_values', fields), '$2')))
+    cleave.finding_source(i, 'cleave_values', fields, '$2')))
     || format('ALTER FUNCTION cleave_private.%s SET row_security = off SET enable_seqscan = off SET jit = off;', signature);
 END $$;
 
@@ -158,8 +166,8 @@ END $$;
 CREATE OR REPLACE PROCEDURE cleave.put_off(member regclass, skipped anyelement)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-  EXECUTE format('WITH named AS (SELECT * FROM %s) %s', cleave.completed_source(member, '($1)', ARRAY(
-    SELECT attname FROM pg_attribute WHERE attrelid = member)), cleave.logging_source(member, 'named')) USING skipped;
+  PERFORM cleave.log_strays(member, format('SELECT * FROM %s',
+    cleave.completed_source(member, '($1)', ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = member))), skipped);
 END $$;
 
 -- Evicts the rivals that are strays, and says whether the row is to be written.
@@ -167,15 +175,16 @@ CREATE OR REPLACE FUNCTION cleave.settle_rivals(member regclass, rivals tid[], w
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
   t CONSTANT cleave.stored_table := (SELECT s FROM cleave.stored_table s WHERE relation = member);
-  any_rival CONSTANT text := format('SELECT EXISTS (SELECT FROM ONLY %s r WHERE r.ctid = ANY ($1) AND %s <@ $2)', member, t.position);
+  any_rival CONSTANT text := format('r.ctid = ANY ($1) AND %s <@ $2', t.position);
   undecided CONSTANT cleave.intervals := (SELECT range_agg(positions) FROM cleave.undecided_leg WHERE keyspace = t.keyspace);
   any_found boolean;
 BEGIN
   IF undecided IS NOT NULL AND NOT cleave.is_mover() THEN
-    EXECUTE any_rival INTO any_found USING rivals, undecided;
+    any_found := '{}' <> cleave.places(member, any_rival, rivals, undecided);
     IF any_found THEN
       CALL cleave.await_decision(t.keyspace);
-      EXECUTE any_rival INTO any_found USING rivals, (SELECT range_agg(positions) FROM cleave.undecided_leg WHERE keyspace = t.keyspace);
+      any_found := '{}' <> cleave.places(member, any_rival, rivals,
+        (SELECT range_agg(positions) FROM cleave.undecided_leg WHERE keyspace = t.keyspace));
     END IF;
     IF any_found THEN
       PERFORM cleave.fail('serialization_failure',
@@ -183,14 +192,14 @@ BEGIN
         'Run the transaction again, through a router.');
     END IF;
   END IF;
-  EXECUTE any_rival INTO any_found USING rivals, cleave.strays_here(t.keyspace);
+  any_found := '{}' <> cleave.places(member, any_rival, rivals, cleave.strays_here(t.keyspace));
   IF any_found THEN
     CALL cleave.evict_strays(member, 'r.ctid = ANY ($1)', rivals);
   END IF;
   IF NOT cleave.is_mover() THEN
     RETURN true;
   END IF;
-  EXECUTE any_rival INTO any_found USING rivals, '{(,)}'::cleave.intervals;
+  any_found := '{}' <> cleave.places(member, any_rival, rivals, '{(,)}'::cleave.intervals);
   IF any_found THEN
     CALL cleave.put_off(member, written);
   END IF;
@@ -211,8 +220,8 @@ BEGIN
   LOOP
     IF NOT cleave.is_computed(i.local_index) THEN
       fields := cleave.column_names(member, ARRAY(SELECT number FROM cleave.index_parts(i)));
-      source := concat(source, format(E'\n  IF TG_OP OPERATOR(pg_catalog.=) ''INSERT'' OR NOT %s THEN%s\n  END IF;',
-        cleave.unchanged_source(fields), cleave.finding_source(i, cleave.fields_source('NEW', fields), 'cleave_client')));
+      source := concat(source, cleave.built_in_source(cleave.built_in_parts(i)), format(E'\n  IF TG_OP OPERATOR(pg_catalog.=) ''INSERT'' OR NOT %s THEN%s\n  END IF;',
+        cleave.unchanged_source(fields), cleave.finding_source(i, 'NEW', fields, 'cleave_client')));
     ELSIF i.id IS NOT NULL THEN
       source := concat(source, format(
         E'\n  cleave_rivals := cleave_rivals OPERATOR(pg_catalog.||) cleave_private.index_%s_rivals(NEW, cleave_client);', i.id));

@@ -47,27 +47,35 @@ BEGIN
   PERFORM FROM cleave.transit FOR SHARE;
 END $$;
 
--- The statement that logs those of some rows that are arriving, so that the mover reads them from their owner afresh.
-CREATE OR REPLACE FUNCTION cleave.logging_source(member regclass, rows text) RETURNS text STABLE
-RETURN (
-  SELECT format($sql$
-    INSERT INTO cleave.move_log SELECT cleave_leg.leg, %s, %s FROM %s cleave_row, cleave.transit cleave_leg
-    WHERE cleave_leg.keyspace = %L AND cleave_leg.role IN ('arriving', 'arrived') AND %s <@ cleave_leg.positions$sql$,
-    member::oid, cleave.identity_source(member, 'cleave_row', place), rows, keyspace, place)
-  FROM cleave.distribution, cleave.position_source('cleave_row', keyspace, key_names) place WHERE relation = member);
+-- Runs a statement that yields whole rows, and counts them. It logs those that are arriving, so that the mover reads
+-- them from their owner afresh. The statement takes the argument as $1, and the positions of the node's strays as $2.
+CREATE OR REPLACE FUNCTION cleave.log_strays(member regclass, statement text, argument anyelement, OUT counted bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+  t CONSTANT cleave.distribution := (SELECT d FROM cleave.distribution d WHERE relation = member);
+  place CONSTANT text := cleave.position_source('cleave_row', t.keyspace, t.key_names);
+BEGIN
+  WITH named AS MATERIALIZED (
+    SELECT * FROM cleave.run_quietly_as(cleave.table_owner(member),
+      format('WITH cleave_row AS (%s) SELECT %s, %s FROM cleave_row', statement, place, cleave.identity_source(member, 'cleave_row', place)),
+      'bytes bytea, identity text[]', argument, cleave.strays_here(t.keyspace)) r (bytes bytea, identity text[])),
+  logged AS (
+    INSERT INTO cleave.move_log SELECT leg, member, identity FROM named, cleave.transit
+    WHERE keyspace = t.keyspace AND role IN ('arriving', 'arrived') AND bytes <@ positions)
+  SELECT count(*) INTO counted FROM named;
+END $$;
 
 -- Deletes strays as the mover would, and has it bring back those that their owner still has. The condition calls the
 -- table "r" and the argument $1.
 CREATE OR REPLACE PROCEDURE cleave.evict_strays(member regclass, condition text, argument anyelement)
-LANGUAGE plpgsql SET session_replication_role = replica SET cleave.mover = on SET cleave.departing = off AS $$
+LANGUAGE plpgsql SET cleave.departing = off AS $$
 DECLARE
   t CONSTANT cleave.stored_table := (SELECT s FROM cleave.stored_table s WHERE relation = member);
   evicted bigint;
 BEGIN
   CALL cleave.hold_strays();
-  EXECUTE format('WITH gone AS (DELETE FROM ONLY %s r WHERE %s AND %s <@ $2 RETURNING r.*), logged AS (%s) SELECT count(*) FROM gone',
-    member, condition, t.position, cleave.logging_source(member, 'gone'))
-  INTO evicted USING argument, cleave.strays_here(t.keyspace);
+  evicted := cleave.log_strays(member, format('DELETE FROM %s r WHERE %s AND %s <@ $2 RETURNING %s',
+    cleave.door_source(member), condition, t.position, cleave.columns_source(member)), argument);
   -- Or cleave.close_arrivals would take these for the writes of a user's code.
   UPDATE cleave.arrival SET most_written = most_written + evicted WHERE transaction = pg_current_xact_id();
 END $$;
@@ -81,7 +89,6 @@ DECLARE
   link record;
   same_key boolean;
   has_children text;
-  in_the_way boolean;
 BEGIN
   IF NOT EXISTS (SELECT FROM cleave.transit) THEN
     RETURN NULL;
@@ -108,11 +115,9 @@ BEGIN
       EXECUTE format('SELECT record_image_eq(ROW(%s), ROW(%s))', link.old_key, link.new_key) INTO same_key USING OLD, NEW;
       CONTINUE WHEN same_key;
     END IF;
-    has_children := format(
-      'SELECT EXISTS (SELECT FROM ONLY %s r WHERE %s AND %s <@ $2)', link.relation, link.refers, link.position);
+    has_children := format('%s AND %s <@ $2 LIMIT 1', link.refers, link.position);
     IF link.undecided IS NOT NULL THEN
-      EXECUTE has_children INTO in_the_way USING OLD, link.undecided;
-      IF in_the_way THEN
+      IF cleave.places(link.relation, has_children, OLD, link.undecided) <> '{}' THEN
         PERFORM cleave.fail('serialization_failure',
           format('rows of table %s that refer to this row are leaving node "%s"', link.relation, cleave.this_node()),
           'Run the transaction again, through a router.');
@@ -126,8 +131,7 @@ BEGIN
         WHERE keyspace = link.keyspace AND role = 'arriving';
         EXIT WHEN NOT FOUND;
       END IF;
-      EXECUTE has_children INTO in_the_way USING OLD, link.strays;
-      IF in_the_way THEN
+      IF cleave.places(link.relation, has_children, OLD, link.strays) <> '{}' THEN
         CALL cleave.evict_strays(link.relation, link.refers, OLD);
       END IF;
     END LOOP;
@@ -135,13 +139,14 @@ BEGIN
   RETURN NULL;
 END $$;
 
-CREATE OR REPLACE PROCEDURE cleave.delete_strays(member regclass)
-LANGUAGE plpgsql SET session_replication_role = replica SET cleave.mover = on AS $$
+CREATE OR REPLACE PROCEDURE cleave.delete_strays(member regclass) LANGUAGE plpgsql AS $$
 DECLARE
   t CONSTANT cleave.stored_table := (SELECT s FROM cleave.stored_table s WHERE relation = member);
 BEGIN
   CALL cleave.hold_strays();
-  EXECUTE format('DELETE FROM ONLY %s r WHERE %s <@ $1', member, t.position) USING cleave.strays_here(t.keyspace);
+  PERFORM FROM cleave.run_quietly_as(cleave.table_owner(member),
+    format('WITH gone AS (DELETE FROM %s r WHERE %s <@ $2) SELECT true', cleave.door_source(member), t.position), 'done boolean',
+    positions => cleave.strays_here(t.keyspace)) r (done boolean);
 END $$;
 
 -- For DDL that a table's strays may have made fail. Switching the guard off makes a move of them start again.

@@ -10,7 +10,7 @@ BEGIN
       CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
     FROM (
       SELECT 'SCHEMA', oid, oid::regnamespace::text, nspowner, nspacl FROM pg_namespace
-      WHERE nspname IN ('cleave', 'cleave_notify')
+      WHERE nspname IN ('cleave', 'cleave_notify', 'cleave_deputy')
       UNION ALL
       SELECT 'TABLE', oid, oid::regclass::text, relowner, relacl FROM pg_class WHERE relnamespace = 'cleave'::regnamespace
       UNION ALL

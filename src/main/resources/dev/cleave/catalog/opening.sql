@@ -11,4 +11,4 @@ FROM (
   SELECT oid, oid AS schema FROM pg_namespace
   UNION ALL SELECT oid, relnamespace FROM pg_class
   UNION ALL SELECT oid, pronamespace FROM pg_proc) object (oid, schema)
-WHERE schema IN (to_regnamespace('cleave'), to_regnamespace('cleave_notify'));
+WHERE schema IN (to_regnamespace('cleave'), to_regnamespace('cleave_notify'), to_regnamespace('cleave_deputy'));

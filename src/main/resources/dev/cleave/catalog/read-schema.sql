@@ -13,7 +13,7 @@ WITH installation AS (
          CASE WHEN oid = pg_my_temp_schema() THEN 'pg_temp' ELSE nspname::text END AS name,
          nspname IN ('pg_catalog', 'information_schema') AS is_system
   FROM pg_namespace
-  WHERE oid = pg_my_temp_schema() OR nspname !~ '^(pg_(toast|temp_)|cleave_notify$)'
+  WHERE oid = pg_my_temp_schema() OR nspname !~ '^(pg_(toast|temp_)|cleave_(notify|deputy)$)'
 ), owned_sequence AS (
   SELECT d.refobjid AS relation, d.refobjsubid AS attnum, max(d.objid) AS oid
   FROM pg_depend d JOIN pg_sequence s ON s.seqrelid = d.objid

@@ -40,23 +40,18 @@ RETURN format($sql$
       FROM %s, unnest(keys) WITH ORDINALITY candidate (key, number) GROUP BY number, key) value
     GROUP BY number) candidate$sql$, sample);
 
--- Those figures as a JSON array. Merely planning a query runs the functions in the table's indexes, so the table is read as its
--- owner, through a view that no policy applies to. Filling a materialized view forbids that code to leave anything in the
--- session, and whatever else it has done is rolled back with these objects.
+-- Those figures as a JSON array. A door cannot be sampled, so the owner reads the sample through a view of its own.
 CREATE OR REPLACE FUNCTION cleave.column_figures(relation regclass, keys jsonb, OUT figures jsonb)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET work_mem = '64MB' SET max_parallel_workers_per_gather = 0 AS $$
 DECLARE
   name CONSTANT text := 'cleave.sample_' || pg_backend_pid();
+  shape CONSTANT text := 'n bigint, size bigint, keys bytea[], scale float8';
 BEGIN
-  EXECUTE format($sql$
-    CREATE VIEW %1$s_source AS %2$s;
-    GRANT SELECT ON %1$s_source TO %3$s;
-    CREATE FUNCTION %1$s() RETURNS SETOF %1$s_source LANGUAGE plpgsql SECURITY DEFINER
-    AS 'BEGIN RETURN QUERY TABLE %1$s_source; END';
-    ALTER FUNCTION %1$s() OWNER TO %3$s;
-    CREATE MATERIALIZED VIEW %1$s AS SELECT * FROM %1$s()$sql$,
-    name, cleave.column_sample_source(relation, keys), (SELECT relowner::regrole FROM pg_class WHERE oid = relation));
-  EXECUTE format('SELECT coalesce(jsonb_agg(f), ''[]'') FROM (%s) f', cleave.column_figures_source(name)) INTO figures;
+  EXECUTE format('CREATE VIEW %s AS %s', name, cleave.column_sample_source(relation, keys));
+  CALL cleave.grant_alone(name::regclass, cleave.table_owner(relation));
+  EXECUTE format('SELECT coalesce(jsonb_agg(f), ''[]'') FROM (%s) f',
+    cleave.column_figures_source(format('cleave.read_as_owner($1, $2, $3) r (%s)', shape)))
+  INTO figures USING relation, 'TABLE ' || name, shape;
   RAISE SQLSTATE 'CLH01';
 EXCEPTION WHEN SQLSTATE 'CLH01' THEN
   RETURN;

@@ -30,7 +30,7 @@ DECLARE
 BEGIN
   FOR part IN SELECT * FROM cleave.index_parts(i) LOOP
     token := format(cleave.token_format(part.type, part.collation_id, part.class),
-      format('%s::%s', indexed[part.n], cleave.type_source(part.type)), token);
+      cleave.value_source(indexed[part.n], part.type), token);
   END LOOP;
   listed := format($sql$%1$s, %2$s, pg_catalog.format('%%s', ROW(%1$s, %2$s, %3$s))$sql$, token, place,
     array_to_string(indexed || ARRAY(SELECT cleave.field_source(version, unnest(key)))
@@ -58,7 +58,7 @@ CREATE OR REPLACE FUNCTION cleave.owners_path(relation regclass) RETURNS text ST
 RETURN (SELECT format('pg_catalog, %s, public, pg_temp', relnamespace::regnamespace) FROM pg_class WHERE oid = relation);
 
 -- Makes a function that runs with the rights of a table's owner, as users' code in an index must. It lies in a schema
--- that the owner cannot use, and so cannot be altered.
+-- that the owner cannot use, and so cannot be altered. It checks that too, as pg_read_all_data gives the use of every schema.
 CREATE OR REPLACE FUNCTION cleave.owners_function(relation regclass, signature text, result text, body text) RETURNS text STABLE
 RETURN (
   SELECT format($sql$
@@ -66,7 +66,13 @@ RETURN (
     SET standard_conforming_strings = on SET array_nulls = on SET plan_cache_mode = force_generic_plan AS %5$L;
     ALTER FUNCTION cleave_private.%1$s OWNER TO %6$I;$sql$,
     signature, result, cleave.owners_path(relation), cleave.printing_settings(),
-    E'#variable_conflict use_column\n' || body, pg_get_userbyid(relowner))
+    format($body$#variable_conflict use_column
+BEGIN
+  IF current_user OPERATOR(pg_catalog.<>) %L THEN
+    RAISE insufficient_privilege USING MESSAGE = 'cleave: a function of a global index has been altered';
+  END IF;
+%s;
+END$body$, pg_get_userbyid(relowner), body), pg_get_userbyid(relowner))
   FROM pg_class WHERE oid = relation);
 
 CREATE OR REPLACE FUNCTION cleave.entry_table_source(i cleave.global_index) RETURNS text LANGUAGE plpgsql STABLE AS $$
@@ -227,7 +233,7 @@ DECLARE
   was cleave.entry;
   becomes cleave.entry;
   noted pg_catalog.int8;
-BEGIN
+BEGIN%5$s
   IF TG_OP OPERATOR(pg_catalog.=) 'INSERT' THEN
     %4$s
     RETURN NULL;
@@ -242,7 +248,8 @@ BEGIN
   RETURN NULL;
 END$body$, was, becomes,
       CASE WHEN notes THEN concat(E'\n  ', cleave.noting_source(i.id, d, 'was', -1), E'\n  ', cleave.noting_source(i.id, d, 'becomes', 1))
-        ELSE cleave.logging_source(i.id, d) END, inserting)));
+        ELSE cleave.logging_source(i.id, d) END, inserting,
+      cleave.built_in_source(d.key_names || CASE WHEN NOT computed THEN cleave.built_in_parts(i) END))));
 END $$;
 
 CREATE OR REPLACE FUNCTION cleave.describe_index(i cleave.global_index) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$

@@ -53,6 +53,7 @@ DECLARE
 BEGIN
   CALL cleave.create_index_schemas();
   EXECUTE i.creation;
+  EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', cleave.entry_table(i.id));
   SELECT * INTO made FROM pg_class WHERE oid = cleave.entry_table(i.id)::regclass;
   CALL cleave.revoke_all('TABLE ' || cleave.entry_table(i.id), made.relowner, made.relacl);
   CALL cleave.record_distribution(made.oid, 'cleave:index', '{token}');
@@ -201,27 +202,17 @@ BEGIN
   RETURN cleave.index_facts();
 END $$;
 
--- The entry of each row on this node that has one, strays too. The table is read as its owner, because planning a query
--- runs the functions in its indexes, but through a view that no policy applies to.
+-- The entry of each row on this node that has one, strays too.
 CREATE OR REPLACE FUNCTION cleave.scan_entries(index int, condition text DEFAULT 'true') RETURNS SETOF cleave.entry
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET standard_conforming_strings = on AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET standard_conforming_strings = on SET array_nulls = on
+SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET extra_float_digits = 3 SET lc_monetary = 'C' AS $$
 DECLARE
   i cleave.global_index := (SELECT g FROM cleave.global_index g WHERE id = index);
-  door CONSTANT text := 'cleave.scanned_' || pg_current_xact_id();
-  scan CONSTANT text := format('scan_%s()', pg_current_xact_id());
-  closing CONSTANT text := format('DROP FUNCTION cleave_private.%s; DROP VIEW %s', scan, door);
 BEGIN
-  EXECUTE format('CREATE VIEW %1$s AS SELECT * FROM ONLY %2$s WHERE %3$s; GRANT SELECT ON %1$s TO %4$s', door, i.relation, condition,
-    (SELECT relowner::regrole FROM pg_class WHERE oid = i.relation));
-  EXECUTE cleave.owners_function(i.relation, scan, 'TABLE (entry cleave.entry)',
-    format('BEGIN RETURN QUERY WITH source AS (TABLE %s) SELECT (e).* FROM (%s OFFSET 0) found (e) WHERE (e).token IS NOT NULL; END',
-      door, i.query));
-  RETURN QUERY EXECUTE 'SELECT * FROM cleave_private.' || scan;
-  -- A plain SET in the owner's code would outlast the function that made it.
-  IF pg_catalog.current_setting('search_path') OPERATOR(pg_catalog.<>) 'pg_catalog, pg_temp' THEN
-    RAISE feature_not_supported USING MESSAGE = 'cleave: a function in an index has changed the search path';
-  END IF;
-  EXECUTE closing;
+  RETURN QUERY SELECT * FROM cleave.read_as_owner(i.relation,
+    format('WITH source AS (SELECT * FROM %s WHERE %s) SELECT (e).* FROM (%s OFFSET 0) found (e) WHERE (e).token IS NOT NULL',
+      cleave.door_source(i.relation), condition, i.query),
+    'token int8, "position" bytea, printed text', path => cleave.owners_path(i.relation)) r (token int8, "position" bytea, printed text);
 END $$;
 
 -- Records the entries of all this node's rows as just added. The index's new trigger keeps writers out.

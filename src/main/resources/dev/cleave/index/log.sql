@@ -14,7 +14,7 @@ BEGIN
       count int NOT NULL, position bytea NOT NULL, printed text COLLATE "C" NOT NULL)
     WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_threshold = 1000);
     CREATE INDEX ON %1$s (due);
-    ALTER TABLE %1$s REPLICA IDENTITY FULL$sql$, cleave.entry_log(index));
+    ALTER TABLE %1$s REPLICA IDENTITY FULL, ENABLE ROW LEVEL SECURITY$sql$, cleave.entry_log(index));
   SELECT * INTO made FROM pg_class WHERE oid = cleave.entry_log(index)::regclass;
   CALL cleave.revoke_all('TABLE ' || cleave.entry_log(index), made.relowner, made.relacl);
 END $$;

@@ -81,7 +81,8 @@ BEGIN
         THEN format($sql$pg_catalog.encode(%s, 'hex'), cleave.row_digest(cleave.printed(%s))$sql$, position_source, version) END,
       string_agg(format(
         CASE WHEN type = ANY ('{int2,int4,int8,text,varchar,uuid}'::regtype[])
-          THEN '%s::pg_catalog.text /* %s */' ELSE 'cleave.printed(%s) /* %s */' END,
+          THEN $sql$CASE WHEN pg_catalog.num_nulls(%1$s) OPERATOR(pg_catalog.=) 0 THEN pg_catalog.concat(%1$s) END /* %2$s */$sql$
+          ELSE 'cleave.printed(%s) /* %s */' END,
         cleave.field_source(version, name), a.atttypid), ', ' ORDER BY ordinal)))
     FROM cleave.row_key(member) JOIN pg_attribute a ON a.attrelid = member AND a.attname = name);
 END $$;

@@ -32,14 +32,11 @@ BEGIN ATOMIC
   SELECT type FROM held;
 END;
 
--- A list of dev.cleave.move.Table. Text is for types with no binary form, and for those whose binary form is an OID.
+-- A list of dev.cleave.move.Table.
 CREATE OR REPLACE FUNCTION cleave.describe_tables(space text) RETURNS text STABLE
 RETURN cleave.pack(to_json(ARRAY(
   SELECT json_build_object(
-    'oid', relation::bigint, 'name', relation::text, 'position', s.position, 'binary', types.is_binary,
-    'columns', ARRAY(
-      SELECT quote_ident(attname) FROM pg_attribute
-      WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum),
+    'oid', relation::bigint, 'freight', cleave.freight(relation), 'position', s.position, 'fields', cleave.columns_source(relation),
     'indexed', key.parts, 'hasKey', key.is_key, 'contested', relation IN (SELECT relation FROM cleave.keyless_index),
     'version', concat(key.index, types.version),
     'obstacle', (
@@ -52,8 +49,7 @@ RETURN cleave.pack(to_json(ARRAY(
       '[]') AS parts
     FROM cleave.row_key(relation)) key,
   LATERAL (
-    SELECT bool_and(typsend::oid <> 0 AND typreceive::oid <> 0 AND NOT (t.oid < 16384 AND typname ~ '^reg')) AS is_binary,
-      string_agg(concat(
+    SELECT string_agg(concat(
         ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid),
         ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = typrelid ORDER BY attnum)), '' ORDER BY t.oid) AS version
     FROM cleave.types_in(relation) type JOIN pg_type t ON t.oid = type) types
@@ -73,6 +69,14 @@ BEGIN
     FROM cleave.distribution WHERE keyspace = space ORDER BY relation)::text);
 END $$;
 
+-- A leg's log of a table without a key, for its owner's deputy on the mover's connection.
+CREATE OR REPLACE FUNCTION cleave.logged_rows(leg int, member oid) RETURNS TABLE (place tid, digest text)
+STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+  SELECT l.place, l.identity[2] FROM cleave.move_log l
+  WHERE l.leg = logged_rows.leg AND l.relation = member AND has_table_privilege(session_user, 'cleave.move_log'::regclass, 'DELETE');
+END;
+
 -- Deletes the strays in some pages of a table. Returns how many each interval had, by its lower bound; NULL for none.
 CREATE OR REPLACE FUNCTION cleave.sweep(member regclass, strays cleave.intervals, first_page bigint, pages int, OUT deleted json)
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
@@ -85,11 +89,11 @@ BEGIN
   SELECT string_agg(disable, ';'), string_agg(enable, ';') INTO disabling, enabling
   FROM cleave.insistent WHERE relation = member AND on_delete;
   EXECUTE coalesce(disabling, '');
-  EXECUTE format($sql$
+  deleted := cleave.write_as(cleave.table_owner(member), format($sql$
     WITH gone AS (
-      DELETE FROM ONLY %s r WHERE ctid >= '(%s,0)' AND ctid < '(%s,0)' AND %s RETURNING width_bucket(%s, $1) AS part)
-    SELECT json_object_agg(encode($1[part], 'hex'), count) FROM (SELECT part, count(*) FROM gone GROUP BY part) counted$sql$,
-    member, first_page, first_page + pages, cleave.within_source(position_source, strays), position_source)
-  INTO deleted USING ARRAY(SELECT lower(unnest(strays)));
+      DELETE FROM %1$s r WHERE ctid >= '(%2$s,0)' AND ctid < '(%3$s,0)' AND %4$s RETURNING width_bucket(%5$s, %6$L::bytea[]) AS part)
+    SELECT json_object_agg(encode((%6$L::bytea[])[part], 'hex'), count)::text FROM (SELECT part, count(*) FROM gone GROUP BY part) counted$sql$,
+    cleave.door_source(member), first_page, first_page + pages, cleave.within_source(position_source, strays), position_source,
+    ARRAY(SELECT lower(unnest(strays)))), is_query => true);
   EXECUTE coalesce(enabling, '');
 END $$;

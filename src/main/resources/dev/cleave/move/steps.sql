@@ -137,6 +137,7 @@ BEGIN ATOMIC
 END;
 
 -- Whether a client has waited so long for a user's table or a row that one of these legs' connections has locked.
+-- A VACUUM or the like can wait for the copy's next commit: see cleave.hold_still.
 CREATE OR REPLACE FUNCTION cleave.is_in_the_way(legs int[], patience interval) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
   waiter record;
@@ -144,6 +145,7 @@ BEGIN
   FOR waiter IN
     SELECT pid, relation FROM pg_locks
     WHERE NOT granted AND waitstart < clock_timestamp() - patience AND locktype IN ('relation', 'transactionid')
+      AND mode <> 'ShareUpdateExclusiveLock'
   LOOP
     IF waiter.pid NOT IN (SELECT pid FROM cleave.mover_connection)
       AND NOT EXISTS (SELECT FROM pg_class WHERE oid = waiter.relation AND relnamespace = 'cleave'::regnamespace)

@@ -73,21 +73,11 @@ RETURN coalesce((
   WHERE keyspace = (shape).keyspace
   HAVING count(*) > 0), '0::pg_catalog.int2');
 
--- Text is for types that have no binary form, and for those like regclass, whose binary form is one node's OID.
-CREATE OR REPLACE FUNCTION cleave.needs_text_format(relation regclass) RETURNS boolean STABLE
-RETURN EXISTS (
-  SELECT FROM cleave.types_in(relation) type JOIN pg_type t ON t.oid = type
-  WHERE typsend::oid = 0 OR typreceive::oid = 0 OR t.oid < 16384 AND typname ~ '^reg');
-
 -- See dev.cleave.move.reshape.Transfer. An owner is NULL for a replicated table.
 CREATE OR REPLACE FUNCTION cleave.transfers(job bigint) RETURNS text
 RETURN (
   SELECT cleave.pack(json_agg(json_build_object(
-    'table', old.relation::text,
-    'columns', ARRAY(
-      SELECT quote_ident(attname) FROM pg_attribute
-      WHERE attrelid = old.relation AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum),
-    'format', CASE WHEN cleave.needs_text_format(old.relation) THEN 'TEXT' ELSE 'BINARY' END,
+    'freight', cleave.freight(old.relation),
     'oldOwner', CASE WHEN old.kind <> 'replicated' THEN cleave.owner_sql(old) END,
     'newOwner', CASE WHEN (new.shape).kind <> 'replicated' THEN cleave.owner_sql(new.shape) END))::text)
   FROM cleave.new_shape new JOIN cleave.shape old ON old.relation = (new.shape).relation

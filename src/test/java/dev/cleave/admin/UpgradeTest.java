@@ -59,6 +59,10 @@ class UpgradeTest {
         second = restored("format-%d/n2.sql.gz".formatted(format));
         home.run("UPDATE cleave.node SET url = %s WHERE name = 'n2'"
                 .formatted(Quote.literal(second.url().textWithPassword())));
+        if (format > 1) {
+            // A dump keeps no OIDs.
+            home.run("UPDATE cleave.global_index SET local_index = name::text::regclass WHERE local_index IS NOT NULL");
+        }
         home.run("CREATE ROLE watcher; GRANT SELECT ON cleave.nodes TO watcher");
     }
 

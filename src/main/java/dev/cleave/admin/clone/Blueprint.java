@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toMap;
 
 import dev.cleave.node.NodeSql;
 import java.util.ArrayDeque;
@@ -22,7 +23,7 @@ import java.util.stream.Stream;
 record Blueprint(List<Step> steps) {
     static final String PUBLIC = "schema public";
 
-    private static final String QUERY = Script.named("objects")
+    private static final String QUERY = Script.named("objects") + ", " + Script.named("runners")
             + Stream.of("types", "routines", "tables", "foreign", "constraints", "privileges")
                     .map(Script::named)
                     .collect(joining("UNION ALL\n", ", step(phase, class, id, ddl) AS MATERIALIZED (\n", ")\n"))
@@ -30,7 +31,7 @@ record Blueprint(List<Step> steps) {
 
     static Blueprint read(NodeSql node, Target target) {
         return new Blueprint(Settings.read(node, "WITH RECURSIVE " + target.sql() + ",\n" + QUERY).stream()
-                .map(row -> new Step(Phase.valueOf(row.get(0)), row.get(1), row.get(2), row.get(3)))
+                .map(row -> new Step(Phase.valueOf(row.get(0)), row.get(1), row.get(2), row.get(3), row.get(4)))
                 .sorted(comparing(Step::phase).thenComparing(Step::object).thenComparing(Step::ddl))
                 .toList());
     }
@@ -58,12 +59,18 @@ record Blueprint(List<Step> steps) {
                 COMMENT ON SCHEMA public IS NULL""" : "DROP SCHEMA IF EXISTS public";
     }
 
-    /** The steps in the order of their phases, but with each object made before the first that depends on it. */
+    /**
+     * The steps in the order of their phases, but with each object made before the first that depends on it. It goes to its
+     * owner at once, as a SECURITY DEFINER function would otherwise run as the administrator.
+     */
     List<Step> inOrder(Map<String, List<String>> dependencies) {
         record Visit(String key, Iterator<String> needs) {}
 
         Map<String, Step> makers = new HashMap<>();
         steps.forEach(step -> makers.putIfAbsent(step.key(), step));
+        Map<String, Step> handovers = steps.stream()
+                .filter(step -> step.phase() == Phase.OWNERS)
+                .collect(toMap(Step::key, step -> step, (one, other) -> one, HashMap::new));
         List<Step> ordered = new ArrayList<>();
         Set<String> seen = new HashSet<>();
         Deque<Visit> path = new ArrayDeque<>();
@@ -81,10 +88,14 @@ record Blueprint(List<Step> steps) {
                     Step maker = makers.get(path.pop().key());
                     if (maker != null) {
                         ordered.add(maker);
+                        if (!maker.ddl().isEmpty() && handovers.containsKey(maker.key())) {
+                            ordered.add(handovers.remove(maker.key()));
+                        }
                     }
                 }
             }
-            if (!step.equals(makers.get(step.key()))) {
+            boolean handedOver = step.phase() == Phase.OWNERS && !handovers.containsKey(step.key());
+            if (!step.equals(makers.get(step.key())) && !handedOver) {
                 ordered.add(step);
             }
         }

@@ -2,17 +2,24 @@ package dev.cleave.admin.clone;
 
 import static java.util.stream.Collectors.joining;
 
+import com.fasterxml.jackson.core.type.TypeReference;
+import dev.cleave.catalog.Packed;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
+import dev.cleave.move.Freight;
+import dev.cleave.move.Inlet;
+import dev.cleave.move.Outlet;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeSql;
+import dev.cleave.sql.Quote;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives an empty database the roles, schema and rows of home. The caller holds a transaction open on both, keeps DDL
- * off home, calls the methods in the order in which they stand here, and commits the target. Sequences arrive at their
+ * off home, has installed Cleave's routines on both, calls the methods in the order in which they stand here, and commits the target. Sequences arrive at their
  * start values.
  */
 public final class Cloner {
@@ -25,6 +32,11 @@ public final class Cloner {
             Phase.GRANTS,
             Phase.COLUMN_GRANTS,
             Phase.COMMENTS);
+
+    private static final String STORED = """
+            SELECT cleave.pack(to_json(ARRAY(
+              SELECT cleave.freight(oid) FROM pg_class
+              WHERE oid = ANY (cleave.families(ARRAY[%s]::regclass[])) AND relkind <> 'p' ORDER BY oid))::text)""";
 
     private final AdminConnection home;
     private final AdminConnection target;
@@ -84,19 +96,36 @@ public final class Cloner {
     }
 
     /**
-     * Copies each table's own rows, and those of its partitions, once.
+     * Copies each table's own rows, and those of its partitions, once. After a failure the connections are fit only to
+     * be closed.
      *
      * @param qualifiedTables names as SQL writes them, quoted where need be
      */
     public void copyRows(List<String> qualifiedTables) {
-        onTarget(
-                () -> Settings.during(home, Settings.BARE_PATH, () -> new RowPipe(home, target).copy(qualifiedTables)));
+        String path = home.value("SHOW search_path");
+        String query =
+                STORED.formatted(qualifiedTables.stream().map(Quote::literal).collect(joining(", ")));
+        Settings.during(
+                target,
+                Settings.BARE_PATH,
+                () -> Settings.during(home, Settings.BARE_PATH, () -> {
+                    List<Freight> tables = Packed.read(home.value(query), new TypeReference<>() {});
+                    tables.forEach(freight -> copyRows(freight, path));
+                }));
     }
 
     /** Adds what would slow down or disturb the loading of rows: indexes, constraints, triggers and policies. */
     public void finishSchema() {
         apply(afterRows);
         afterRows = List.of();
+    }
+
+    private void copyRows(Freight freight, @Nullable String path) {
+        try (Inlet inlet = new Inlet(target, freight, path)) {
+            new Outlet(home, freight).scan("0", "true", (tag, bytes, start) -> inlet.write(bytes, start));
+        } catch (SqlError e) {
+            throw failure("the rows of " + freight.table(), e);
+        }
     }
 
     private void requireEmptyTarget() {
@@ -128,9 +157,13 @@ public final class Cloner {
     }
 
     private void apply(List<Step> steps) {
-        onTarget(() -> steps.stream()
-                .filter(step -> !step.ddl().isEmpty())
-                .forEach(step -> apply(step.object(), Deparsed.faithful(step.ddl()))));
+        String path = "pg_catalog, " + home.value("SHOW search_path");
+        Settings.during(
+                target,
+                Settings.BARE_PATH,
+                () -> steps.stream()
+                        .filter(step -> !step.ddl().isEmpty())
+                        .forEach(step -> apply(step.object(), step.command(path))));
     }
 
     private void apply(String object, String ddl) {
@@ -139,11 +172,6 @@ public final class Cloner {
         } catch (SqlError e) {
             throw failure(object, e);
         }
-    }
-
-    /** The DDL names all in full, but the bodies of functions that checks and indexes call may rely on home's path. */
-    private void onTarget(Runnable work) {
-        Settings.during(target, "pg_catalog, " + home.value("SHOW search_path"), work);
     }
 
     /** The position is dropped because it points into SQL that the client never saw. */

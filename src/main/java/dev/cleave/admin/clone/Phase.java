@@ -6,10 +6,12 @@ enum Phase {
     REFUSED,
     SCHEMAS,
     EXTENSIONS,
+    /** Early, because an owner has to make some objects itself. */
+    SCHEMA_GRANTS,
     TYPES,
-    DOMAIN_CHECKS,
     /** Those that need no table. What a body in a string calls is not recorded, and a generated column may inline it. */
     PLAIN_ROUTINES,
+    DOMAIN_CHECKS,
     /** Early, because PostgreSQL does not record which expressions need a cast. */
     CASTS,
     TABLES,
@@ -20,7 +22,6 @@ enum Phase {
     STATISTICS,
     /** Before the indexes, whose expressions run with the privileges of the table's owner. */
     OWNERS,
-    SCHEMA_GRANTS,
     GRANTS,
     /** After the tables' grants, because revoking a privilege on a table revokes it on the columns too. */
     COLUMN_GRANTS,

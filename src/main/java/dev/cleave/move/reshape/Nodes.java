@@ -13,13 +13,8 @@ import java.util.Map;
 
 /** A transaction of the mover on every node. Closing it rolls back what has not been prepared. */
 final class Nodes implements ClusterSql, AutoCloseable {
-    /**
-     * The check for deadlocks also ends an autovacuum that is in the way, and must come before the lock's timeout to do
-     * so. Users' checks and index expressions may call functions that rely on the database's search path.
-     */
-    private static final String SETTINGS = """
-            SET LOCAL deadlock_timeout = '20ms'; SET LOCAL search_path TO DEFAULT;
-            SELECT pg_catalog.set_config('search_path', 'pg_catalog, ' || pg_catalog.current_setting('search_path'), true)""";
+    /** The check for deadlocks also ends an autovacuum that is in the way, and must come before the lock's timeout. */
+    private static final String SETTINGS = "SET LOCAL deadlock_timeout = '20ms'";
 
     private final Term term;
     private final Map<String, MoverConnection> connections = new LinkedHashMap<>();

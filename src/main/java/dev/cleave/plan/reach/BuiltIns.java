@@ -43,7 +43,8 @@ public final class BuiltIns {
     private static final Pattern NOTIFICATION = Pattern.compile("(?i)pg_notify|['\"$]\\s*notify\\s");
 
     /** The key that the installer locks, and the first halves of those of a joining node and of a move. */
-    private static final Set<String> OWN_ADVISORY_KEYS = Set.of("1:109317141329509", "2:1668048225", "2:1668048246");
+    private static final Set<String> OWN_ADVISORY_KEYS =
+            Set.of("1:109317141329509", "2:1668048225", "2:1668048246", "2:1668048247", "2:1668048248");
 
     private final Reach reach;
     private final Footprint footprint;

@@ -2,7 +2,7 @@
 
 -- What stays on its own node, with all that cannot exist without it. A dump leaves out all of Cleave's, and none of a user's.
 left_out(class, id) AS (
-  SELECT tableoid, oid FROM pg_namespace WHERE nspname ~ '^(cleave(_notify)?|pg_(toast_)?temp_[0-9]+)$'
+  SELECT tableoid, oid FROM pg_namespace WHERE nspname ~ '^(cleave(_notify|_deputy)?|pg_(toast_)?temp_[0-9]+)$'
   UNION
   SELECT tableoid, oid FROM target, pg_namespace WHERE is_dump AND nspname ~ '^cleave_(counter|index|private)$'
   UNION

@@ -1,6 +1,5 @@
 -- Steps for owners, grants, default privileges and comments.
 
--- A sequence that belongs to a column follows its table.
 SELECT 'OWNERS', class, id, format('ALTER %s OWNER TO %s', sql, owner::regrole)
 FROM reference JOIN (
   SELECT tableoid, oid, nspowner FROM pg_namespace
@@ -12,9 +11,7 @@ FROM reference JOIN (
   UNION ALL SELECT tableoid, oid, dictowner FROM pg_ts_dict
   UNION ALL SELECT tableoid, oid, stxowner FROM pg_statistic_ext
   UNION ALL SELECT tableoid, oid, srvowner FROM pg_foreign_server
-  UNION ALL SELECT tableoid, oid, relowner FROM pg_class c
-  WHERE relkind IN ('r', 'p', 'v', 'm', 'f') OR relkind = 'S' AND NOT EXISTS (
-    SELECT FROM pg_depend WHERE classid = c.tableoid AND objid = c.oid AND refclassid = c.tableoid)
+  UNION ALL SELECT tableoid, oid, relowner FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S')
 ) owned(class, id, owner) USING (class, id)
 WHERE NOT is_part
 

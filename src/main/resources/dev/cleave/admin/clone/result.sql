@@ -1,6 +1,8 @@
 -- The steps, each with the key and the name of its object, and as REFUSED the reason why an object has none.
+-- The last column names the role that must run a step, or is empty.
 -- What was written about a view's query is told under the name of the view.
-SELECT phase, class || '/' || id, named.type || ' ' || named.identity, ddl
+SELECT phase, class || '/' || id, named.type || ' ' || named.identity, ddl,
+  coalesce(CASE WHEN phase !~ 'OWNERS|GRANTS|COMMENTS' THEN runner.owner::regrole::text END, '')
 FROM (
   TABLE step
   UNION ALL
@@ -31,6 +33,7 @@ FROM (
     SELECT c.tableoid, c.oid FROM pg_constraint c WHERE contype = 't') needed
   WHERE NOT is_dump
 ) listed
+LEFT JOIN runner USING (class, id)
 LEFT JOIN pg_rewrite query ON class = query.tableoid AND id = query.oid AND rulename = '_RETURN',
   pg_identify_object(CASE WHEN ev_class IS NULL THEN class ELSE 'pg_class'::regclass END, coalesce(ev_class, id),
     0) named

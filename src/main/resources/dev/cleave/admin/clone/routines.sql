@@ -1,10 +1,18 @@
 -- Steps for functions, procedures, aggregates, operators and casts.
 
-SELECT CASE WHEN EXISTS (
-    SELECT FROM pg_depend LEFT JOIN pg_type t ON refclassid = t.tableoid AND refobjid = t.oid
-    WHERE classid = class AND objid = id AND (refclassid = 'pg_class'::regclass OR typrelid <> 0))
-  THEN 'ROUTINES' ELSE 'PLAIN_ROUTINES' END, class, id, pg_get_functiondef(id)
-FROM object WHERE kind IN ('function', 'procedure') AND NOT is_part
+-- The checks of domains come before the tables. PostgreSQL would inline their SQL functions, which may read those tables,
+-- so until the end such a function has a setting.
+SELECT step.phase, class, id, step.ddl
+FROM target, (SELECT * FROM object WHERE kind IN ('function', 'procedure') AND NOT is_part OFFSET 0) routine
+JOIN pg_proc p ON class = p.tableoid AND id = p.oid, LATERAL (
+  SELECT 'ALTER FUNCTION ' || min(refobjid)::regprocedure FROM pg_depend JOIN pg_constraint k ON classid = k.tableoid AND objid = k.oid
+  WHERE refclassid = class AND refobjid = id AND contypid <> 0 AND proconfig IS NULL AND is_real) shield(altering), LATERAL (VALUES
+  (CASE WHEN EXISTS (
+      SELECT FROM pg_depend LEFT JOIN pg_type t ON refclassid = t.tableoid AND refobjid = t.oid
+      WHERE classid = class AND objid = id AND (refclassid = 'pg_class'::regclass OR typrelid <> 0))
+    THEN 'ROUTINES' ELSE 'PLAIN_ROUTINES' END, concat(pg_get_functiondef(id), '; ' || altering || ' SET jit = off')),
+  ('STATES', altering || ' RESET jit')) step(phase, ddl)
+WHERE step.ddl IS NOT NULL
 
 UNION ALL
 SELECT 'ROUTINES', class, id, format('CREATE AGGREGATE %s.%I(%s) (%s)',

@@ -57,15 +57,9 @@ WHERE NOT is_part AND typtype IN ('e', 'c', 'd', 'r')
 
 UNION ALL
 -- PostgreSQL cannot validate a domain that a column holds in an array, so valid checks come before the tables.
--- It would inline their SQL functions, which may read those tables, unless the functions have a setting.
-SELECT CASE WHEN convalidated THEN 'DOMAIN_CHECKS' ELSE 'CONSTRAINTS' END, class, id, concat(
-  shield, format('ALTER DOMAIN %s ADD CONSTRAINT %I %s', contypid::regtype, conname, pg_get_constraintdef(id)),
-    unshield)
-FROM target, object JOIN pg_constraint c ON class = c.tableoid AND id = c.oid, LATERAL (
-  SELECT string_agg(format('ALTER FUNCTION %s SET jit = off; ', p.oid::regprocedure), '') AS shield,
-    string_agg(format('; ALTER FUNCTION %s RESET jit', p.oid::regprocedure), '') AS unshield
-  FROM pg_depend JOIN pg_proc p ON refclassid = p.tableoid AND refobjid = p.oid
-  WHERE classid = class AND objid = id AND proconfig IS NULL AND target.is_real) called
+SELECT CASE WHEN convalidated THEN 'DOMAIN_CHECKS' ELSE 'CONSTRAINTS' END, class, id,
+  format('ALTER DOMAIN %s ADD CONSTRAINT %I %s', contypid::regtype, conname, pg_get_constraintdef(id))
+FROM object JOIN pg_constraint c ON class = c.tableoid AND id = c.oid
 WHERE contypid <> 0
 
 UNION ALL

@@ -30,6 +30,7 @@ class ClonerEdgesTest {
     @BeforeAll
     static void start() {
         servers = Servers.start(2);
+        servers.forEach(Fixtures::install);
     }
 
     @AfterAll

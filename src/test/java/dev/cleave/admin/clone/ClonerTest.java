@@ -25,6 +25,7 @@ class ClonerTest {
         home = Servers.start();
         node = Servers.start();
         home.run(Script.named("application"));
+        Fixtures.install(home);
         home.run(Script.named("home-only"));
         Fixtures.copy(home.url(), node.url(), "shop.products", "shop.orders", "shop.a_half", "shop.bare", ODD_TABLE);
     }
@@ -76,7 +77,7 @@ class ClonerTest {
     @Test
     void leavesBehindWhatBelongsOnHome() {
         assertThat(node.value("""
-                SELECT num_nonnulls(to_regnamespace('cleave'), to_regclass('shop.bestsellers'), to_regclass('shop.top'),
+                SELECT num_nonnulls(to_regproc('cleave.guard'), to_regclass('shop.bestsellers'), to_regclass('shop.top'),
                   to_regproc('shop.tops'), (SELECT min(oid) FROM pg_publication))""")).isEqualTo("0");
     }
 

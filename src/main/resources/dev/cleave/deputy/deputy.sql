@@ -1,0 +1,147 @@
+-- Even to plan a query on a table runs code that its owner has chosen. So Cleave plans none with its own rights, but
+-- hands the text to the owner's "deputy": a SECURITY DEFINER function, beneath which the role cannot be changed.
+--
+-- The code can still leave things behind in the session. That is no matter where the session's own role has set it off by
+-- writing to the table, and those callers use this file. All others use confined.sql.
+
+-- Whether the role has the administrator's rights anyway.
+CREATE OR REPLACE FUNCTION cleave.is_trusted(role regrole) RETURNS boolean STABLE
+RETURN pg_has_role(role, current_user, 'USAGE');
+
+-- The lock keeps the answer true. An older snapshot may show an earlier owner, but privileges are always looked up afresh.
+CREATE OR REPLACE FUNCTION cleave.table_owner(member regclass, OUT owner regrole)
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  EXECUTE format('LOCK ONLY %s IN ACCESS SHARE MODE', member);
+  SELECT relowner INTO owner FROM pg_class
+  WHERE oid = member AND CASE WHEN xmax = '0' OR current_setting('transaction_isolation') = 'read committed' THEN true ELSE NOT EXISTS (
+    SELECT FROM pg_roles r
+    WHERE has_table_privilege(r.oid, member, 'TRIGGER WITH GRANT OPTION') AND NOT pg_has_role(r.oid, relowner, 'USAGE')) END;
+  IF NOT FOUND THEN
+    PERFORM cleave.fail('serialization_failure', format('table %s has changed since this transaction''s snapshot', member),
+      'Retry the transaction.');
+  END IF;
+END $$;
+
+-- Each deputy is a copy of this. A query takes $1 and $2, and must see all rows or fail. A command yields nothing.
+CREATE OR REPLACE FUNCTION cleave.deputy(
+  owner name, statement text, is_query boolean, path text, argument anyelement, positions cleave.intervals)
+RETURNS SETOF record LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+BEGIN
+  IF current_user OPERATOR(pg_catalog.<>) owner THEN
+    RAISE insufficient_privilege USING MESSAGE = 'cleave: the deputy of a table''s owner has been altered';
+  ELSIF path IS NOT NULL THEN
+    PERFORM pg_catalog.set_config('search_path', path, true);
+  END IF;
+  IF is_query THEN
+    RETURN QUERY EXECUTE statement USING argument, positions;
+  ELSE
+    SET LOCAL row_security = on;
+    EXECUTE statement;
+  END IF;
+END $$;
+
+-- The name of a role's deputy, which is made if need be.
+CREATE OR REPLACE FUNCTION cleave.deputy_of(owner regrole, OUT deputy text) LANGUAGE plpgsql AS $$
+DECLARE
+  model pg_proc;
+BEGIN
+  deputy := 'cleave_deputy.of_' || owner::oid;
+  IF NOT EXISTS (SELECT FROM pg_proc WHERE oid = to_regproc(deputy) AND proowner = owner AND prosecdef) THEN
+    SELECT * INTO model FROM pg_proc WHERE oid = 'cleave.deputy'::regproc;
+    CALL cleave.define_deputy(owner, deputy, format('(%s) RETURNS SETOF record', pg_get_function_arguments(model.oid)),
+      'SET row_security = off', model.prosrc);
+  END IF;
+END $$;
+
+CREATE OR REPLACE PROCEDURE cleave.define_deputy(owner regrole, name text, signature text, settings text, body text)
+LANGUAGE plpgsql AS $$
+DECLARE
+  privileges aclitem[];
+BEGIN
+  EXECUTE format($sql$
+    CREATE OR REPLACE FUNCTION %1$s%2$s LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp %3$s AS %4$L;
+    ALTER FUNCTION %1$s OWNER TO %5$s$sql$, name, signature, settings, body, owner);
+  SELECT coalesce(proacl, acldefault('f', owner)) INTO privileges FROM pg_proc WHERE oid = name::regproc;
+  CALL cleave.revoke_all('FUNCTION ' || name, owner, privileges);
+END $$;
+
+-- Makes the deputies ahead of need, and drops the spare ones, which would keep their roles from being dropped.
+CREATE OR REPLACE PROCEDURE cleave.repair_deputies() LANGUAGE plpgsql AS $$
+DECLARE
+  spare regprocedure;
+BEGIN
+  FOR spare IN
+    SELECT oid FROM pg_proc
+    WHERE oid IN (SELECT objid FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = 'cleave_deputy'::regnamespace)
+      AND CASE WHEN proname ^@ 'of_'
+        THEN proname <> 'of_' || proowner OR NOT EXISTS (SELECT FROM pg_class WHERE relowner = proowner AND relkind IN ('r', 'p'))
+        ELSE NOT EXISTS (
+          SELECT FROM pg_proc caller
+          WHERE caller.oid = to_regproc('cleave.links_' || split_part(pg_proc.proname, '_', 2)) AND strpos(caller.prosrc, pg_proc.proname || '(') > 0) END
+  LOOP
+    EXECUTE format('DROP FUNCTION IF EXISTS %s', spare);
+  END LOOP;
+  PERFORM cleave.deputy_of(relowner) FROM (SELECT DISTINCT relowner FROM pg_class WHERE relkind IN ('r', 'p') AND relpersistence <> 't') c
+  WHERE NOT cleave.is_trusted(relowner);
+END $$;
+
+-- Runs a query that has the columns of the shape, or for NULL a command, as a role.
+CREATE OR REPLACE FUNCTION cleave.run_as(owner regrole, statement text, shape text,
+  argument anyelement DEFAULT NULL::text, positions cleave.intervals DEFAULT NULL, path text DEFAULT NULL)
+RETURNS SETOF record LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  trusted CONSTANT boolean := cleave.is_trusted(owner);
+BEGIN
+  RETURN QUERY EXECUTE format('SELECT * FROM %s($1, $2, $3, $4, $5, $6) r (%s)',
+    CASE WHEN trusted THEN 'cleave.deputy' ELSE cleave.deputy_of(owner) END, coalesce(shape, 'answer text'))
+  USING CASE WHEN trusted THEN current_user ELSE pg_get_userbyid(owner) END, statement, shape IS NOT NULL, path, argument, positions;
+  -- A plain SET outlasts the function that made it, and would choose what the caller's next statement means.
+  IF pg_catalog.current_setting('search_path') OPERATOR(pg_catalog.<>) 'pg_catalog, pg_temp' THEN
+    RAISE feature_not_supported USING MESSAGE = 'cleave: a function in an index or a check has changed the search path';
+  END IF;
+END $$;
+
+-- Where the rows "r" lie that meet a condition, which may end in LIMIT or a locking clause.
+CREATE OR REPLACE FUNCTION cleave.places(member regclass, condition text, argument anyelement, positions cleave.intervals DEFAULT NULL)
+RETURNS tid[] LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  owner CONSTANT regrole := cleave.table_owner(member);
+BEGIN
+  RETURN ARRAY(
+    SELECT place FROM cleave.run_as(owner, format('SELECT r.ctid FROM %s r WHERE %s', cleave.rows_source(cleave.door(member, owner)), condition),
+      'place tid', argument, positions) r (place tid));
+END $$;
+
+CREATE OR REPLACE FUNCTION cleave.has_mandate() RETURNS boolean SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
+RETURN EXISTS (SELECT FROM cleave.mandate);
+
+CREATE OR REPLACE FUNCTION cleave.rows_written_past(owner regrole) RETURNS numeric LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN (
+    SELECT sum(pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid) + pg_stat_get_xact_tuples_deleted(oid))
+    FROM pg_class
+    WHERE relkind = 'r' AND relowner <> owner AND oid >= 16384
+      AND relnamespace <> 'cleave'::regnamespace AND relnamespace IS DISTINCT FROM to_regnamespace('cleave_index'));
+END $$;
+
+-- As cleave.run_as, for writes that fire neither guards, foreign keys nor ordinary triggers. The owner's code must not
+-- use that on the tables of others. Outside the mover this is slow, as it makes the session plan all its statements again.
+CREATE OR REPLACE FUNCTION cleave.run_quietly_as(owner regrole, statement text, shape text,
+  argument anyelement DEFAULT NULL::text, positions cleave.intervals DEFAULT NULL, path text DEFAULT NULL)
+RETURNS SETOF record LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET session_replication_role = replica SET cleave.mover = on AS $$
+DECLARE
+  written CONSTANT numeric := CASE WHEN NOT cleave.is_trusted(owner) THEN coalesce(cleave.rows_written_past(owner), 0) END;
+  place tid;
+BEGIN
+  INSERT INTO cleave.mandate SELECT WHERE written IS NOT NULL RETURNING ctid INTO place;
+  RETURN QUERY EXECUTE format('SELECT * FROM cleave.run_as($1, $2, $3, $4, $5, $6) r (%s)', coalesce(shape, 'answer text'))
+  USING owner, statement, shape, argument, positions, path;
+  IF written IS NOT NULL THEN
+    DELETE FROM cleave.mandate WHERE ctid = place;
+    IF cleave.rows_written_past(owner) > written THEN
+      PERFORM cleave.refuse('a check, an index or a generated column has written to a table of another owner while rows moved',
+        'Do that in a trigger.');
+    END IF;
+  END IF;
+END $$;

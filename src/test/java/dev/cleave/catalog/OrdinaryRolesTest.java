@@ -1,0 +1,152 @@
+package dev.cleave.catalog;
+
+import static dev.cleave.testing.Backstage.errorOf;
+import static dev.cleave.testing.TestCluster.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cleave.error.SqlError;
+import dev.cleave.node.AdminConnection;
+import dev.cleave.testing.Server;
+import dev.cleave.testing.TestCluster;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What docs/security.md keeps from a role that connects straight to a node. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class OrdinaryRolesTest {
+    private static final String RELATIONS = """
+            SELECT oid::regclass FROM pg_class
+            WHERE relnamespace IN ('cleave'::regnamespace, 'cleave_index'::regnamespace) AND relkind IN ('r', 'v', 'S')""";
+
+    private final TestCluster cluster = new TestCluster(2);
+    private final Server home = cluster.node("home");
+    private final long onHome = cluster.keyOn("home");
+    private final long onN2 = cluster.keyOn("n2");
+
+    @BeforeAll
+    void create() {
+        cluster.run(
+                "CREATE ROLE ann LOGIN PASSWORD 'ann'; CREATE ROLE reader LOGIN PASSWORD 'reader' IN ROLE pg_read_all_data",
+                "GRANT CREATE ON SCHEMA public TO ann",
+                "CREATE TABLE users (k bigint, email text UNIQUE); ALTER TABLE users OWNER TO ann",
+                "CALL cleave.shard_table('users', 'k', 'tenant')",
+                "INSERT INTO users SELECT i, 'e' || i FROM generate_series(1, 50) i");
+    }
+
+    @AfterAll
+    void close() {
+        cluster.close();
+    }
+
+    @Test
+    void mayUseOnlyTheWaysIn() {
+        assertThat(names(RELATIONS
+                        + " AND has_table_privilege('ann', oid, 'INSERT, UPDATE, DELETE, TRUNCATE, TRIGGER')"))
+                .containsExactlyInAnyOrder("cleave.sending", "cleave.adding");
+        assertThat(names(RELATIONS + " AND relkind = 'r' AND has_table_privilege('ann', oid, 'SELECT')"))
+                .isEmpty();
+    }
+
+    @Test
+    void choosesTheSearchPathOfNoRoutineThatHasMoreRights() {
+        assertThat(names("""
+                SELECT oid::regprocedure FROM pg_proc
+                WHERE pronamespace::regnamespace::text ~ '^cleave' AND prosecdef AND has_function_privilege('ann', oid, 'EXECUTE')
+                  AND proowner <> 'ann'::regrole AND ('search_path=pg_catalog, pg_temp' = ANY (proconfig)) IS NOT TRUE""")).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "CALL cleave.shard_table('users', 'email')",
+                "SELECT cleave.map()",
+                "SELECT cleave.write_as('postgres', 'SELECT')",
+                "SELECT * FROM cleave.run_as('postgres', 'SELECT 1', 'n int') r (n int)",
+                "SELECT cleave.door('users')",
+                "SELECT cleave.take_changes()",
+                "SELECT cleave.enter_gate('guess')",
+                "SET session_replication_role = replica"
+            })
+    void isRefused(String sql) {
+        try (AdminConnection ann = connect("ann")) {
+            assertThat(errorOf(() -> ann.run(sql)).state()).isEqualTo("42501");
+        }
+    }
+
+    @Test
+    void cannotPoseAsTheMover() {
+        try (AdminConnection ann = connect("ann")) {
+            ann.run("SET cleave.mover = on");
+            assertThat(errorOf(() -> ann.run("INSERT INTO users VALUES (%d)".formatted(onN2))))
+                    .hasMessageContaining("does not own");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"k", "email"})
+    void getsNoCastOfItsOwnRunByATrigger(String column) {
+        try (AdminConnection ann = connect("ann")) {
+            ann.run("""
+                    BEGIN;
+                    CREATE TYPE mine AS ENUM ('x');
+                    CREATE FUNCTION number(mine) RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RAISE ''runs as %%'', current_user; END';
+                    CREATE FUNCTION word(mine) RETURNS text RETURN number($1)::text;
+                    CREATE CAST (mine AS bigint) WITH FUNCTION number AS IMPLICIT;
+                    CREATE CAST (mine AS text) WITH FUNCTION word AS IMPLICIT;
+                    ALTER TABLE users RENAME %1$s TO old;
+                    ALTER TABLE users ADD %1$s mine DEFAULT 'x'""".formatted(column));
+
+            assertThat(errorOf(() -> ann.run("INSERT INTO users VALUES (%d, 'new')".formatted(onHome))))
+                    .hasMessageContaining("another type without a router");
+        }
+    }
+
+    @Test
+    void readingAllDataShowsNoRowOfCleaves() {
+        List<String> hidden = names(RELATIONS + " AND (relkind = 'r' OR relname IN ('accepted', 'stored_table'))");
+        assertThat(home.value("SELECT count(*) FROM cleave_index.entries_1")).isNotEqualTo("0");
+        try (AdminConnection reader = connect("reader")) {
+            assertThat(hidden).filteredOn(relation -> hasRows(reader, relation)).isEmpty();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "CREATE RULE r AS ON DELETE TO cleave.gate DO INSTEAD NOTHING",
+                "SELECT pg_advisory_lock(1668048245 + 1, 1), pg_sleep(60)"
+            })
+    void isEndedIfItSquatsOnALock(String squatting) {
+        try (AdminConnection holder = home.connect();
+                AdminConnection ann = connect("ann")) {
+            holder.run("BEGIN; TABLE cleave.gate");
+
+            assertThat(errorOf(() -> ann.run(squatting)).state()).isEqualTo("57P01");
+        }
+        eventually(
+                "the gate is free",
+                () -> cluster.run("SELECT count(*) FROM users").equals(List.of("50")));
+    }
+
+    private static boolean hasRows(AdminConnection reader, String relation) {
+        try {
+            return reader.value("SELECT 1 FROM " + relation + " LIMIT 1") != null;
+        } catch (SqlError e) {
+            assertThat(e.state()).isEqualTo("42501");
+            return false;
+        }
+    }
+
+    private AdminConnection connect(String role) {
+        return AdminConnection.open(home.url().withLogin(role, role));
+    }
+
+    private List<String> names(String query) {
+        return home.rows(query).stream().map(row -> row.get(0)).toList();
+    }
+}
