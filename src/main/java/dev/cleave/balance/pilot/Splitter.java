@@ -57,7 +57,7 @@ final class Splitter {
         largestFirst.addAll(ranges(charge));
         TreeSet<Position> made = new TreeSet<>();
         while (!largestFirst.isEmpty()
-                && sizes.bytesIn(largestFirst.peek()) > limit
+                && sizes.bytesIn(largestFirst.element()) > limit
                 && hasRoom(charge, actions, made)) {
             Interval range = largestFirst.remove();
             Position bound = madeIn(range, made);
