@@ -85,7 +85,7 @@ final class Trail implements Findings {
     private void add(Touch touch, Parameters parameters, Visit visit) {
         Access access = cached ? touch.access().cached() : touch.access();
         if (storedKeys != null && access.kind() == Access.Kind.INSERT) {
-            visit.keys(access, storedRows, storedKeys::apply);
+            visit.keys(access, storedRows, storedKeys);
             return;
         }
         List<Seek.Entry> found = lookup == null ? List.of() : lookup.found();

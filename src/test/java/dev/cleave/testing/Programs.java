@@ -8,7 +8,7 @@ import java.io.UncheckedIOException;
 
 /** Runs PostgreSQL's client programs. A test that needs one that is not on the PATH is skipped. */
 public final class Programs {
-    /** @param output both standard output and standard error */
+    /** The output is both standard output and standard error. */
     public record Outcome(int code, String output) {}
 
     private Programs() {}

@@ -268,8 +268,8 @@ class LateWritesTest {
         Supplier<List<String>> worker = () -> {
             List<String> done = new ArrayList<>();
             try (Wire wire = CLUSTER.connect()) {
-                for (List<String> ids;
-                        !(ids = wire.rows("BEGIN; UPDATE near SET v = v WHERE false; " + take)).isEmpty(); ) {
+                String next = "BEGIN; UPDATE near SET v = v WHERE false; " + take;
+                for (List<String> ids = wire.rows(next); !ids.isEmpty(); ids = wire.rows(next)) {
                     wire.rows("UPDATE t SET n = 1 WHERE id IN (%s); COMMIT".formatted(String.join(", ", ids)));
                     done.addAll(ids);
                 }

@@ -23,7 +23,7 @@ public final class DumpedSchema {
     private static final Pattern COURIER = Pattern.compile("\\bcleave_relay_\\p{XDigit}+_\\p{XDigit}{16}\\b");
     private static final String ADMIN_ROLE = "cleave_admin";
 
-    /** @param needsCluster whether a single PostgreSQL has to do without it */
+    /** A single PostgreSQL has to do without one that needs a cluster. */
     public record Statement(String sql, boolean needsCluster) {}
 
     private final NodeSql home;

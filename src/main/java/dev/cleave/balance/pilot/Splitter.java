@@ -16,6 +16,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.PriorityQueue;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -161,12 +162,12 @@ final class Splitter {
     }
 
     /** Under a salt, the split of another bucket's range may have made a bound in this one. */
-    private static @Nullable Position madeIn(Interval range, TreeSet<Position> made) {
+    private static @Nullable Position madeIn(Interval range, NavigableSet<Position> made) {
         Position bound = made.higher(range.lower());
         return bound != null && range.contains(bound) ? bound : null;
     }
 
-    private static boolean hasRoom(Charge charge, List<Action> actions, TreeSet<Position> made) {
+    private static boolean hasRoom(Charge charge, List<Action> actions, NavigableSet<Position> made) {
         return charge.placement().partitions().size() + made.size() < MOST_PARTITIONS
                 && actions.stream().filter(Action.Split.class::isInstance).count() < MOST_AT_ONCE;
     }

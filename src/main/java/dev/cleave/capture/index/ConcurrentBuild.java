@@ -39,10 +39,11 @@ public final class ConcurrentBuild {
             if (oid == null) {
                 return;
             }
-            String stuck;
-            while ("f".equals(stuck = home.value(IS_STUCK.formatted(oid)))) {
+            String stuck = home.value(IS_STUCK.formatted(oid));
+            while ("f".equals(stuck)) {
                 checkCancel.run();
                 Pause.take(LOOK);
+                stuck = home.value(IS_STUCK.formatted(oid));
             }
             home.run("DELETE FROM cleave.concurrent_index WHERE local_index = " + oid);
             if (stuck != null) {
