@@ -19,6 +19,7 @@ import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Assumptions;
@@ -132,18 +133,23 @@ class ConsoleTest {
 
     @Test
     void metricsCountWithoutNamingKeys() {
-        heat();
-        eventually("the key is hot", () -> metrics().contains("cleave_hot_keys{keyspace=\"word\"} 1.0"));
-        eventually("statements are counted", () -> metrics().matches("(?s).*\ncleave_statements_total \\d{3,}.*"));
-        assertThat(metrics())
+        AtomicReference<String> latest = new AtomicReference<>();
+        eventually("a hot key and its statements are counted", () -> {
+            heat();
+            latest.set(metrics());
+            return latest.get().contains("cleave_hot_keys{keyspace=\"word\"} 1.0")
+                    && latest.get().contains("cleave_node_up{node=\"n2\"} 1.0")
+                    && latest.get().matches("(?s).*\ncleave_statements_total \\d{3,}.*");
+        });
+        assertThat(latest.get())
                 .contains(
                         "# TYPE cleave_statements_total counter",
-                        "cleave_node_up{node=\"n2\"} 1.0",
                         "cleave_partitions{keyspace=\"tenant\",node=\"n2\"} 1.0",
                         "cleave_pool_connections{node=\"home\",state=\"idle\"}",
                         "jvm_memory_used_bytes")
                 .doesNotContain("img", "notes");
-        assertThat(Metric.values()).allSatisfy(metric -> assertThat(metrics()).contains("\n" + metric.family()));
+        assertThat(Metric.values())
+                .allSatisfy(metric -> assertThat(latest.get()).contains("\n" + metric.family()));
     }
 
     @Test
