@@ -10,8 +10,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import org.slf4j.Logger;
@@ -19,7 +22,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Empties the logs of the asynchronous indexes that are ready, again and again while they are written to. A round costs a
- * commit on every node however little it carries, so all the nodes that this router serves share one.
+ * commit on every node however little it carries, so all the nodes that this router serves share one. Nodes that fall behind
+ * catch up side by side.
  */
 final class Rounds {
     private static final Logger LOG = LoggerFactory.getLogger(Rounds.class);
@@ -33,7 +37,8 @@ final class Rounds {
     /** Each may give a batch of a megabyte. */
     private static final int LOGS_AT_ONCE = 8;
 
-    private record Served(NodeSql sql, Thread thread) {}
+    /** @param behind whether its own thread is to catch up, while the rounds go on without it */
+    private record Served(NodeSql sql, Thread thread, AtomicBoolean behind) {}
 
     private final Catalog catalog;
     private final Map<String, Served> served = new ConcurrentSkipListMap<>();
@@ -48,17 +53,23 @@ final class Rounds {
         return !due(node).isEmpty();
     }
 
-    /** Has a node take part until all are idle or this thread is interrupted. One of the callers does the work of all. */
+    /** Has a node take part until all are idle or this thread is interrupted. One of the callers leads the rounds. */
     void serve(String node, NodeSql sql) {
-        Served own = new Served(sql, Thread.currentThread());
+        Served own = new Served(sql, Thread.currentThread(), new AtomicBoolean());
         served.put(node, own);
         busy = System.nanoTime();
-        try {
-            lead.lockInterruptibly();
-            try (Courier courier = new Courier(catalog)) {
+        try (Courier courier = new Courier(catalog)) {
+            while (!lead.tryLock(own.behind().get() ? 0 : PERIOD.toNanos(), TimeUnit.NANOSECONDS)) {
+                if (own.behind().get()) {
+                    own.behind().set(catchUp(courier, node, sql));
+                }
+            }
+            try {
                 while (System.nanoTime() - busy < LINGER.toNanos()) {
                     long start = System.nanoTime();
-                    Pause.take(round(courier) ? Duration.ZERO : PERIOD.minusNanos(System.nanoTime() - start));
+                    own.behind().set(false);
+                    round(courier);
+                    Pause.take(own.behind().get() ? Duration.ZERO : PERIOD.minusNanos(System.nanoTime() - start));
                 }
             } finally {
                 lead.unlock();
@@ -70,23 +81,38 @@ final class Rounds {
         }
     }
 
-    /** Says whether it has left changes behind that were due. */
-    private boolean round(Courier courier) {
+    /** Takes one batch of each log, and says whether more is due. */
+    private boolean catchUp(Courier courier, String node, NodeSql sql) {
         boolean more = false;
-        for (Map.Entry<Integer, List<String>> logs : dueLogs().entrySet()) {
-            List<String> nodes = logs.getValue();
+        for (int index : due(sql)) {
+            more |= carry(courier, List.of(node), index);
+        }
+        busy = System.nanoTime();
+        return more;
+    }
+
+    private void round(Courier courier) {
+        dueLogs().forEach((index, nodes) -> {
             for (int from = 0; from < nodes.size(); from += LOGS_AT_ONCE) {
-                more |= carry(courier, nodes.subList(from, Math.min(from + LOGS_AT_ONCE, nodes.size())), logs.getKey());
+                List<String> together = nodes.subList(from, Math.min(from + LOGS_AT_ONCE, nodes.size()));
+                if (carry(courier, together, index)) {
+                    together.stream()
+                            .map(served::get)
+                            .filter(Objects::nonNull)
+                            .forEach(node -> node.behind().set(true));
+                }
             }
             busy = System.nanoTime();
-        }
-        return more;
+        });
     }
 
     /** A node that does not answer drops out until it does, so that it holds up no other. */
     private Map<Integer, List<String>> dueLogs() {
         Map<Integer, List<String>> logs = new TreeMap<>();
         served.forEach((name, node) -> {
+            if (node.behind().get()) {
+                return;
+            }
             try {
                 due(node.sql())
                         .forEach(index -> logs.computeIfAbsent(index, none -> new ArrayList<>())
@@ -99,7 +125,7 @@ final class Rounds {
         return logs;
     }
 
-    /** If they cannot go together, each is tried alone. */
+    /** Says whether it has left changes behind that were due. If the logs cannot go together, each is tried alone. */
     private static boolean carry(Courier courier, List<String> nodes, int index) {
         try {
             return courier.carry(nodes, index).more();

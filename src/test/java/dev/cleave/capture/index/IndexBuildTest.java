@@ -106,6 +106,15 @@ class IndexBuildTest {
     }
 
     @Test
+    void aBacklogOnEveryNodeIsWorkedOff() {
+        createTable("tenant", "PRIMARY KEY (k, id)", 0);
+        cluster.run(
+                "CALL cleave.create_global_index('t', 'code', 'async')",
+                "INSERT INTO t SELECT n % 200, n, lpad(n::text, 1500, '0') FROM generate_series(1, 6000) n");
+        assertInStep("t_code_global", "code");
+    }
+
+    @Test
     void aRemovalWaitsForItsEntryAndANodeForItsLog() {
         createTable("tenant", "PRIMARY KEY (k, id)", 0);
         cluster.run("CALL cleave.create_global_index('t', 'code', 'async')");
