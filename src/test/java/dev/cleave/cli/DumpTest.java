@@ -121,18 +121,24 @@ class DumpTest {
         String text = Files.readString(file());
         byte[] packed = gzip(text.getBytes(UTF_8));
         Map<String, byte[]> damaged = Map.of(
-                "it is empty", new byte[0],
-                "first line is not one that 'cleave dump' writes", "SELECT 1;".getBytes(UTF_8),
+                "it is empty",
+                new byte[0],
+                "first line is not one that 'cleave dump' writes",
+                "SELECT 1;".getBytes(UTF_8),
+                "CR alone",
+                text.replace('\n', '\r').getBytes(UTF_8),
                 "needs a newer version",
-                        text.replaceFirst("format 1", "format 2").getBytes(UTF_8),
+                text.replaceFirst("format 1", "format 2").getBytes(UTF_8),
                 "cut short: it does not end",
-                        text.substring(0, text.indexOf("7@example")).getBytes(UTF_8),
+                text.substring(0, text.indexOf("7@example")).getBytes(UTF_8),
                 "does not end with a checksum and COMMIT",
-                        text.replaceFirst("COMMIT;\n$", "").getBytes(UTF_8),
-                "cut short in the middle of its compressed data", Arrays.copyOf(packed, packed.length / 2),
+                text.replaceFirst("COMMIT;\n$", "").getBytes(UTF_8),
+                "cut short in the middle of its compressed data",
+                Arrays.copyOf(packed, packed.length / 2),
                 "has changed since it was written",
-                        text.replace("\t7@example", "\t7@elpmaxe").getBytes(UTF_8),
-                "added after", (text + text).getBytes(UTF_8));
+                text.replace("\t7@example", "\t7@elpmaxe").getBytes(UTF_8),
+                "added after",
+                (text + text).getBytes(UTF_8));
         for (Map.Entry<String, byte[]> each : damaged.entrySet()) {
             Path file = Files.write(folder.resolve("damaged"), each.getValue());
             assertFails(run(new byte[0], "restore", target.url(), "-f", file.toString()), each.getKey());

@@ -34,6 +34,8 @@ public final class DumpReader {
         } else if (!title.startsWith(Format.TITLE)) {
             throw new IOException(
                     "its first line is not one that 'cleave dump' writes. Give other SQL to 'cleave sql -f'");
+        } else if (title.contains("\r")) {
+            throw new IOException("its lines end in CR alone. Save it with LF or CRLF");
         } else if (!title.strip().equals(Format.TITLE + Format.VERSION)) {
             throw new IOException("it is not in format " + Format.VERSION + ", so it needs a newer version of Cleave");
         }
