@@ -1,6 +1,7 @@
 package dev.cleave.console;
 
 import static io.netty.handler.codec.http.HttpResponseStatus.BAD_REQUEST;
+import static io.netty.handler.codec.http.HttpResponseStatus.FORBIDDEN;
 import static io.netty.handler.codec.http.HttpResponseStatus.SERVICE_UNAVAILABLE;
 import static io.netty.handler.codec.http.HttpResponseStatus.UNAUTHORIZED;
 
@@ -77,6 +78,11 @@ final class Api {
         }
         try {
             return Response.json(Reader.as(login, query));
+        } catch (Refusal refusal) {
+            if (refusal.status().equals(FORBIDDEN)) {
+                sessions.close(token(request));
+            }
+            throw refusal;
         } catch (SqlError error) {
             if (isWrongLogin(error)) {
                 sessions.close(token(request));

@@ -33,8 +33,9 @@ public final class Console implements AutoCloseable {
     private final Metrics metrics;
     private final Server server;
 
-    public Console(ConsoleOptions options, Catalog catalog, InetSocketAddress router, Supplier<Census> census)
+    public Console(ConsoleOptions options, Catalog catalog, InetSocketAddress listener, Supplier<Census> census)
             throws IOException {
+        InetSocketAddress router = reachable(listener);
         HealthCheck check = new HealthCheck(router, catalog);
         Supplier<Health> health = new Shelf<>(HEALTH_SHELF_LIFE, check::ofAll);
         Supplier<Health.State> liveness = new Shelf<>(HEALTH_SHELF_LIFE, check::ofRouter);
@@ -89,12 +90,17 @@ public final class Console implements AutoCloseable {
         return Response.json(Map.of("router", router)).withStatus(router == Health.State.UP ? OK : SERVICE_UNAVAILABLE);
     }
 
+    /** For the wildcard address the JDK would look up this machine's name, which may be unknown or lead elsewhere. */
+    private static InetSocketAddress reachable(InetSocketAddress listener) {
+        return listener.getAddress().isAnyLocalAddress()
+                ? new InetSocketAddress(InetAddress.getLoopbackAddress(), listener.getPort())
+                : listener;
+    }
+
     /** It has no login yet. */
     private static NodeUrl urlOf(InetSocketAddress router, Catalog catalog) {
-        InetAddress host =
-                router.getAddress().isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : router.getAddress();
         return NodeUrl.of(
-                NetUtil.toAddressString(host),
+                NetUtil.toAddressString(router.getAddress()),
                 router.getPort(),
                 "",
                 null,

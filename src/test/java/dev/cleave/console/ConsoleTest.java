@@ -110,8 +110,11 @@ class ConsoleTest {
         assertThat(get("/api/overview", token).statusCode()).isEqualTo(200);
         cluster.run("REVOKE cleave_admin FROM bob");
         assertRefused(get("/api/overview", token), 403, "cleave_admin");
-        cluster.run("GRANT cleave_admin TO bob", "ALTER ROLE bob PASSWORD 'another'");
-        assertRefused(get("/api/overview", token), 401, "password has changed");
+        cluster.run("GRANT cleave_admin TO bob");
+        assertRefused(get("/api/overview", token), 401, "session has ended");
+        String next = token("bob");
+        cluster.run("ALTER ROLE bob PASSWORD 'another'");
+        assertRefused(get("/api/overview", next), 401, "password has changed");
     }
 
     @Test

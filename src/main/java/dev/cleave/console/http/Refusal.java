@@ -20,6 +20,10 @@ public final class Refusal extends RuntimeException {
         this.headers = headers;
     }
 
+    public HttpResponseStatus status() {
+        return status;
+    }
+
     Response response() {
         Response response = Response.json(Map.of("error", reason)).withStatus(status);
         for (Map.Entry<String, String> header : headers.entrySet()) {
