@@ -5,16 +5,14 @@ import static dev.cleave.sql.Quote.literal;
 import static java.util.Objects.requireNonNull;
 
 import dev.cleave.catalog.Catalog;
-import dev.cleave.catalog.Link;
+import dev.cleave.catalog.Links;
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.node.NodeSql;
-import dev.cleave.node.NodeUrl;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,16 +31,18 @@ public final class SequenceJanitor implements AutoCloseable {
 
     private final Catalog catalog;
     private final Sequences sequences;
-    private final Map<NodeUrl, Link> links = new ConcurrentHashMap<>();
+    private final Links links;
 
     public SequenceJanitor(Catalog catalog) {
         this.catalog = catalog;
         this.sequences = new Sequences(catalog);
+        this.links = new Links(catalog, PATIENCE, SETTINGS);
     }
 
     /** One round. What is busy or out of reach is left for the next. */
     public synchronized void sweep() {
         Cluster cluster = catalog.current();
+        links.keepOnly(cluster.nodes());
         if (!cluster.leasedSequences().isEmpty()) {
             cluster.otherNodes().forEach(node -> attempt(node, () -> sweep(node)));
         }
@@ -50,17 +50,17 @@ public final class SequenceJanitor implements AutoCloseable {
 
     @Override
     public void close() {
-        links.values().forEach(Link::close);
+        links.keepOnly(List.of());
     }
 
     private void sweep(String node) {
         // Home is read last, so that a block that was carved just now does not seem to lie ahead of it.
-        List<Block> blocks = Block.on(link(node));
+        List<Block> blocks = Block.on(links.to(node));
         Map<String, Source> sources = sources();
         for (Block block : blocks) {
             Source source = sources.get(block.label());
             if (source != null && block.needsRenewal(source.drawn())) {
-                attempt(node, () -> link(node).with(open -> renew(open, block, source)));
+                attempt(node, () -> links.to(node).with(open -> renew(open, block, source)));
             }
         }
     }
@@ -75,7 +75,7 @@ public final class SequenceJanitor implements AutoCloseable {
             node.run("ROLLBACK");
             return false;
         }
-        sequences.lease(node, link(HOME).with(home -> carve(home, source, block.wantedSize())));
+        sequences.lease(node, links.to(HOME).with(home -> carve(home, source, block.wantedSize())));
         node.run("COMMIT");
         return true;
     }
@@ -89,7 +89,7 @@ public final class SequenceJanitor implements AutoCloseable {
 
     private Map<String, Source> sources() {
         Map<String, Source> sources = new HashMap<>();
-        for (List<@Nullable String> row : link(HOME).rows("SELECT label, relation, drawn FROM cleave.blocks()")) {
+        for (List<@Nullable String> row : links.to(HOME).rows("SELECT label, relation, drawn FROM cleave.blocks()")) {
             String drawn = row.get(2);
             sources.put(
                     requireNonNull(row.get(0)),
@@ -104,9 +104,5 @@ public final class SequenceJanitor implements AutoCloseable {
         } catch (SqlError e) {
             LOG.debug("Cannot renew a sequence on node {} now: {}", node, e.toString());
         }
-    }
-
-    private Link link(String node) {
-        return links.computeIfAbsent(catalog.url(node), url -> new Link(url, PATIENCE, SETTINGS));
     }
 }

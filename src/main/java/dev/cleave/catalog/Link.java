@@ -58,6 +58,10 @@ public final class Link implements NodeSql, AutoCloseable {
         disconnect();
     }
 
+    NodeUrl url() {
+        return url;
+    }
+
     private <T> T attempt(AdminConnection open, Function<AdminConnection, T> work) {
         try {
             return work.apply(open);

@@ -24,14 +24,20 @@ public final class AdminConnection implements CopySql, AutoCloseable {
     private static final String SETTINGS = "-c statement_timeout=0 -c lock_timeout=0 -c idle_session_timeout=0"
             + " -c idle_in_transaction_session_timeout=0 -c default_transaction_isolation=read\\ committed";
 
+    private final NodeUrl url;
     private final BaseConnection connection;
 
-    private AdminConnection(BaseConnection connection) {
-        this.connection = connection;
+    private AdminConnection(NodeUrl url) {
+        this.url = url;
+        connection = Jdbc.connect(url, Map.of("ApplicationName", "cleave admin", "options", SETTINGS));
     }
 
     public static AdminConnection open(NodeUrl url) {
-        return new AdminConnection(Jdbc.connect(url, Map.of("ApplicationName", "cleave admin", "options", SETTINGS)));
+        return new AdminConnection(url);
+    }
+
+    public NodeUrl url() {
+        return url;
     }
 
     @Override

@@ -3,14 +3,13 @@ package dev.cleave.node;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import java.io.IOException;
-import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
 import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
-import java.security.cert.CertificateFactory;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.logging.Level;
@@ -37,7 +36,6 @@ public record Encryption(SslMode mode, @Nullable String roots) {
     static final Encryption NONE = new Encryption(SslMode.DISABLE, null);
 
     private static final String SYSTEM = "system";
-    private static final long LARGEST_FILE = 4 << 20;
 
     /** It would print each wrong name, which the error tells anyway. A logger keeps its level only while it is held. */
     private static final Logger VERIFIER_LOG = Logger.getLogger(PGjdbcHostnameVerifier.class.getName());
@@ -69,15 +67,15 @@ public record Encryption(SslMode mode, @Nullable String roots) {
     @Nullable
     Encryption otherwise() {
         return switch (mode) {
-            case ALLOW -> new Encryption(SslMode.REQUIRE, null);
+            case ALLOW -> DEFAULT;
             case PREFER -> NONE;
             default -> null;
         };
     }
 
-    /** As in libpq, roots that are given make {@code require} check the certificate too. */
+    /** As in libpq, roots that are given, or that lie in the usual place, make {@code require} check the certificate too. */
     boolean verifies() {
-        return mode.verifyCertificate() || (mode == SslMode.REQUIRE && roots != null);
+        return mode.verifyCertificate() || (mode == SslMode.REQUIRE && (roots != null || Files.exists(rootsFile())));
     }
 
     /** It reads the roots anew, so that a file which has been replaced counts from the next connection on. */
@@ -117,32 +115,24 @@ public record Encryption(SslMode mode, @Nullable String roots) {
         return factory.getTrustManagers();
     }
 
-    private KeyStore readRoots() throws GeneralSecurityException {
-        Path file =
-                roots == null ? Path.of(System.getProperty("user.home"), ".postgresql", "root.crt") : Path.of(roots);
-        if (!Files.isRegularFile(file) || file.toFile().length() > LARGEST_FILE) {
-            throw unusable(file, Files.exists(file) ? "is not a file of up to 4 MB" : "does not exist");
-        }
-        KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
-        try (InputStream in = Files.newInputStream(file)) {
-            store.load(null, null);
-            for (Certificate root : CertificateFactory.getInstance("X.509").generateCertificates(in)) {
-                store.setCertificateEntry("root " + store.size(), root);
-            }
-        } catch (IOException e) {
-            throw unusable(file, "cannot be read");
-        } catch (CertificateException e) {
-            throw unusable(file, "holds something other than certificates");
-        }
-        if (store.size() == 0) {
-            throw unusable(file, "holds no certificate");
-        }
-        return store;
+    private Path rootsFile() {
+        return roots == null ? Path.of(System.getProperty("user.home"), ".postgresql", "root.crt") : Path.of(roots);
     }
 
-    private static SqlError unusable(Path file, String problem) {
-        return new SqlError(SqlState.CANNOT_CONNECT, "the file of root certificates " + file + " " + problem)
-                .withHint(
-                        "Every router needs it. Name a PEM file with sslrootcert in the URL, or use sslrootcert=system.");
+    private KeyStore readRoots() throws GeneralSecurityException {
+        KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
+        try {
+            store.load(null, null);
+            for (Certificate root : new PemFile(rootsFile()).certificates()) {
+                store.setCertificateEntry("root " + store.size(), root);
+            }
+            return store;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        } catch (SqlError e) {
+            throw new SqlError(SqlState.CANNOT_CONNECT, "the file of root certificates " + e.getMessage())
+                    .withHint(
+                            "Every router needs it. Name a PEM file with sslrootcert in the URL, or use sslrootcert=system.");
+        }
     }
 }

@@ -42,6 +42,11 @@ public final class AdminTransaction implements ClusterSql, AutoCloseable {
 
     @Override
     public NodeSql on(String node) {
+        AdminConnection idle = joined.contains(node) ? null : connections.get(node);
+        if (idle != null && !idle.url().equals(catalog.url(node))) {
+            connections.remove(node);
+            idle.close();
+        }
         NodeSql connection = connection(node);
         if (joined.add(node)) {
             connection.run("BEGIN READ WRITE; " + IMPATIENT);

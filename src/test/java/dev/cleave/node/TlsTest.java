@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.cleave.catalog.Catalog;
+import dev.cleave.catalog.Links;
 import dev.cleave.console.Console;
 import dev.cleave.error.SqlError;
 import dev.cleave.router.ClientTls;
@@ -16,6 +18,7 @@ import dev.cleave.testing.Server;
 import dev.cleave.testing.Servers;
 import dev.cleave.testing.TestRouter;
 import dev.cleave.testing.Wire;
+import dev.cleave.transaction.AdminTransaction;
 import dev.cleave.wire.Requests;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
@@ -113,7 +116,7 @@ class TlsTest {
             postgres@localhost:HOME  | sslmode=verify-full&sslrootcert=OURS  | hostname localhost could not be verified
             postgres@127.0.0.1:HOME  | sslrootcert=system                    | certificate is not trusted
             postgres@127.0.0.1:HOME  | sslmode=verify-ca&sslrootcert=OURS.no | does not exist
-            postgres@127.0.0.1:HOME  | sslmode=verify-ca&sslrootcert=pom.xml | something other than certificates
+            postgres@127.0.0.1:HOME  | sslmode=verify-ca&sslrootcert=pom.xml | holds no certificate
             """)
     void bothKindsOfConnectionFollowTheUrl(String server, String query, String outcome) {
         NodeUrl url = NodeUrl.parse("postgresql://%s/postgres?password=%s&%s"
@@ -143,6 +146,54 @@ class TlsTest {
             } else {
                 assertThatThrownBy(kind::get).isInstanceOf(SqlError.class).hasMessageContaining(outcome);
             }
+        }
+    }
+
+    @Test
+    void rootsAreFoundAmongWhateverElseTheirFileHolds() throws Exception {
+        String ours = Files.readString(authority.root());
+        String others = Files.readString(stranger.issue());
+        for (String text : List.of("\uFEFF" + ours.replace("\n", "\r\n"), others + "# Ours\n" + ours.strip())) {
+            Path roots = Files.writeString(folder.resolve("roots"), text);
+            AdminConnection.open(homeWith("sslmode=verify-full&sslrootcert=" + roots))
+                    .close();
+        }
+    }
+
+    @Test
+    void requireHeedsTheRootsInTheUsualPlace() throws Exception {
+        Files.copy(
+                stranger.root(),
+                Files.createDirectory(folder.resolve(".postgresql")).resolve("root.crt"));
+        String usual = System.setProperty("user.home", folder.toString());
+        try {
+            assertThatThrownBy(() -> AdminConnection.open(homeWith("sslmode=require")))
+                    .hasMessageContaining("not trusted");
+        } finally {
+            System.setProperty("user.home", usual);
+        }
+    }
+
+    @Test
+    void connectionsThatLastFollowANewUrl() {
+        String backend = "SELECT pg_backend_pid()";
+        try (Catalog catalog = Catalog.open(home.url());
+                AdminTransaction transaction = new AdminTransaction(catalog, notice -> {});
+                AdminConnection client = AdminConnection.open(router.url())) {
+            Links links = new Links(catalog, Duration.ofMinutes(1), "");
+            Supplier<List<String>> backends = () -> {
+                List<String> both = List.of(
+                        links.to("n2").value(backend), transaction.on("n2").value(backend));
+                transaction.rollBack();
+                return both;
+            };
+            List<String> before = backends.get();
+            assertThat(backends.get()).isEqualTo(before);
+            client.run("CALL cleave.alter_node('n2', url => '%s?sslmode=allow')"
+                    .formatted(plain.url().textWithPassword()));
+            catalog.refresh();
+            assertThat(backends.get()).doesNotContainAnyElementsOf(before);
+            links.keepOnly(List.of());
         }
     }
 
@@ -235,6 +286,10 @@ class TlsTest {
                         .get()
                         .isServer())
                 .isTrue();
+    }
+
+    private static NodeUrl homeWith(String query) {
+        return NodeUrl.parse(home.url().textWithPassword() + "?" + query);
     }
 
     private static int routerPort() {
