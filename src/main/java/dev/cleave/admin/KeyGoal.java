@@ -32,10 +32,7 @@ sealed interface KeyGoal extends Goal {
         Keyspace keyspace = survey.keyspace(request.keyspace());
         Position key = request.position();
         Group group = Group.at(key, keyspace.function().scheme());
-        // NULL sorts last, so a key that ends in it reaches exactly to the next value, bucket or group.
-        Position stem = request.stem();
-        Position end = stem.equals(group.prefix()) ? group.interval().upper() : stem.next();
-        Interval alone = requireNonNull(new Interval(key, end).overlap(group.interval()));
+        Interval alone = group.alone(key, request.stem());
         return switch (request.routine()) {
             case "isolate_key" -> new Isolate(keyspace.name(), alone, requireNonNull(request.target()));
             case "release_key" -> new Release(keyspace.name(), alone, group);

@@ -8,12 +8,11 @@ import dev.cleave.balance.pilot.Action;
 import dev.cleave.balance.pilot.Autopilot;
 import dev.cleave.balance.pilot.Charge;
 import dev.cleave.catalog.Catalog;
-import dev.cleave.catalog.Link;
+import dev.cleave.catalog.Links;
 import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Keyspace;
-import dev.cleave.node.NodeSql;
 import dev.cleave.partition.Intervals;
 import dev.cleave.partition.Position;
 import dev.cleave.partition.Sizes;
@@ -26,7 +25,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -40,22 +38,20 @@ final class Pilot implements AutoCloseable {
 
     private static final Logger LOG = LoggerFactory.getLogger(Pilot.class);
     private static final Duration PATIENCE = Duration.ofSeconds(10);
-    private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMinutes(1);
     private static final Set<String> OVERTAKEN = Set.of(SqlState.SERIALIZATION_FAILURE, SqlState.OBJECT_IN_USE);
 
     private record Advice(Position key, Action.Trouble trouble) {}
 
     /** What is remembered of a keyspace between looks. */
     private final class Post {
-        final Gauge gauge = new Gauge(clock, Pilot.this::link, Pilot.this::measure);
+        final Gauge gauge = new Gauge(clock, links::to, Pilot.this::measure);
         final Set<Advice> given = new HashSet<>();
-        Instant pausedUntil = Instant.MIN;
     }
 
     private final Catalog catalog;
     private final BooleanSupplier elected;
     private final InstantSource clock;
-    private final Map<String, Link> links = new ConcurrentHashMap<>();
+    private final Links links;
     /** By the keyspace's id. */
     private final Map<Integer, Post> posts = new HashMap<>();
 
@@ -66,12 +62,13 @@ final class Pilot implements AutoCloseable {
         this.catalog = catalog;
         this.elected = elected;
         this.clock = clock;
+        links = new Links(catalog, PATIENCE, "SET default_transaction_read_only = off; SET lock_timeout = '20ms'");
     }
 
     /** From one thread at a time. */
     void look() {
         try {
-            Outlook outlook = elected.getAsBoolean() ? Outlook.read(link(HOME)) : null;
+            Outlook outlook = elected.getAsBoolean() ? Outlook.read(links.to(HOME)) : null;
             Cluster cluster = catalog.current();
             if (outlook == null) {
                 autopilot = new Autopilot();
@@ -79,10 +76,10 @@ final class Pilot implements AutoCloseable {
             } else if (!outlook.busy() && outlook.epoch() == cluster.epoch()) {
                 tend(outlook, cluster);
             }
-            keepLinksTo(elected.getAsBoolean() && !closed ? cluster.nodes() : List.of());
+            links.keepOnly(elected.getAsBoolean() && !closed ? cluster.nodes() : List.of());
         } catch (SqlError e) {
             LOG.debug("The autopilot will look again: {}", e.toString());
-            keepLinksTo(List.of());
+            links.keepOnly(List.of());
         } catch (RuntimeException e) {
             LOG.warn("The autopilot will look again", e);
         }
@@ -91,23 +88,21 @@ final class Pilot implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
-        keepLinksTo(List.of());
+        links.keepOnly(List.of());
     }
 
     private void tend(Outlook outlook, Cluster cluster) {
         Map<String, Keyspace> keyspaces = cluster.keyspaces();
         posts.keySet().retainAll(keyspaces.values().stream().map(Keyspace::id).toList());
-        List<Workload> workloads = outlook.loaded() ? Workloads.read(link(HOME), keyspaces) : List.of();
+        List<Workload> workloads = outlook.loaded() ? Workloads.read(links.to(HOME), keyspaces) : List.of();
         Instant now = clock.instant();
         List<Charge> charges = new ArrayList<>();
         Map<String, Sizes> rangeSizes = new HashMap<>();
         for (Outlook.Entry entry : outlook.charges()) {
             Keyspace keyspace = requireNonNull(keyspaces.get(entry.name()));
-            if (!now.isBefore(post(keyspace).pausedUntil)) {
-                Charge charge = outlook.chargeOf(keyspace, workloads);
-                charges.add(charge);
-                gauge(keyspace, charge, rangeSizes);
-            }
+            Charge charge = outlook.chargeOf(keyspace, workloads);
+            charges.add(charge);
+            gauge(keyspace, charge, rangeSizes);
         }
         Autopilot.Look look = new Autopilot.Look(now, outlook.nodes(), workloads, charges, rangeSizes, name -> {
             Keyspace keyspace = requireNonNull(keyspaces.get(name));
@@ -128,7 +123,7 @@ final class Pilot implements AutoCloseable {
             }
         } catch (SqlError e) {
             LOG.debug("Keyspace {} cannot be measured now: {}", keyspace.name(), e.toString());
-            keepLinksTo(List.of(HOME));
+            links.keepOnly(List.of(HOME));
         }
     }
 
@@ -145,26 +140,26 @@ final class Pilot implements AutoCloseable {
             if (action instanceof Action.Advise advise) {
                 Advice advice = new Advice(advise.key(), advise.trouble());
                 if (due.add(advice) && !post.given.contains(advice)) {
-                    link(HOME).run(manoeuvre.step(action));
+                    links.to(HOME).run(manoeuvre.step(action));
                 }
             }
         }
         post.given.clear();
         post.given.addAll(due);
         if (!manoeuvre.actions().isEmpty()) {
-            make(manoeuvre, post);
+            make(manoeuvre);
         }
     }
 
-    private void make(Manoeuvre manoeuvre, Post post) {
+    private void make(Manoeuvre manoeuvre) {
         Request.Pace pace =
                 new Request.Pace(false, manoeuvre.charge().settings().maxRate(), 1);
         try {
             new Rebalancing(catalog, caller(), manoeuvre, pace).run();
         } catch (SqlError e) {
             if (!OVERTAKEN.contains(e.state()) && !closed) {
-                post.pausedUntil = clock.instant().plus(PAUSE_AFTER_FAILURE);
-                link(HOME).run(manoeuvre.failure(e));
+                autopilot.failed(manoeuvre.charge(), clock.instant());
+                links.to(HOME).run(manoeuvre.failure(e));
             }
         }
     }
@@ -187,22 +182,5 @@ final class Pilot implements AutoCloseable {
 
     private Post post(Keyspace keyspace) {
         return posts.computeIfAbsent(keyspace.id(), id -> new Post());
-    }
-
-    private NodeSql link(String node) {
-        return links.computeIfAbsent(
-                node,
-                name -> new Link(
-                        catalog.url(name),
-                        PATIENCE,
-                        "SET default_transaction_read_only = off; SET lock_timeout = '20ms'"));
-    }
-
-    private void keepLinksTo(List<String> nodes) {
-        links.forEach((node, link) -> {
-            if (!nodes.contains(node) && links.remove(node, link)) {
-                link.close();
-            }
-        });
     }
 }

@@ -11,10 +11,11 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the load that the routers have reported. */
 final class Workloads {
-    private record Point(Position position, double rate, boolean follows) {}
+    private record Point(Position position, @Nullable Position stem, double rate, boolean follows) {}
 
     private record Sample(String keyspace, List<Point> points) {}
 
@@ -40,13 +41,17 @@ final class Workloads {
     private static Demand demand(Sample sample, Keyspace keyspace) {
         Map<Position, Double> keyed = new HashMap<>();
         Map<String, Double> keyless = new HashMap<>();
+        Map<Position, Position> stems = new HashMap<>();
         for (Point point : sample.points()) {
+            if (point.stem() != null) {
+                stems.put(point.position(), point.stem());
+            }
             if (point.follows()) {
                 keyed.merge(point.position(), point.rate(), Double::sum);
             } else {
                 keyless.merge(keyspace.placement().ownerOf(point.position()), point.rate(), Double::sum);
             }
         }
-        return new Demand(keyed, keyless);
+        return new Demand(keyed, keyless, stems);
     }
 }

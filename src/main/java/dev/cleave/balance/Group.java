@@ -62,6 +62,17 @@ public record Group(Interval interval, @Nullable String zone, Position prefix, S
                         .anyMatch(each -> each.node().equals(drained));
     }
 
+    /**
+     * The interval of one of its keys. NULL sorts last, so a key that ends in it reaches exactly to the next value, bucket
+     * or group.
+     *
+     * @param stem the key's position without the NULLs at its end
+     */
+    public Interval alone(Position key, Position stem) {
+        Position end = stem.equals(prefix) ? interval.upper() : stem.next();
+        return requireNonNull(new Interval(key, end).overlap(interval));
+    }
+
     public boolean admits(Member node) {
         return zone == null || zone.equals(node.zone());
     }

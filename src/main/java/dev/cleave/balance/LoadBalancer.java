@@ -105,7 +105,7 @@ public final class LoadBalancer {
         TreeSet<Position> bounds = new TreeSet<>();
         List<Position> keys = workload.demand().keysIn(partition);
         for (Position key : keys) {
-            Interval alone = Interval.startingWith(key);
+            Interval alone = group.alone(key, workload.demand().stemOf(key));
             boolean loner = leeway.loners().contains(key);
             Interval unit = requireNonNull(partition.overlap(
                     loner || group.scheme() instanceof Scheme.Range ? alone : new HashSlots(group).slotOf(key)));

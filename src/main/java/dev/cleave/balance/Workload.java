@@ -1,6 +1,8 @@
 package dev.cleave.balance;
 
+import dev.cleave.partition.Interval;
 import dev.cleave.partition.Placement;
+import dev.cleave.partition.Position;
 import dev.cleave.partition.Scheme;
 import java.util.HashMap;
 import java.util.List;
@@ -21,6 +23,11 @@ public record Workload(String keyspace, Scheme scheme, Placement placement, Dema
 
     public Workload placed(Placement other) {
         return new Workload(keyspace, scheme, other, demand);
+    }
+
+    /** The interval that {@code isolate_key} would give the key. */
+    public Interval alone(Position key) {
+        return Group.at(key, scheme).alone(key, demand.stemOf(key));
     }
 
     /** Whether a part of a list lies outside its zone, as it may until its first rebalance. */

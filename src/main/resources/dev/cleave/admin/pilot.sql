@@ -2,12 +2,14 @@
 
 -- For each keyspace that has requests, the parts of a dev.cleave.balance.Demand. A scan that enters a range in its
 -- middle is bounded, and goes where that part goes. Any other comes to its node whatever is moved.
+-- Only a position whose last byte is 255 can end in NULL, and so have a stem of its own.
 CREATE OR REPLACE FUNCTION cleave.demand() RETURNS text STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
 RETURN cleave.pack(to_json(ARRAY(
   SELECT json_build_object('keyspace', keyspace, 'points', json_agg(
-    json_build_object('position', encode(substr(l.position, 1, 1024), 'hex'), 'rate', reads + writes,
+    json_build_object('position', encode(at, 'hex'), 'rate', reads + writes,
+      'stem', CASE WHEN substr(at, length(at)) = '\xff' THEN encode(cleave.stem(k, at), 'hex') END,
       'follows', keyed OR cleave.is_ordered(k) AND (keyspace, l.position) NOT IN (SELECT keyspace, lower(positions) FROM cleave.partition))))
-  FROM cleave.load_point l JOIN cleave.keyspace k ON k.name = keyspace GROUP BY keyspace))::text);
+  FROM cleave.load_point l JOIN cleave.keyspace k ON k.name = keyspace, substr(l.position, 1, 1024) at GROUP BY keyspace))::text);
 
 -- The keyspaces that Cleave looks after, with what a dev.cleave.balance.pilot.Charge needs besides the map and the load.
 -- A move that was cancelled or has failed counts for all of its keyspace, as another would be no more welcome.

@@ -135,6 +135,23 @@ class PilotTest {
     }
 
     @Test
+    void aKeyThatEndsInNullIsIsolatedAsACallWouldDoIt() {
+        cluster.setUp(
+                "CREATE TABLE pair (a int, b int)",
+                "INSERT INTO pair VALUES (5, NULL), (6, 1)",
+                "CALL cleave.create_keyspace('pair', 'int, int', 'range')",
+                "CALL cleave.shard_table('pair', 'a, b', 'pair')");
+        report("pair", "VALUES ('{5,NULL}', 1000), ('{6,1}', 300), ('{7,1}', 300), ('{8,1}', 300)");
+        call("alter_keyspace('pair', autopilot => true)");
+        until("pair", "isolate");
+        call("alter_keyspace('pair', autopilot => false)");
+        assertThat(bounds("pair")).startsWith("", "{5,NULL}", "{6}");
+        call("release_key('pair', '{5,NULL}'::text)");
+        cluster.assertSame("TABLE pair");
+        eventually("the moves end", () -> home.value("SELECT 1 FROM cleave.open_move") == null);
+    }
+
+    @Test
     void whatARebalanceWouldRefuseIsRecordedOnce() {
         fill("tied", "'hash'");
         cluster.run("ALTER TABLE tied ADD CHECK (k > 5) NOT VALID");

@@ -111,4 +111,26 @@ class AutomaticBoundsTest {
             assertThat(flight.ownerOf(399)).isEqualTo("n1");
         }
     }
+
+    @Test
+    void aMergeDoesNotUndoWhatEvensTheLoad() {
+        Flight flight = new Flight(RANGE, equalNodes(2), 1);
+        flight.settings = new Settings(300_000, 0, 0, false, null);
+        flight.fly(ofSeconds(10), key -> 0);
+        flight.placement = flight.placement.with(new Interval(flight.keys.get(200), null), "n1");
+        flight.settings = new Settings(1 << 30, 2500, 1 << 28, true, null);
+        flight.fly(ofMinutes(2), key -> 1);
+        assertThat(flight.count(Action.Move.class)).isZero();
+        flight.fly(ofMinutes(1), key -> 0);
+        assertThat(flight.placement.partitions()).hasSize(1);
+    }
+
+    @Test
+    void aMoveThatIsAlwaysRefusedHoldsUpNoSplit() {
+        Flight flight = new Flight(RANGE, equalNodes(2), 1);
+        flight.settings = new Settings(0, 500, 1 << 20, true, null);
+        flight.refusesMoves = true;
+        flight.fly(ofMinutes(2), key -> 2);
+        assertThat(flight.done).singleElement().isInstanceOf(Action.Split.class);
+    }
 }

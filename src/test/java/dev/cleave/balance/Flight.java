@@ -42,6 +42,7 @@ final class Flight {
     Intervals held = Intervals.NONE;
     Map<String, Double> scans = Map.of();
     boolean rising;
+    boolean refusesMoves;
 
     private final Scheme scheme;
     private final List<Member> nodes;
@@ -74,8 +75,7 @@ final class Flight {
             autopilot
                     .decide(new Autopilot.Look(
                             now, nodes, List.of(charge.workload()), List.of(charge), Map.of("k", sizes), name -> sizes))
-                    .values()
-                    .forEach(actions -> actions.forEach(this::apply));
+                    .forEach(this::carryOut);
         }
     }
 
@@ -119,7 +119,7 @@ final class Flight {
                         .toList();
         moved.values().removeIf(time -> time.plus(HOLD).isBefore(now));
         return new Charge(
-                new Workload("k", scheme, placement, new Demand(seen, scans)),
+                new Workload("k", scheme, placement, new Demand(seen, scans, Map.of())),
                 settings,
                 hot,
                 Map.copyOf(bounds),
@@ -137,6 +137,14 @@ final class Flight {
             count++;
         }
         return count;
+    }
+
+    private void carryOut(Charge charge, List<Action> actions) {
+        if (refusesMoves && actions.stream().anyMatch(Action.Move.class::isInstance)) {
+            autopilot.failed(charge, now);
+        } else {
+            actions.forEach(this::apply);
+        }
     }
 
     private void apply(Action action) {

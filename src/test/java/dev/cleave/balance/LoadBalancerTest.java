@@ -81,7 +81,7 @@ class LoadBalancerTest {
         for (int key = 0; key < KEYS; key++) {
             keyed.put(positionOf(scheme, key), rates.applyAsDouble(key));
         }
-        return new Workload(name, scheme, placement, new Demand(keyed, Map.of()));
+        return new Workload(name, scheme, placement, new Demand(keyed, Map.of(), Map.of()));
     }
 
     private static Placement spread(Scheme scheme, List<Member> nodes) {

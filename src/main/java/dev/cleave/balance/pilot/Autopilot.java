@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.cleave.balance.Member;
 import dev.cleave.balance.Workload;
 import dev.cleave.partition.Sizes;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,7 +32,14 @@ public final class Autopilot {
             Map<String, Sizes> rangeSizes,
             Function<String, Sizes> sizes) {}
 
-    private record Memory(Splitter splitter, Merger merger, Steering steering) {}
+    private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMinutes(1);
+
+    private static final class Memory {
+        final Splitter splitter = new Splitter();
+        final Merger merger = new Merger();
+        final Steering steering = new Steering();
+        Instant pausedUntil = Instant.MIN;
+    }
 
     private final Map<String, Memory> memories = new HashMap<>();
 
@@ -53,19 +61,30 @@ public final class Autopilot {
         return decided;
     }
 
+    /** The keyspace is left alone for a while. What has come due by then goes first, so a refused move blocks nothing. */
+    public void failed(Charge charge, Instant time) {
+        memoryOf(charge).pausedUntil = time.plus(PAUSE_AFTER_FAILURE);
+    }
+
+    private Memory memoryOf(Charge charge) {
+        return memories.computeIfAbsent(charge.name(), name -> new Memory());
+    }
+
     private List<Action> decide(Charge charge, Look look) {
-        Memory memory = memories.computeIfAbsent(
-                charge.name(), name -> new Memory(new Splitter(), new Merger(), new Steering()));
+        Memory memory = memoryOf(charge);
+        if (look.time().isBefore(memory.pausedUntil)) {
+            return List.of();
+        }
         Sizes sizes = look.rangeSizes().get(charge.name());
         List<Action> actions = new ArrayList<>();
         if (charge.settings().autopilot()) {
-            actions.addAll(memory.steering().decide(charge, look.workloads(), look.nodes(), look.sizes(), look.time()));
+            actions.addAll(memory.steering.decide(charge, look));
         }
         if (changesNothing(actions)) {
-            actions.addAll(memory.splitter().decide(charge, requireNonNullElse(sizes, Sizes.NONE), look.time()));
+            actions.addAll(memory.splitter.decide(charge, requireNonNullElse(sizes, Sizes.NONE), look.time()));
         }
         if (changesNothing(actions) && sizes != null) {
-            actions.addAll(memory.merger().decide(charge, sizes, look.nodes(), look.time()));
+            actions.addAll(memory.merger.decide(charge, sizes, look));
         }
         return actions;
     }

@@ -3,7 +3,7 @@ package dev.cleave.balance.pilot;
 import static java.util.Comparator.comparingLong;
 
 import dev.cleave.balance.Group;
-import dev.cleave.balance.Member;
+import dev.cleave.balance.Workload;
 import dev.cleave.balance.pilot.Charge.Cause;
 import dev.cleave.partition.Interval;
 import dev.cleave.partition.Partition;
@@ -48,12 +48,18 @@ final class Merger {
         Stream<Partition> sides() {
             return Stream.of(lower, upper);
         }
+
+        /** The lower side, if they are equal. */
+        Partition larger(Sizes sizes) {
+            return sizes.bytesIn(lower.interval()) >= sizes.bytesIn(upper.interval()) ? lower : upper;
+        }
     }
 
     /** By the bound in the first bucket. */
     private Map<Position, Instant> spareSince = new HashMap<>();
 
-    List<Action> decide(Charge charge, Sizes sizes, List<Member> nodes, Instant now) {
+    List<Action> decide(Charge charge, Sizes sizes, Autopilot.Look look) {
+        Instant now = look.time();
         Map<Position, Instant> next = new HashMap<>();
         List<List<Pair>> due = new ArrayList<>();
         pairsByPlace(charge).forEach((place, pairs) -> {
@@ -74,23 +80,24 @@ final class Merger {
                 merges.add(new Action.Merge(pairs.stream().map(Pair::bound).toList(), reason(pairs, charge, sizes)));
             }
         }
-        return merges.isEmpty() ? gather(due, charge, sizes, nodes) : merges;
+        return merges.isEmpty() && charge.settings().autopilot() ? gather(due, charge, sizes, look) : merges;
     }
 
     /**
      * Brings the sides of one bound to one node. A bound that was made for load stays if it lies between two nodes, or
      * the rows would move there and back with each day's traffic.
      */
-    private static List<Action> gather(List<List<Pair>> due, Charge charge, Sizes sizes, List<Member> nodes) {
+    private static List<Action> gather(List<List<Pair>> due, Charge charge, Sizes sizes, Autopilot.Look look) {
+        Map<String, Double> rates = Workload.byNode(look.workloads());
         for (List<Pair> pairs : due) {
-            if (charge.settings().autopilot()
-                    && isForSize(pairs, charge)
-                    && pairs.stream().flatMap(Pair::sides).allMatch(side -> mayMove(side, charge, nodes))) {
+            Levels levels =
+                    Levels.of(Group.at(pairs.get(0).bound(), charge.workload().scheme()), look.nodes(), rates);
+            if (isForSize(pairs, charge)
+                    && pairs.stream().flatMap(Pair::sides).allMatch(side -> mayMove(side, charge, levels))
+                    && !wouldOverload(pairs, charge, sizes, levels)) {
                 Placement wanted = charge.placement();
                 for (Pair pair : pairs) {
-                    boolean lowerStays = sizes.bytesIn(pair.lower().interval())
-                            >= sizes.bytesIn(pair.upper().interval());
-                    wanted = wanted.with(pair.both(), (lowerStays ? pair.lower() : pair.upper()).node());
+                    wanted = wanted.with(pair.both(), pair.larger(sizes).node());
                 }
                 return List.of(new Action.Move(wanted, "for a merge: " + reason(pairs, charge, sizes)));
             }
@@ -98,9 +105,24 @@ final class Merger {
         return List.of();
     }
 
-    private static boolean mayMove(Partition side, Charge charge, List<Member> nodes) {
+    private static boolean mayMove(Partition side, Charge charge, Levels levels) {
         return !charge.moved().touches(side.interval())
-                && nodes.stream().anyMatch(node -> node.name().equals(side.node()) && node.weight() > 0);
+                && levels.takers().stream().anyMatch(node -> node.name().equals(side.node()));
+    }
+
+    /** What is cold by {@code split_rate} may still be what was moved to relieve a node. */
+    private static boolean wouldOverload(List<Pair> pairs, Charge charge, Sizes sizes, Levels levels) {
+        Map<String, Double> gains = new HashMap<>();
+        for (Pair pair : pairs) {
+            String receiver = pair.larger(sizes).node();
+            pair.sides()
+                    .filter(side -> !side.node().equals(receiver))
+                    .forEach(side -> gains.merge(receiver, charge.demand().rateIn(side.interval()), Double::sum));
+        }
+        return levels.takers().stream().anyMatch(node -> {
+            double gain = gains.getOrDefault(node.name(), 0.0);
+            return gain > 0 && levels.wouldOverload(levels.rate(node) + gain, node);
+        });
     }
 
     /** A range takes part in one merge at a time, since three may be too large where any two are not. */

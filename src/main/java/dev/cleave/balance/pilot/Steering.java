@@ -86,9 +86,10 @@ final class Steering {
     private Instant restUntil = Instant.MIN;
     private Map<Position, Instant> coldSince = new HashMap<>();
 
-    List<Action> decide(
-            Charge charge, List<Workload> all, List<Member> nodes, Function<String, Sizes> sizes, Instant now) {
-        View view = new View(charge, all, nodes);
+    List<Action> decide(Charge charge, Autopilot.Look look) {
+        List<Member> nodes = look.nodes();
+        Instant now = look.time();
+        View view = new View(charge, look.workloads(), nodes);
         List<Action> releases = releases(charge, now);
         if (!releases.isEmpty() || charge.workload().isOutsideZones(nodes)) {
             return releases;
@@ -114,7 +115,7 @@ final class Steering {
             return List.of();
         }
         restUntil = now.plus(Charge.WINDOW);
-        proposal = propose(view, sizes, now);
+        proposal = propose(view, look.sizes(), now);
         return proposal == null || standing != null ? advice(view) : List.of();
     }
 
@@ -195,7 +196,7 @@ final class Steering {
         for (HotKey key : charge.hotKeys()) {
             Partition holder = charge.placement().partitionOf(key.position());
             Interval alone =
-                    requireNonNull(Interval.startingWith(key.position()).overlap(holder.interval()));
+                    requireNonNull(charge.workload().alone(key.position()).overlap(holder.interval()));
             if (!key.rising() && !holder.pinned() && !charge.held().touches(alone)) {
                 Levels levels = view.levelsAt(key.position());
                 levels.overloaded().stream()
