@@ -57,6 +57,18 @@ class AutomaticBoundsTest {
     }
 
     @Test
+    void oneLookChangesFewBoundsHoweverManyBucketsThereAre() {
+        Flight flight = new Flight(new Scheme.Range(32), equalNodes(1), 1);
+        flight.settings = new Settings(2000, 0, 1000, false, null);
+        flight.fly(ofSeconds(10), key -> 0);
+        assertThat(flight.bounds).hasSize(64);
+        flight.fly(ofSeconds(30), key -> 0);
+        flight.sizes = Sizes.NONE;
+        flight.fly(ofSeconds(40), key -> 0);
+        assertThat(flight.bounds).hasSize(4 * 64 - 64);
+    }
+
+    @Test
     void aLoadThatSwingsAroundTheThresholdSplitsOnce() {
         Flight flight = new Flight(RANGE, equalNodes(1), 1);
         flight.settings = BY_LOAD;

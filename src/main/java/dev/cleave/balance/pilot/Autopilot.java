@@ -32,6 +32,9 @@ public final class Autopilot {
             Map<String, Sizes> rangeSizes,
             Function<String, Sizes> sizes) {}
 
+    /** DDL waits while bounds are made or removed, so a look stops once it has this many, counting all buckets. */
+    static final int BOUNDS_AT_ONCE = 64;
+
     private static final Duration PAUSE_AFTER_FAILURE = Duration.ofMinutes(1);
 
     private static final class Memory {

@@ -30,8 +30,6 @@ final class Merger {
     /** Sizes do not come and go as requests do, so a bound that was made for them need not wait long. */
     private static final Duration SHORT_CALM = Duration.ofSeconds(30);
 
-    private static final int MOST_AT_ONCE = 64;
-
     private record Pair(Partition lower, Partition upper) {
         Position bound() {
             return upper.interval().lower();
@@ -76,7 +74,8 @@ final class Merger {
         List<Action> merges = new ArrayList<>();
         Set<Partition> taken = new HashSet<>();
         for (List<Pair> pairs : due) {
-            if (merges.size() < MOST_AT_ONCE && pairs.stream().noneMatch(Pair::isApart) && take(pairs, taken)) {
+            boolean hasRoom = taken.size() / 2 < Autopilot.BOUNDS_AT_ONCE;
+            if (hasRoom && pairs.stream().noneMatch(Pair::isApart) && take(pairs, taken)) {
                 merges.add(new Action.Merge(pairs.stream().map(Pair::bound).toList(), reason(pairs, charge, sizes)));
             }
         }

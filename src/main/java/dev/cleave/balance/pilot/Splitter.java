@@ -33,7 +33,6 @@ final class Splitter {
     private static final int MOST_RANGES_A_NODE = 1024;
 
     private static final int MOST_PARTITIONS = 16_384;
-    private static final int MOST_AT_ONCE = 64;
 
     /** @param below the part of the range's requests that came before the median */
     private record Candidate(Position median, double below, Instant since) {}
@@ -57,9 +56,7 @@ final class Splitter {
         PriorityQueue<Interval> largestFirst = new PriorityQueue<>(comparingLong(range -> -sizes.bytesIn(range)));
         largestFirst.addAll(ranges(charge));
         TreeSet<Position> made = new TreeSet<>();
-        while (!largestFirst.isEmpty()
-                && sizes.bytesIn(largestFirst.element()) > limit
-                && hasRoom(charge, actions, made)) {
+        while (!largestFirst.isEmpty() && sizes.bytesIn(largestFirst.element()) > limit && hasRoom(charge, made)) {
             Interval range = largestFirst.remove();
             Position bound = madeIn(range, made);
             if (bound == null) {
@@ -109,7 +106,7 @@ final class Splitter {
         TreeSet<Position> made = new TreeSet<>();
         for (Interval range : ranges(charge)) {
             double rate = demand.rateIn(range);
-            if (rate <= limit || madeIn(range, made) != null || !hasRoom(charge, actions, made)) {
+            if (rate <= limit || madeIn(range, made) != null || !hasRoom(charge, made)) {
                 continue;
             }
             Candidate earlier = candidates.get(range);
@@ -167,8 +164,8 @@ final class Splitter {
         return bound != null && range.contains(bound) ? bound : null;
     }
 
-    private static boolean hasRoom(Charge charge, List<Action> actions, NavigableSet<Position> made) {
+    private static boolean hasRoom(Charge charge, NavigableSet<Position> made) {
         return charge.placement().partitions().size() + made.size() < MOST_PARTITIONS
-                && actions.stream().filter(Action.Split.class::isInstance).count() < MOST_AT_ONCE;
+                && made.size() < Autopilot.BOUNDS_AT_ONCE;
     }
 }
