@@ -17,6 +17,7 @@
  *   <li>An attempt is never resumed. It ends with the first connection that it loses, so the log need not survive a
  *       crash and a round need not be repeatable.
  *   <li>Each transaction that changes a node holds the term's token there, so a mover that was replaced changes nothing.
+ *   <li>A statement on a user's table runs as its owner. {@code Freight} and the ends of its pipe see to that.
  *   <li>The mover waits 50 ms for a lock, gives its own up to a client that waits as long, and ends no client's
  *       transaction but those of an evicted router.
  * </ul>

@@ -54,6 +54,7 @@ BEGIN
   END IF;
 END $$;
 
+-- Makes a function that runs as the owner, and that no other ordinary role may call.
 CREATE OR REPLACE PROCEDURE cleave.define_deputy(owner regrole, name text, signature text, settings text, body text)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -113,9 +114,12 @@ BEGIN
       'place tid', argument, positions) r (place tid));
 END $$;
 
-CREATE OR REPLACE FUNCTION cleave.has_mandate() RETURNS boolean SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET jit = off
-RETURN EXISTS (SELECT FROM cleave.mandate);
+-- Anybody can name a place in the setting, but only cleave.run_quietly_as can put a row there.
+CREATE OR REPLACE FUNCTION cleave.has_mandate() RETURNS boolean
+SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off
+RETURN EXISTS (SELECT FROM cleave.mandate WHERE ctid = nullif(current_setting('cleave.mandate', true), '')::tid);
 
+-- How many rows the session has written to the users' tables that are not this role's.
 CREATE OR REPLACE FUNCTION cleave.rows_written_past(owner regrole) RETURNS numeric LANGUAGE plpgsql AS $$
 BEGIN
   RETURN (
@@ -132,13 +136,18 @@ CREATE OR REPLACE FUNCTION cleave.run_quietly_as(owner regrole, statement text, 
 RETURNS SETOF record LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET session_replication_role = replica SET cleave.mover = on AS $$
 DECLARE
   written CONSTANT numeric := CASE WHEN NOT cleave.is_trusted(owner) THEN coalesce(cleave.rows_written_past(owner), 0) END;
+  outer_mandate CONSTANT text := current_setting('cleave.mandate', true);
   place tid;
 BEGIN
-  INSERT INTO cleave.mandate SELECT WHERE written IS NOT NULL RETURNING ctid INTO place;
+  IF written IS NOT NULL THEN
+    INSERT INTO cleave.mandate DEFAULT VALUES RETURNING ctid INTO place;
+    PERFORM set_config('cleave.mandate', place::text, true);
+  END IF;
   RETURN QUERY EXECUTE format('SELECT * FROM cleave.run_as($1, $2, $3, $4, $5, $6) r (%s)', coalesce(shape, 'answer text'))
   USING owner, statement, shape, argument, positions, path;
   IF written IS NOT NULL THEN
     DELETE FROM cleave.mandate WHERE ctid = place;
+    PERFORM set_config('cleave.mandate', outer_mandate, true);
     IF cleave.rows_written_past(owner) > written THEN
       PERFORM cleave.refuse('a check, an index or a generated column has written to a table of another owner while rows moved',
         'Do that in a trigger.');

@@ -13,7 +13,8 @@ BEGIN
     SELECT count(pg_terminate_backend(pid)) FROM (
       SELECT DISTINCT l.pid FROM pg_locks l, pg_stat_get_activity(l.pid) a
       WHERE l.pid IS NOT NULL AND l.database = a.datid AND l.mode IN ('ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock')
-        AND (l.locktype = 'relation' AND l.relation = ANY (relations) OR l.locktype = 'advisory' AND l.objsubid = 2 AND l.classid = ANY (keys))
+        AND (l.locktype = 'relation' AND l.relation = ANY (relations) AND NOT l.granted
+          OR l.locktype = 'advisory' AND l.objsubid = 2 AND l.classid = ANY (keys))
         AND a.datid = (SELECT oid FROM pg_database WHERE datname = current_database())
         AND NOT pg_has_role(a.usesysid, 'cleave_admin', 'USAGE')) squatter);
 END $$;

@@ -196,6 +196,17 @@ class OwnersCodeTest {
     }
 
     @Test
+    void theMoversFreedomEndsAtTheOwnersOwnTables() {
+        try (AdminConnection admin = rig.cluster.node("home").connect()) {
+            admin.run("BEGIN; CREATE TABLE audited (n int); GRANT INSERT ON audited TO ann");
+
+            assertThat(errorOf(
+                            () -> admin.run("SELECT cleave.write_as('ann', 'INSERT INTO public.audited VALUES (1)')")))
+                    .hasMessageContaining("a table of another owner");
+        }
+    }
+
+    @Test
     void aDeputyGoesWithItsOwnersLastTable() {
         String deputies = "SELECT count(*) FROM pg_proc WHERE proowner = 'cat'::regrole";
         rig.cluster.run("CREATE ROLE cat", "CREATE TABLE cats (); ALTER TABLE cats OWNER TO cat");
