@@ -96,12 +96,12 @@ class DumpTest {
         assertThat(Files.getPosixFilePermissions(file())).isEqualTo(PosixFilePermissions.fromString("rw-------"));
         Server single = source.judge();
         String text = Files.readString(file());
-        psql(
-                single,
+        Programs.psql(
+                single.url(),
                 Files.writeString(folder.resolve("half.sql"), text.substring(0, text.indexOf("COPY public.events"))));
         assertThat(single.value("SELECT to_regclass('accounts')")).isNull();
 
-        Programs.Outcome restore = psql(single, file());
+        Programs.Outcome restore = Programs.psql(single.url(), file());
         assertThat(restore.code()).as(restore.output()).isZero();
         assertSame(single.url(), STILL);
         assertThat(SchemaFingerprint.of(single).keySet()).noneMatch(name -> name.matches("(?i).*\\bcleave.*"));
@@ -243,17 +243,6 @@ class DumpTest {
         String[] arguments = Arrays.copyOf(new String[] {command}, 1 + options.length);
         System.arraycopy(options, 0, arguments, 1, options.length);
         return Run.finish(Map.of("CLEAVE_URL", url.textWithPassword()), input, arguments);
-    }
-
-    private static Programs.Outcome psql(Server server, Path file) {
-        return Programs.run(
-                "psql",
-                "-Xq",
-                "-v",
-                "ON_ERROR_STOP=1",
-                "-f",
-                file.toString(),
-                server.url().textWithPassword());
     }
 
     private static byte[] gzip(byte[] bytes) throws IOException {

@@ -55,14 +55,7 @@ class DumpedSchemaTest {
                 assertThat(refused.out()).isEmpty();
                 home.run("DROP OPERATOR FAMILY odd USING btree");
             }
-            Programs.Outcome restore = Programs.run(
-                    "psql",
-                    "-Xq",
-                    "-v",
-                    "ON_ERROR_STOP=1",
-                    "-f",
-                    file.toString(),
-                    single.url().textWithPassword());
+            Programs.Outcome restore = Programs.psql(single.url(), file);
             assertThat(restore.code()).as(restore.output()).isZero();
 
             assertThat(schemaOf(single)).containsExactlyInAnyOrderEntriesOf(schemaOf(home));

@@ -3,8 +3,10 @@ package dev.cleave.testing;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assumptions.abort;
 
+import dev.cleave.node.NodeUrl;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Path;
 
 /** Runs PostgreSQL's client programs. A test that needs one that is not on the PATH is skipped. */
 public final class Programs {
@@ -12,6 +14,11 @@ public final class Programs {
     public record Outcome(int code, String output) {}
 
     private Programs() {}
+
+    /** Runs a script up to its first error. */
+    public static Outcome psql(NodeUrl url, Path script) {
+        return run("psql", "-Xq", "--variable=ON_ERROR_STOP=1", "--file=" + script, url.textWithPassword());
+    }
 
     public static Outcome run(String... command) {
         ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);

@@ -46,13 +46,10 @@ public final class DumpReader {
         while (lines.next() != null) {
             // Each line is followed as it passes.
         }
-        if (!hasChecksum || !lastLine.strip().equals(Format.END + ";")) {
-            throw new IOException(
-                    hasChecksum && linesAfterChecksum > 1
-                            ? "something has been added after its end"
-                            : "it is cut short: it does not end with a checksum and " + Format.END);
-        } else if (linesAfterChecksum > 1) {
+        if (linesAfterChecksum > 1) {
             throw new IOException("something has been added after its checksum");
+        } else if (!hasChecksum || !lastLine.strip().equals(Format.END + ";")) {
+            throw new IOException("it is cut short: it does not end with a checksum and " + Format.END);
         } else if (!matchesChecksum && !mayBeEdited) {
             throw new IOException("it has changed since it was written. If you have edited it, give --edited");
         }

@@ -80,7 +80,8 @@ class SchemaFingerprintTest {
 
     @Test
     void ignoresWhatBelongsOnHome() {
-        assertThat(changedBy(Script.named("home-only"))).isEmpty();
+        assertThat(changedBy("CREATE SCHEMA cleave; " + Script.named("home-only")))
+                .isEmpty();
     }
 
     @ParameterizedTest
