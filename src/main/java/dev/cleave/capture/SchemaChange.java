@@ -4,19 +4,23 @@ import static dev.cleave.model.Cluster.HOME;
 import static java.util.Objects.requireNonNull;
 
 import dev.cleave.catalog.Catalog;
+import dev.cleave.catalog.Secret;
 import dev.cleave.node.ClusterSql;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** The router's calls around the statements of one transaction that change the schema or the map. */
 public final class SchemaChange {
     private static final Set<String> EXCLUSIVE_ROUTINES = Set.of("add_node");
 
+    private final Secret secret;
     private final Sequences sequences;
     private final Indexes indexes;
 
     public SchemaChange(Catalog catalog) {
+        this.secret = catalog.secret();
         this.sequences = new Sequences(catalog);
         this.indexes = new Indexes(catalog);
     }
@@ -34,7 +38,14 @@ public final class SchemaChange {
         return Long.parseLong(requireNonNull(sql.on(HOME).value("SELECT cleave.begin_change()")));
     }
 
-    /** After each. Refuses what the nodes could not keep, and repairs their indexes, triggers and sequences. */
+    /** Lets REASSIGN OWNED hand on the deputies. Nothing else of the client's may run before the next {@link #reconcile}. */
+    public void beforeReassigning(ClusterSql sql) {
+        Stream.concat(Stream.of(HOME), OtherNodes.of(sql).stream())
+                .forEach(node ->
+                        RouterCall.on(sql.on(node), secret, "reassign").run("CALL cleave.open_deputy_schemas()"));
+    }
+
+    /** After each statement. Refuses what the nodes could not keep, and repairs their indexes, triggers and sequences. */
     public void reconcile(ClusterSql sql) {
         List<String> unfilled = List.of();
         if ("t".equals(sql.on(HOME).value("CALL cleave.reconcile(); " + Indexes.OUTDATED))) {

@@ -99,6 +99,9 @@ final class Consequences {
             // A door that an earlier write has opened would keep its table from being altered.
             transaction.nodes().forEach(node -> transaction.on(node).run("CALL cleave.close_doors()"));
         }
+        if (effects.has(Effect.REASSIGNS_OWNED)) {
+            services.schemaChange().beforeReassigning(transaction);
+        }
         if (effects.has(Effect.PINS_HOME) || effects.has(Effect.CHANGES_TEMPORARY_SCHEMA)) {
             Channel client = context.client().channel();
             context.session().connections().pin(transaction.join(Cluster.HOME, Use.CONTROL), client::close);

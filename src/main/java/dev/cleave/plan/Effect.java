@@ -14,6 +14,8 @@ public enum Effect {
     ARBITRATES_ON_NODE,
     /** Changes what all clients share (tables, functions, roles, the catalog), and so makes a new epoch. */
     CHANGES_SCHEMA,
+    /** Is REASSIGN OWNED, which also hands on the functions that Cleave has made for a table's owner. */
+    REASSIGNS_OWNED,
     /** Changes the client's temporary objects. */
     CHANGES_TEMPORARY_SCHEMA,
     /** Leaves state in the connection to home that outlasts the transaction, such as an advisory lock. */

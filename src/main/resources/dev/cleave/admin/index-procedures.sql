@@ -77,7 +77,7 @@ DECLARE
   waived oid;
 BEGIN
   CALL cleave.begin_declaration('waive_unique');
-  CALL cleave.require_declarable(table_name);
+  CALL cleave.require_declarable(cleave.root_of(table_name));
   waived := cleave.unique_index_named(table_name, constraint_name);
   INSERT INTO cleave.waiver SELECT waived, table_name, constraint_name, indkey::text FROM pg_index WHERE indexrelid = waived
   ON CONFLICT DO NOTHING;

@@ -52,7 +52,7 @@ LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET j
     UNION ALL
     SELECT 'before rows', 1, format('CALL cleave.allow_outside_zone(%L, %L)', relation,
       cleave.column_list(cleave.column_names(relation, ARRAY[number])))
-    FROM cleave.zoneless_column
+    FROM cleave.zoneless_column WHERE relation = cleave.root_of(relation)
     UNION ALL
     SELECT 'before rows', 2, CASE WHEN keyspace IS NULL THEN format('CALL cleave.mark_local(%L)', routine)
       ELSE format('CALL cleave.route_function(%L, %L, %L)', routine,

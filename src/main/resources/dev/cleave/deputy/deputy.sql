@@ -67,11 +67,35 @@ BEGIN
   CALL cleave.revoke_all('FUNCTION ' || name, owner, privileges);
 END $$;
 
+-- REASSIGN OWNED hands on the functions that Cleave has made for an owner. Unless a superuser runs it, the new owner must be
+-- able to create in their schemas. So the router opens those for that one statement, and no other transaction sees them so.
+CREATE OR REPLACE PROCEDURE cleave.open_deputy_schemas() LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  CALL cleave.require_router_call('reassign');
+  CALL cleave.set_deputy_schemas(opened => true);
+END $$;
+
+CREATE OR REPLACE PROCEDURE cleave.set_deputy_schemas(opened boolean) LANGUAGE plpgsql AS $$
+DECLARE
+  name name;
+BEGIN
+  FOR name IN
+    SELECT nspname FROM pg_namespace
+    WHERE nspname IN ('cleave_deputy', 'cleave_private') AND pg_has_role(nspowner, 'USAGE')
+      AND has_schema_privilege('public', oid, 'CREATE') <> opened
+  LOOP
+    -- Of two grants at once, one would fail.
+    LOCK cleave.keyspace IN SHARE ROW EXCLUSIVE MODE;
+    EXECUTE format(CASE WHEN opened THEN 'GRANT CREATE ON SCHEMA %I TO PUBLIC' ELSE 'REVOKE CREATE ON SCHEMA %I FROM PUBLIC' END, name);
+  END LOOP;
+END $$;
+
 -- Makes the deputies ahead of need, and drops the spare ones, which would keep their roles from being dropped.
 CREATE OR REPLACE PROCEDURE cleave.repair_deputies() LANGUAGE plpgsql AS $$
 DECLARE
   spare regprocedure;
 BEGIN
+  CALL cleave.set_deputy_schemas(opened => false);
   FOR spare IN
     SELECT oid FROM pg_proc
     WHERE oid IN (SELECT objid FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = 'cleave_deputy'::regnamespace)

@@ -9,5 +9,6 @@ GRANT EXECUTE ON ROUTINE cleave.has_mandate, cleave.close_doors TO PUBLIC;
 -- It shows nothing outside the administrator's sessions.
 GRANT EXECUTE ON ROUTINE cleave.logged_rows TO PUBLIC;
 
--- It works only inside a call of the router.
+-- These work only inside a call of the router.
+GRANT EXECUTE ON ROUTINE cleave.open_deputy_schemas TO PUBLIC;
 GRANT EXECUTE ON ROUTINE cleave.apply_as_owner TO cleave_admin;

@@ -51,10 +51,7 @@ BEGIN
   IF EXISTS (SELECT FROM cleave.concurrent_index) THEN
     DELETE FROM cleave.concurrent_index WHERE NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = local_index);
   END IF;
-  IF EXISTS (SELECT FROM cleave.zoneless_column) THEN
-    DELETE FROM cleave.zoneless_column
-    WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE (attrelid, attnum) = (relation, number) AND NOT attisdropped);
-  END IF;
+  CALL cleave.follow_zoneless_columns();
   CALL cleave.follow_waivers();
   IF NOT EXISTS (SELECT FROM cleave.declared_index) THEN
     RETURN;

@@ -3,6 +3,21 @@
 CREATE OR REPLACE FUNCTION cleave.root_of(member regclass) RETURNS regclass STABLE
 RETURN coalesce(pg_partition_root(member), member);
 
+-- Only a root's leave counts. Each native partition is given a copy, which it keeps when it is detached.
+CREATE OR REPLACE PROCEDURE cleave.follow_zoneless_columns() LANGUAGE plpgsql AS $$
+BEGIN
+  IF NOT EXISTS (SELECT FROM cleave.zoneless_column) THEN
+    RETURN;
+  END IF;
+  WITH due AS (
+    SELECT member, own.attnum
+    FROM cleave.zoneless_column JOIN pg_attribute root ON (attrelid, attnum) = (relation, number) AND NOT attisdropped
+    JOIN (SELECT oid::regclass, cleave.root_of(oid) FROM pg_class WHERE relkind IN ('r', 'p')) family (member, relation) USING (relation)
+    JOIN pg_attribute own ON (own.attrelid, own.attname) = (member, root.attname)),
+  lapsed AS (DELETE FROM cleave.zoneless_column WHERE (relation, number) NOT IN (TABLE due))
+  INSERT INTO cleave.zoneless_column TABLE due EXCEPT TABLE cleave.zoneless_column ON CONFLICT DO NOTHING;
+END $$;
+
 -- Those of these columns, and of all that the table's own index refers to, that have no leave.
 CREATE OR REPLACE FUNCTION cleave.zone_bound_columns(member regclass, names name[], local_index oid) RETURNS name[]
 LANGUAGE plpgsql STABLE AS $$

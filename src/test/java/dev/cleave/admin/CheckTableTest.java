@@ -139,7 +139,21 @@ class CheckTableTest {
                 "CALL cleave.waive_unique('people', 'people_pkey'); CALL cleave.keep_in_zone('people', 'id')");
         assertThat(cluster.run("SELECT name FROM cleave.indexes WHERE table_name = 'people' AND state = 'ready'"))
                 .containsExactly("people_mobile_global");
-        cluster.run("DROP TABLE people, guests", "CALL cleave.drop_keyspace('geo')");
+
+        cluster.run(
+                "CREATE TABLE visits (country text, day int UNIQUE, guest int) PARTITION BY LIST (day)",
+                "CALL cleave.allow_outside_zone('visits', 'country, day, guest')",
+                "CALL cleave.shard_table('visits', 'country', 'geo')",
+                "CREATE TABLE monday (guest int UNIQUE, day int, country text)",
+                "ALTER TABLE visits ATTACH PARTITION monday FOR VALUES IN (1)",
+                "CALL cleave.waive_unique('monday', 'monday_guest_key')",
+                "CALL cleave.keep_in_zone('visits', 'guest')");
+        assertThat(cluster.run("SELECT sql FROM cleave.declarations() WHERE sql ~ 'outside_zone'"))
+                .isNotEmpty()
+                .noneMatch(call -> call.contains("monday"));
+        cluster.run("ALTER TABLE visits DETACH PARTITION monday");
+        assertKeptIn("guest", "CALL cleave.enforce_unique('monday', 'monday_guest_key')");
+        cluster.run("DROP TABLE people, guests, visits, monday", "CALL cleave.drop_keyspace('geo')");
     }
 
     @Test

@@ -68,6 +68,7 @@ class OrdinaryRolesTest {
                 "SELECT cleave.write_as('postgres', 'SELECT')",
                 "SELECT * FROM cleave.run_as('postgres', 'SELECT 1', 'n int') r (n int)",
                 "SELECT cleave.door('users')",
+                "BEGIN; CALL cleave.open_deputy_schemas()",
                 "SELECT cleave.take_changes()",
                 "SELECT cleave.enter_gate('guess')",
                 "SET session_replication_role = replica"
@@ -76,6 +77,32 @@ class OrdinaryRolesTest {
         try (AdminConnection ann = connect("ann")) {
             assertThat(errorOf(() -> ann.run(sql)).state()).isEqualTo("42501");
         }
+    }
+
+    @Test
+    void reassignsWhatItOwnsAndGetsNoWayIntoTheDeputies() {
+        String open =
+                "SELECT nspname FROM pg_namespace WHERE nspname ~ '^cleave' AND has_schema_privilege('heir', oid, 'CREATE')";
+        cluster.run(
+                "CREATE ROLE heir; CREATE ROLE leaver LOGIN PASSWORD 'leaver' IN ROLE heir; GRANT CREATE ON SCHEMA public TO heir",
+                "CREATE TABLE notes (k bigint, title text); CREATE UNIQUE INDEX ON notes (lower(title))",
+                "ALTER TABLE notes OWNER TO leaver; CALL cleave.shard_table('notes', 'k', 'tenant')");
+        try (AdminConnection leaver = AdminConnection.open(cluster.url().withLogin("leaver", "leaver"))) {
+            leaver.run("BEGIN; SAVEPOINT before");
+            assertThat(errorOf(() -> leaver.run("REASSIGN OWNED BY ann TO heir"))
+                            .state())
+                    .isEqualTo("42501");
+            leaver.run("ROLLBACK TO before");
+            assertThat(leaver.rows(open)).isEmpty();
+            leaver.run("REASSIGN OWNED BY leaver TO heir");
+            assertThat(leaver.rows(open)).isEmpty();
+            leaver.run("COMMIT");
+
+            String twice = "INSERT INTO notes VALUES (%d, 'a'), (%d, 'A')".formatted(onHome, onN2);
+            assertThat(errorOf(() -> leaver.run(twice)).state()).isEqualTo("23505");
+        }
+        assertThat(cluster.node("n2").rows(open)).isEmpty();
+        cluster.run("DROP ROLE leaver", "DROP TABLE notes");
     }
 
     @Test

@@ -16,6 +16,7 @@ import dev.cleave.transaction.AdminTransaction;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +24,12 @@ import org.jspecify.annotations.Nullable;
  * while a synchronous index takes its last changes from the logs. Each step may be repeated, also by two routers at once.
  */
 final class Build {
+    /** How the remark starts after an error that is likely to come again. */
+    static final String HELD_UP = "held up by an error: ";
+
+    /** The classes of errors that pass by themselves: of connections, conflicts, resources, states and restarts. */
+    private static final Pattern PASSING = Pattern.compile("08|40|53|55|57");
+
     /** A change that came too early needs a second turn, after the other logs have had theirs. */
     private static final int LAST_ROUNDS = 3;
 
@@ -188,8 +195,9 @@ final class Build {
         if (message.startsWith("waiting for ")) {
             return message;
         }
-        return e.state().equals(SqlState.LOCK_NOT_AVAILABLE)
-                ? "waiting for a lock"
-                : "trying again after an error: " + message;
+        if (e.state().equals(SqlState.LOCK_NOT_AVAILABLE)) {
+            return "waiting for a lock";
+        }
+        return (PASSING.matcher(e.state()).lookingAt() ? "trying again after an error: " : HELD_UP) + message;
     }
 }

@@ -9,7 +9,8 @@ import java.time.Duration;
 
 /**
  * Gives a unique index that the nodes have built concurrently its entries by a {@link Build}, so that writers go on. A build
- * cannot tell a duplicate from a change that is late. So if it is stuck, the index is filled as any other, which can.
+ * cannot tell a duplicate from a change that is late, and never gives up. So if it is stuck, the index is filled as any other,
+ * which ends or fails.
  */
 public final class ConcurrentBuild {
     private static final Duration LOOK = Duration.ofMillis(40);
@@ -18,9 +19,9 @@ public final class ConcurrentBuild {
             INSERT INTO cleave.concurrent_index SELECT local_index FROM cleave.wanted_index WHERE ready AND local_index = to_regclass(%s)
             RETURNING local_index""";
 
-    /** The remark is that of {@code cleave.require_relayed}. */
+    /** The first remark is that of {@code cleave.require_relayed}. */
     private static final String IS_STUCK = """
-            SELECT remark LIKE '%%to pass on its changes%%' IS TRUE
+            SELECT (remark LIKE '%%to pass on its changes%%' OR remark ^@ %s) IS TRUE
             FROM cleave.global_index LEFT JOIN cleave.index_build ON index = id WHERE local_index = %s AND NOT ready""";
 
     private ConcurrentBuild() {}
@@ -39,11 +40,12 @@ public final class ConcurrentBuild {
             if (oid == null) {
                 return;
             }
-            String stuck = home.value(IS_STUCK.formatted(oid));
+            String isStuck = IS_STUCK.formatted(literal(Build.HELD_UP), oid);
+            String stuck = home.value(isStuck);
             while ("f".equals(stuck)) {
                 checkCancel.run();
                 Pause.take(LOOK);
-                stuck = home.value(IS_STUCK.formatted(oid));
+                stuck = home.value(isStuck);
             }
             home.run("DELETE FROM cleave.concurrent_index WHERE local_index = " + oid);
             if (stuck != null) {

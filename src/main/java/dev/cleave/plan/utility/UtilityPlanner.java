@@ -56,6 +56,10 @@ public final class UtilityPlanner {
             case "analyze", "analyse" -> new Maintenance(command).analyze();
             case "reindex" -> new Maintenance(command).reindex();
             case "cluster" -> new Maintenance(command).cluster();
+            case "reassign" ->
+                command.with(Effect.REASSIGNS_OWNED)
+                        .changes(Residence.EVERYWHERE)
+                        .on(Residence.EVERYWHERE);
             case "checkpoint" -> command.on(Residence.EVERYWHERE);
             case "notify" ->
                 command.with(Effect.WRITES, Effect.NOTIFIES, Effect.NOTIFIES_IN_PLACE)

@@ -17,9 +17,9 @@ CREATE TABLE cleave.zoneless_column (
 
 -- Older formats asked for no leave, and the values of their indexes have left already.
 INSERT INTO cleave.zoneless_column
-SELECT DISTINCT root.attrelid, root.attnum
+SELECT DISTINCT a.attrelid, a.attnum
 FROM cleave.global_index i JOIN cleave.distribution d USING (relation) JOIN cleave.keyspace k ON k.name = d.keyspace
-JOIN pg_attribute root ON root.attrelid = coalesce(pg_partition_root(i.relation), i.relation)
-WHERE k.scheme = 'list' AND i.description -> 'inputs' ? root.attname AND (SELECT node FROM cleave.cluster) = 'home';
+JOIN pg_attribute a ON a.attrelid = ANY (i.relation || ARRAY(SELECT pg_partition_ancestors(i.relation)))
+WHERE k.scheme = 'list' AND i.description -> 'inputs' ? a.attname AND (SELECT node FROM cleave.cluster) = 'home';
 
 DROP ROUTINE IF EXISTS cleave.noting_source(int, cleave.distribution);

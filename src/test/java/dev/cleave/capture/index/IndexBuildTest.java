@@ -325,6 +325,16 @@ class IndexBuildTest {
     }
 
     @Test
+    void aConcurrentUniqueIndexFailsWhereItsBuildWouldNeverEnd() {
+        createTable("tenant", "PRIMARY KEY (k, id)", 1);
+        // It fits the table's own index, but not together with a token.
+        cluster.run(
+                "UPDATE t SET code = (SELECT left(string_agg(md5(n::text), ''), 2690) FROM generate_series(1, 99) n)");
+        assertFails("CREATE UNIQUE INDEX CONCURRENTLY once ON t (code)", "54000");
+        assertThat(value("SELECT to_regclass('once') IS NULL")).isEqualTo("t");
+    }
+
+    @Test
     void whatCannotBeIndexedIsRefused() {
         cluster.run("CREATE TABLE t (k bigint, code text, doc json)");
         assertFails("CALL cleave.create_global_index('t', 'code')", "55000");
