@@ -1,20 +1,18 @@
 package dev.cleave.execute;
 
+import static dev.cleave.execute.Target.nameOf;
 import static dev.cleave.sql.Quote.identifier;
 import static dev.cleave.sql.Quote.literal;
 import static java.util.stream.Collectors.joining;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Column;
-import dev.cleave.model.Relation;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
-import dev.cleave.sql.Quote;
 import dev.cleave.sql.Syntax;
 import dev.cleave.sql.Write;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Predicate;
 
 /**
  * SQL by which a step asks what the row at hand was under a kept snapshot.
@@ -23,15 +21,14 @@ import java.util.function.Predicate;
  * @param policies the conditions under which the client may change or lock its rows
  */
 record EarlierRows(Keeper keeper, Target target, Set<String> readable, List<String> policies) {
-    private static final Set<String> SYSTEM_COLUMNS = Set.of("tableoid", "ctid", "xmin", "xmax", "cmin", "cmax");
     private static final String OLDEST =
             "pg_catalog.xid(pg_catalog.pg_snapshot_xmin(pg_catalog.pg_current_snapshot()))";
 
     /** A query for {@link #readable}. */
-    static String readableColumns(Relation table) {
+    static String readableColumns(Target target) {
         return """
                 SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = CAST(%s AS pg_catalog.regclass) \
-                AND pg_catalog.has_column_privilege(attrelid, attnum, 'SELECT')""".formatted(literal(nameOf(table)));
+                AND pg_catalog.has_column_privilege(attrelid, attnum, 'SELECT')""".formatted(literal(target.name()));
     }
 
     /** True only of a row that the snapshot had as it is now, or that PostgreSQL tests again after it has passed. */
@@ -39,13 +36,9 @@ record EarlierRows(Keeper keeper, Target target, Set<String> readable, List<Stri
         return hasVersions() ? hasSameVersion() : hasSameValues();
     }
 
-    /** Whether {@link #satisfied} can be asked. The earlier version has no system columns, and no schema in its name. */
+    /** Whether {@link #satisfied} can be asked. */
     boolean canRecall() {
-        return hasVersions()
-                && !target.table().primaryKey().isEmpty()
-                && (target.syntax().alias() == null
-                        || target.syntax().alias().columns().isEmpty())
-                && !mentions(column -> column.names().size() > 2 || SYSTEM_COLUMNS.contains(nameOf(column)));
+        return hasVersions() && target.canBeRecalled();
     }
 
     /** Whether the snapshot had the row, and the condition held of it then. Other tables' rows stay those at hand. */
@@ -62,7 +55,7 @@ record EarlierRows(Keeper keeper, Target target, Set<String> readable, List<Stri
                         target.own("ctid"),
                         key);
         return "EXISTS (SELECT FROM %s AS %s WHERE %s)"
-                .formatted(keeper.rows(query, nameOf(target.table())), target.alias(), condition);
+                .formatted(keeper.rows(query, target.name()), target.alias(), condition);
     }
 
     /** What tells a row from the others: its version, or else its values. */
@@ -90,7 +83,7 @@ record EarlierRows(Keeper keeper, Target target, Set<String> readable, List<Stri
     }
 
     boolean canReadAll() {
-        return readable.containsAll(SYSTEM_COLUMNS);
+        return readable.containsAll(Target.SYSTEM_COLUMNS);
     }
 
     /**
@@ -135,7 +128,7 @@ record EarlierRows(Keeper keeper, Target target, Set<String> readable, List<Stri
                 .map(Column::name)
                 .filter(readable::contains)
                 .filter(name -> target.table().primaryKey().contains(name)
-                        || mentions(column -> nameOf(column).equals(name)
+                        || target.mentions(column -> nameOf(column).equals(name)
                                 || column.names().isEmpty()
                                 || nameOf(column).equals(target.syntax().exposedName())))
                 .filter(name -> !wouldAddPolicies())
@@ -162,17 +155,5 @@ record EarlierRows(Keeper keeper, Target target, Set<String> readable, List<Stri
         }
         boolean inside = inSubquery || node instanceof Query.Read;
         return node.children().stream().anyMatch(child -> readsTarget(child, inside));
-    }
-
-    private boolean mentions(Predicate<Expr.Column> test) {
-        return StepQuery.any(target.query(), node -> node instanceof Expr.Column column && test.test(column));
-    }
-
-    private static String nameOf(Expr.Column column) {
-        return column.names().isEmpty() ? "" : column.names().get(column.names().size() - 1);
-    }
-
-    private static String nameOf(Relation table) {
-        return Quote.qualified(table.schema(), table.name());
     }
 }

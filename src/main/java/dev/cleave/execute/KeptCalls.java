@@ -1,6 +1,7 @@
 package dev.cleave.execute;
 
 import static dev.cleave.sql.Quote.literal;
+import static java.util.Objects.requireNonNull;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.model.Routine;
@@ -10,8 +11,6 @@ import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Span;
 import dev.cleave.sql.Splice;
-import dev.cleave.sql.Statement;
-import dev.cleave.sql.Statements;
 import dev.cleave.sql.Syntax;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
@@ -36,22 +35,25 @@ final class KeptCalls {
         text = new Splice(sql);
     }
 
-    static String in(String task, Keeper keeper, TableReaders readers) {
-        Statement statement = Literals.explained(
-                Statements.parse(task, keeper.standardStrings()).get(0));
-        Query tree = StepQuery.treeOf(statement);
-        if (tree == null || !areIn(tree, readers)) {
-            return task;
+    static String in(String sql, Keeper keeper, TableReaders readers) {
+        ParsedTask task = ParsedTask.of(sql, keeper.standardStrings());
+        if (task == null) {
+            return sql;
         }
-        KeptCalls calls = new KeptCalls(statement.text(), keeper, readers);
-        calls.visit(tree, false);
-        return task.substring(0, task.lastIndexOf(statement.text())) + calls.text.apply();
+        String spelledOut = new UnnamedCalls(task, readers).spelledOut();
+        if (!spelledOut.equals(sql)) {
+            task = requireNonNull(ParsedTask.of(spelledOut, keeper.standardStrings()));
+        }
+        KeptCalls calls = new KeptCalls(task.sql(), keeper, readers);
+        if (areIn(task.tree(), readers)) {
+            calls.visit(task.tree(), false);
+        }
+        return task.with(calls.text);
     }
 
-    static boolean areIn(String task, TableReaders readers) {
-        Query tree = StepQuery.treeOf(
-                Statements.parse(task, readers.names().standardStrings()).get(0));
-        return tree != null && areIn(tree, readers);
+    static boolean areIn(String sql, TableReaders readers) {
+        ParsedTask task = ParsedTask.of(sql, readers.names().standardStrings());
+        return task != null && (areIn(task.tree(), readers) || new UnnamedCalls(task, readers).exist());
     }
 
     private static boolean areIn(Query step, TableReaders readers) {

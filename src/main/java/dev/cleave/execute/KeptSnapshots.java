@@ -133,7 +133,7 @@ final class KeptSnapshots implements Snapshots {
         Relation table = target.table();
         NodeConnection connection = connectionTo(node);
         Set<String> columns = readable.computeIfAbsent(
-                table.oid(), absent -> Set.copyOf(texts(connection, EarlierRows.readableColumns(table))));
+                table.oid(), absent -> Set.copyOf(texts(connection, EarlierRows.readableColumns(target))));
         List<String> checks = table.rowSecurity()
                 ? policies.computeIfAbsent(SecondLook.policiesFor(target), query -> texts(connection, query))
                 : List.of();

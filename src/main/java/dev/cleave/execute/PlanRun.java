@@ -70,7 +70,7 @@ final class PlanRun {
             try {
                 return new Followed(open(attempt, nothingShipped, output), tasks.cut()::end);
             } catch (Restarts.Restart restart) {
-                tasks.cut().abandon();
+                tasks.startAgain();
                 context.spool().clear();
                 attempt = restart.planner.get();
             }
@@ -231,7 +231,7 @@ final class PlanRun {
             return sequel(evaluate, consulting().rows(consult, false));
         } else if (evaluate.values() instanceof Plan.Again again) {
             if (!context.transaction().keepsSnapshot()) {
-                restarts.consider(again, tasks.cut().hasWritten());
+                restarts.consider(again, tasks::haveLeftTraces);
             }
             return sequel(evaluate, List.of());
         }

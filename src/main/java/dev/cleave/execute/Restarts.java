@@ -4,6 +4,7 @@ import dev.cleave.plan.Plan;
 import dev.cleave.transaction.Replan;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -35,12 +36,16 @@ final class Restarts {
         this.planner = planner;
     }
 
-    /** Returns if the statement is to go on. */
-    void consider(Plan.Again again, boolean hasWritten) {
+    /**
+     * Returns if the statement is to go on.
+     *
+     * @param traces whether running the steps so far once more could show
+     */
+    void consider(Plan.Again again, BooleanSupplier traces) {
         if ((again.canWait() && count >= MOST_AT_ONCE) || !settled.addAll(again.doubts())) {
             return;
         }
-        if (planner == null || hasWritten || !again.repeatable() || ++count > MOST) {
+        if (planner == null || ++count > MOST || traces.getAsBoolean()) {
             throw Replan.because(
                     "a row that this statement would lock has changed between its steps", "Run the transaction again.");
         }

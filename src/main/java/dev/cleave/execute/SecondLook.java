@@ -8,7 +8,6 @@ import dev.cleave.model.Relation;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.From;
 import dev.cleave.sql.Query;
-import dev.cleave.sql.Quote;
 import dev.cleave.sql.Syntax;
 import dev.cleave.sql.Write;
 import java.util.ArrayList;
@@ -58,7 +57,7 @@ final class SecondLook {
         hasPartners = standsAlone() && target.sources().stream().allMatch(this::isRepeatable);
         conditions = hasPartners
                 ? target.where().items().stream()
-                        .flatMap(SecondLook::terms)
+                        .flatMap(Expr::terms)
                         .filter(this::isRepeatable)
                         .toList()
                 : List.of();
@@ -74,8 +73,7 @@ final class SecondLook {
                 WHERE test IS NOT NULL AND polrelid = CAST(%s AS pg_catalog.regclass) \
                 AND pg_catalog.strpos('%s', polcmd::pg_catalog.text) > 0 AND pg_catalog.row_security_active(polrelid) \
                 AND EXISTS (SELECT FROM pg_catalog.unnest(polroles) AS role \
-                WHERE CASE role WHEN 0 THEN true ELSE pg_catalog.pg_has_role(role, 'USAGE') END)""".formatted(
-                literal(Quote.qualified(target.table().schema(), target.table().name())), commands);
+                WHERE CASE role WHEN 0 THEN true ELSE pg_catalog.pg_has_role(role, 'USAGE') END)""".formatted(literal(target.name()), commands);
     }
 
     /** Whether the step chooses its rows, or what it shows of them, by tables that it reads under its own snapshot. */
@@ -216,11 +214,5 @@ final class SecondLook {
 
     private String textOf(Syntax syntax) {
         return syntax.span().of(sql);
-    }
-
-    private static Stream<Expr> terms(Expr condition) {
-        return condition instanceof Expr.Operator and && and.name().equals("AND")
-                ? and.operands().stream().flatMap(SecondLook::terms)
-                : Stream.of(condition);
     }
 }

@@ -6,8 +6,6 @@ import dev.cleave.sql.Expr;
 import dev.cleave.sql.From;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
-import dev.cleave.sql.Statement;
-import dev.cleave.sql.Statements;
 import dev.cleave.sql.Write;
 import dev.cleave.sql.Write.When;
 import java.util.HashSet;
@@ -30,53 +28,67 @@ final class SnapshotFilter {
     private static final String ROW_CHANGED = FAIL.formatted("a row that this statement would write or lock");
     private static final String OTHERS_CHANGED = FAIL.formatted("a table by which this statement chooses its rows");
 
-    private final String prefix;
+    private final ParsedTask task;
     private final String sql;
     private final List<Target> targets;
     private final TableReaders readers;
+    private final Splice text;
 
-    private SnapshotFilter(String prefix, String sql, List<Target> targets, TableReaders readers) {
-        this.prefix = prefix;
-        this.sql = sql;
+    /** The queries that have been given a WHERE. */
+    private final Set<Query> restricted = new HashSet<>();
+
+    private SnapshotFilter(ParsedTask task, List<Target> targets, TableReaders readers) {
+        this.task = task;
         this.targets = targets;
         this.readers = readers;
+        sql = task.sql();
+        text = new Splice(sql);
     }
 
-    /** Null if the task changes no existing row, and locks none that counts. */
-    static @Nullable SnapshotFilter of(String task, TableReaders readers, boolean locksCount) {
-        Statement statement = Literals.explained(
-                Statements.parse(task, readers.names().standardStrings()).get(0));
-        Query tree = StepQuery.treeOf(statement);
-        List<Target> targets = tree == null
-                ? List.of()
-                : Target.in(tree, readers.names()).stream()
-                        .filter(target -> locksCount || target.query() instanceof Write)
-                        .toList();
-        return targets.isEmpty()
-                ? null
-                : new SnapshotFilter(
-                        task.substring(0, task.lastIndexOf(statement.text())), statement.text(), targets, readers);
+    /** A filter for one use. Null if the task changes no existing row, and locks none that counts. */
+    static @Nullable SnapshotFilter of(String sql, TableReaders readers, boolean locksCount) {
+        ParsedTask task = ParsedTask.of(sql, readers.names().standardStrings());
+        if (task == null) {
+            return null;
+        }
+        List<Target> targets = Target.in(task.tree(), readers.names()).stream()
+                .filter(target -> locksCount || target.query() instanceof Write)
+                .toList();
+        return targets.isEmpty() ? null : new SnapshotFilter(task, targets, readers);
     }
 
     /** @param seenSince whether another step acts on a later view of the target, so that no new match may be passed over */
     String with(Function<Target, EarlierRows> earlier, boolean seenSince) {
-        Splice text = new Splice(sql);
-        Set<Query> restricted = new HashSet<>();
         for (Target target : targets) {
             EarlierRows rows = earlier.apply(target);
-            Expr own = target.where().item();
-            String condition = conditionOn(rows, seenSince && target.query() instanceof Write.Merge);
-            if (own == null) {
-                String keyword = restricted.add(target.query()) ? " WHERE " : " AND ";
-                text.insert(target.where().span().start(), keyword + condition + " ");
-            } else {
-                text.insert(own.span().start(), " (").insert(own.span().end(), ") AND " + condition + " ");
-            }
+            restrict(target, conditionOn(rows, seenSince && target.query() instanceof Write.Merge));
             if (target.query() instanceof Write.Merge merge) {
-                restrictClauses(merge, rows, text);
+                restrictClauses(merge, rows);
             }
         }
-        return prefix + text.apply();
+        return task.with(text);
+    }
+
+    /** Asks only that the snapshot had some version of each row, where that can be told. */
+    String withoutNewRows(Function<Target, EarlierRows> earlier) {
+        targets.stream()
+                .filter(Target::canBeRecalled)
+                .map(earlier)
+                .filter(EarlierRows::canRecall)
+                .forEach(rows -> restrict(
+                        rows.target(),
+                        "CASE WHEN %s THEN true ELSE %s END".formatted(rows.isUnchanged(), rows.satisfied("true"))));
+        return task.with(text);
+    }
+
+    private void restrict(Target target, String condition) {
+        Expr own = target.where().item();
+        if (own == null) {
+            String keyword = restricted.add(target.query()) ? " WHERE " : " AND ";
+            text.insert(target.where().span().start(), keyword + condition + " ");
+        } else {
+            text.insert(own.span().start(), " (").insert(own.span().end(), ") AND " + condition + " ");
+        }
     }
 
     /** A row that has changed was locked meanwhile, so SKIP LOCKED passes over it. */
@@ -125,7 +137,7 @@ final class SnapshotFilter {
     }
 
     /** A row on which no clause would have acted is not tested again, so a clause of its own takes it first. */
-    private void restrictClauses(Write.Merge merge, EarlierRows rows, Splice text) {
+    private void restrictClauses(Write.Merge merge, EarlierRows rows) {
         int first = merge.whens().get(0).span().start();
         List<When> matched = Target.whens(merge, When.Match.MATCHED);
         if (rows.canRecall() && matched.stream().anyMatch(when -> when.condition() != null) && !isTotal(matched)) {

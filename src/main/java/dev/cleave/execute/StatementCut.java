@@ -16,11 +16,8 @@ import dev.cleave.sql.Query;
 import dev.cleave.sql.Quote;
 import dev.cleave.sql.Relations;
 import dev.cleave.sql.Statement;
-import dev.cleave.sql.Statements;
-import dev.cleave.sql.Write;
 import dev.cleave.transaction.Replan;
 import dev.cleave.transaction.Use;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -44,7 +41,6 @@ final class StatementCut {
     private final Cluster cluster;
     private final dev.cleave.plan.bind.Context names;
     private final TableReaders readers;
-    private final List<Task> started = new ArrayList<>();
     private @Nullable Readings readings;
     private @Nullable KeptSnapshots kept;
 
@@ -119,12 +115,8 @@ final class StatementCut {
         readings = null;
     }
 
-    /** Whether a step has changed rows. */
-    boolean hasWritten() {
-        return started.stream()
-                .anyMatch(task ->
-                        Statements.parse(task.sql(), names.standardStrings()).get(0) instanceof Statement.Dml dml
-                                && StepQuery.any(dml.tree(), Write.class::isInstance));
+    dev.cleave.plan.bind.Context names() {
+        return names;
     }
 
     /** Whether the tasks' snapshots are seen to here. */
@@ -187,24 +179,31 @@ final class StatementCut {
         if (kept == null || step == null || !kept.covers(task.node())) {
             return new Call(shipped.hollow() ? task.sql() : filtered(task), load, false);
         }
-        started.add(task);
         Call call = kept.open(task, step, load, context.view().oids(shape.epoch(), task.node()));
         return call.fetches() ? call : new Call(KeptCalls.in(call.sql(), kept.keeper(), readers), call.load(), false);
     }
 
     /** The task's text, in which whatever changes or locks rows keeps to the statement's moment. */
     String filtered(Task task) {
-        started.add(task);
         KeptSnapshots moment = first != null ? first : kept;
         if (use != Use.WRITE || moment == null || !moment.covers(task.node())) {
             return task.sql();
         }
         if (Versions.areComparedIn(task.sql())) {
-            return task.sql();
+            return withoutReplacements(task);
         }
         String sql = KeptCalls.in(task.sql(), moment.keeper(), readers);
         SnapshotFilter filter = filterOf(sql);
         return filter == null ? sql : filter.with(target -> moment.earlierRows(task.node(), target), first != null);
+    }
+
+    /** A version does not tell a listed row from one that was inserted in its place with the same values. */
+    private String withoutReplacements(Task task) {
+        KeptSnapshots listed = kept;
+        SnapshotFilter filter = filterOf(task.sql());
+        return listed == null || filter == null
+                ? task.sql()
+                : filter.withoutNewRows(target -> listed.earlierRows(task.node(), target));
     }
 
     /** The locks that a plan takes for its own sake are meant for the latest rows. */

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds what reads tables under the snapshot of the statement that uses it: subqueries, STABLE functions, policies and
@@ -69,11 +70,16 @@ final class TableReaders {
             return table.rowSecurity() && table.policies().stream().anyMatch(this::areIn);
         }
         Syntax query = parse(view.query());
-        List<From.Table> base = Relations.of(query).stream().limit(1).toList();
-        return areIn(query, base)
-                || base.stream()
-                        .map(first -> names.relation(first.name().parts()))
-                        .anyMatch(first -> first != null && guard(first));
+        Relation base = baseOf(table);
+        return areIn(query, Relations.of(query).stream().limit(1).toList()) || (base != null && guard(base));
+    }
+
+    /** The table or view to which a write to this one goes. Null if it is no view. */
+    @Nullable
+    Relation baseOf(Relation table) {
+        Relation.View view = table.view();
+        List<From.Table> read = view == null ? List.of() : Relations.of(parse(view.query()));
+        return read.isEmpty() ? null : names.relation(read.get(0).name().parts());
     }
 
     /** Whether it may give another value each time, or do something. Cleave's own functions do neither. */
@@ -81,6 +87,11 @@ final class TableReaders {
         return node instanceof Expr.Call call
                 && !Context.CLEAVE.equals(call.name().schema())
                 && names.isVolatile(call.name().parts());
+    }
+
+    boolean readsTables(int routineOid) {
+        Routine routine = names.schema().routine(routineOid);
+        return routine != null && readsTables(routine);
     }
 
     private boolean readsTables(Routine routine) {

@@ -14,6 +14,7 @@ import dev.cleave.sql.Write.When;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -24,6 +25,8 @@ import java.util.stream.Stream;
  * @param skipsLocked whether SKIP LOCKED applies to it
  */
 record Target(From.Table syntax, Relation table, Query query, List<Syntax> around, boolean skipsLocked) {
+    static final Set<String> SYSTEM_COLUMNS = Set.of("tableoid", "ctid", "xmin", "xmax", "cmin", "cmax");
+
     private static final Set<Relation.Kind> KINDS =
             Set.of(Relation.Kind.TABLE, Relation.Kind.PARTITIONED_TABLE, Relation.Kind.VIEW);
 
@@ -66,7 +69,26 @@ record Target(From.Table syntax, Relation table, Query query, List<Syntax> aroun
 
     /** The table as an item of FROM, without an alias. */
     String source() {
-        return (syntax.only() ? "ONLY " : "") + Quote.qualified(table.schema(), table.name());
+        return (syntax.only() ? "ONLY " : "") + name();
+    }
+
+    String name() {
+        return Quote.qualified(table.schema(), table.name());
+    }
+
+    /** Whether a row's earlier version can stand in for it. That has no system columns, and no schema in its name. */
+    boolean canBeRecalled() {
+        return !table.primaryKey().isEmpty()
+                && (syntax.alias() == null || syntax.alias().columns().isEmpty())
+                && !mentions(column -> column.names().size() > 2 || SYSTEM_COLUMNS.contains(nameOf(column)));
+    }
+
+    boolean mentions(Predicate<Expr.Column> test) {
+        return StepQuery.any(query, node -> node instanceof Expr.Column column && test.test(column));
+    }
+
+    static String nameOf(Expr.Column column) {
+        return column.names().isEmpty() ? "" : column.names().get(column.names().size() - 1);
     }
 
     static List<When> whens(Write.Merge merge, When.Match match) {

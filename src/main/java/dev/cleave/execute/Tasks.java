@@ -6,6 +6,7 @@ import dev.cleave.model.Cluster;
 import dev.cleave.node.NodeConnection;
 import dev.cleave.node.Postscript;
 import dev.cleave.plan.Plan.Task;
+import dev.cleave.plan.reach.Reach;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
 import dev.cleave.sql.Write;
@@ -23,6 +24,8 @@ final class Tasks {
     /** A statement that took longer the last time is not run before its snapshots are known to be good. */
     private static final Duration QUICK = Duration.ofMillis(50);
 
+    private record Started(Task task, NodeRows rows) {}
+
     private final Context context;
     private final Shape shape;
     private final Portal portal;
@@ -33,6 +36,7 @@ final class Tasks {
     private final List<HeldWrites> held = new ArrayList<>();
     private final IdentityHashMap<Task, IntSupplier> rations = new IdentityHashMap<>();
     private final List<String> visited = new ArrayList<>();
+    private final List<Started> started = new ArrayList<>();
 
     /** While it is set, its tasks pass the gate with it, even on one node. */
     @Nullable
@@ -82,10 +86,28 @@ final class Tasks {
             rows.start(call.sql(), call.load(), output.formats());
         }
         visited.add(task.node());
+        if (use == Use.WRITE && !shipped.hollow()) {
+            started.add(new Started(task, rows));
+        }
         if (portal.trace != null) {
             portal.trace.started(task, shipped, rows::figures);
         }
         return rows.run();
+    }
+
+    /**
+     * Whether running the tasks so far once more could show. One that has lost its only row to another client does not count,
+     * as PostgreSQL too computes a select list again for a row that has changed.
+     */
+    boolean haveLeftTraces() {
+        return started.stream()
+                .filter(each -> each.rows().figures().rows() > 0 || !lockRows(List.of(each.task())))
+                .anyMatch(each -> Reach.leavesTraces(each.task().sql(), cut.names()));
+    }
+
+    void startAgain() {
+        started.clear();
+        cut.abandon();
     }
 
     /** Starts the statement's only task. */

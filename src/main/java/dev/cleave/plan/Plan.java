@@ -135,9 +135,8 @@ public sealed interface Plan {
      * only if that would not help, because each of the doubts has made it start again before.
      *
      * @param canWait whether the same doubts will come up again before the statement ends
-     * @param repeatable false if running the steps so far once more would show
      */
-    record Again(Set<?> doubts, boolean canWait, boolean repeatable) implements Plan {
+    record Again(Set<?> doubts, boolean canWait) implements Plan {
         public Plan otherwise(Supplier<Plan> sequel) {
             return doubts.isEmpty() ? sequel.get() : Evaluate.probe(this, none -> sequel.get());
         }

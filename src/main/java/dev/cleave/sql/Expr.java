@@ -1,10 +1,18 @@
 package dev.cleave.sql;
 
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An expression. */
 public sealed interface Expr extends Syntax {
+    /** The conditions that AND joins in it, or else itself. */
+    default Stream<Expr> terms() {
+        return this instanceof Operator and && and.name().equals("AND")
+                ? and.operands().stream().flatMap(Expr::terms)
+                : Stream.of(this);
+    }
+
     /** {@code a}, {@code t.a} or {@code s.t.a}; with {@code star}, {@code *} (no names) or {@code t.*}. */
     record Column(Span span, List<String> names, boolean star) implements Expr {
         @Override

@@ -40,6 +40,7 @@ class RowLocksTest {
                 "INSERT INTO kinds SELECT generate_series(1, 7)",
                 "INSERT INTO notes VALUES ('a'), ('B'), ('NULL'), (chr(34) || chr(92) || '{, }')",
                 "CREATE FUNCTION odd(n int) RETURNS bool LANGUAGE plpgsql AS $$ BEGIN RETURN n % 2 = 1; END $$",
+                "CREATE FUNCTION seen(id int) RETURNS bool LANGUAGE plpgsql AS $$ BEGIN RAISE NOTICE 'seen'; RETURN true; END $$",
                 "CREATE ROLE clerk",
                 "GRANT SELECT ON items, kinds TO clerk",
                 "GRANT SELECT (id), UPDATE (qty) ON sales TO clerk",
@@ -297,10 +298,43 @@ class RowLocksTest {
         }
     }
 
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT s.id FROM sales s JOIN items i ON i.id = s.qty ORDER BY s.id USING > LIMIT 2 FOR UPDATE",
+                "SELECT s.id FROM sales s JOIN accounts a ON a.id = s.account ORDER BY s.id USING > LIMIT 2 FOR UPDATE OF s"
+            })
+    void anOrderByAnOperatorIsNotTakenForAnAscendingOne(String take) {
+        try (Wire wire = cluster.connect();
+                Wire judge = Wire.connect(cluster.judge().url())) {
+            assertThat(wire.query(take).answers()).isIn(judge.query(take).answers(), List.of("error 0A000", "ready I"));
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = ';',
+            value = {
+                "error 40001; SELECT id FROM sales WHERE seen(id) AND id > 1 ORDER BY id LIMIT 1 FOR UPDATE",
+                "error 40001; WITH i AS (SELECT seen(id) FROM items ORDER BY id LIMIT 1 FOR UPDATE),"
+                        + " s AS (SELECT id FROM sales WHERE id > 1 ORDER BY id LIMIT 1 FOR UPDATE) SELECT * FROM i, s",
+                "row 2|t; SELECT id, seen(id) FROM sales WHERE id > 1 ORDER BY id LIMIT 1 FOR UPDATE"
+            })
+    void aStatementDoesNotStartAgainIfThatWouldRepeatANotice(String answer, String take) {
+        String undo = "UPDATE sales SET qty = 3 WHERE id = 2";
+        Contest contest = new Contest(
+                cluster, "UPDATE sales SET qty = 4 WHERE id = 2", "BEGIN; SELECT FROM kinds LIMIT 0; " + take);
+        List<String> got = contest.onCluster("COMMIT", undo);
+        assertThat(got).contains(answer);
+        assertThat(notices(got)).isLessThanOrEqualTo(notices(contest.onJudge("COMMIT", undo)));
+    }
+
+    private static long notices(List<String> answers) {
+        return answers.stream().filter(answer -> answer.startsWith("notice")).count();
+    }
+
     @Test
     void aVolatileConditionIsTestedOnceForEachRow() {
-        cluster.setUp("CREATE FUNCTION seen(id int) RETURNS bool LANGUAGE plpgsql"
-                + " AS $$ BEGIN RAISE NOTICE 'seen'; RETURN true; END $$");
         try (Wire wire = cluster.connect()) {
             assertThat(wire.query("SELECT id FROM sales WHERE seen(id) ORDER BY qty, id LIMIT 2 FOR UPDATE")
                             .answers())

@@ -76,6 +76,15 @@ class LateWritesTest {
                 "CREATE POLICY reading ON guarded TO reader USING (id IN (SELECT id FROM everywhere))",
                 "CREATE POLICY looking ON guarded FOR SELECT TO editor USING (true)",
                 "CREATE POLICY editing ON guarded FOR UPDATE TO editor USING (EXISTS (SELECT FROM everywhere e WHERE e.id = guarded.id))");
+        CLUSTER.setUp(
+                "CREATE TABLE priced (id bigint PRIMARY KEY, x int, n int DEFAULT total())",
+                "CALL cleave.shard_table('priced', 'id', 'tenant')",
+                """
+                CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql STABLE
+                AS 'BEGIN NEW.n := (SELECT max(v) FROM everywhere); RETURN NEW; END'""",
+                "CREATE ROLE owner_of_odd; GRANT ALL ON guarded, near TO owner_of_odd",
+                "CREATE POLICY seeing ON guarded FOR SELECT TO owner_of_odd USING (true)",
+                "CREATE POLICY owning ON guarded FOR UPDATE TO owner_of_odd USING (id % 2 = 1)");
         // Behind the router's back, which would keep a function with such a lock on home.
         String waits = """
                 CREATE OR REPLACE FUNCTION held(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE
@@ -112,6 +121,7 @@ class LateWritesTest {
             strings = {
                 "UPDATE t SET n = n + s.v FROM slow s WHERE s.x = t.x AND n >= 0",
                 "UPDATE t SET n = n + (SELECT sum(x) FROM slow)",
+                "DELETE FROM t WHERE x NOT IN (SELECT x FROM slow) AND x::text <> 'cleave.version'",
                 "UPDATE t SET n = n + s.v + near.v + e.v FROM slow s, near, everywhere e"
                         + " WHERE s.x = t.x AND near.id = t.id AND e.id = t.id",
                 "DELETE FROM t WHERE x NOT IN (SELECT x FROM slow) AND NOT EXISTS (SELECT FROM near WHERE id = t.id)",
@@ -134,6 +144,59 @@ class LateWritesTest {
             })
     void aWriteKeepsToTheRowsOfItsMoment(String write) {
         assertSame("BEGIN", write, "t", MEANWHILE);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "INSERT INTO priced SELECT id, v FROM slow WHERE x > 0",
+                "INSERT INTO priced (x, id) SELECT v, id + 1 FROM slow WHERE x > 0",
+                "INSERT INTO priced VALUES (60, (SELECT max(x + v) FROM slow)), (61, 0), (62, 0)",
+                "UPDATE priced t SET x = s.v, n = DEFAULT FROM slow s WHERE s.x = t.x",
+                "MERGE INTO priced t USING slow s ON s.id = t.id WHEN NOT MATCHED THEN INSERT (id, x) VALUES (s.id, s.x)"
+            })
+    void soDoItsDefaults(String write) {
+        CLUSTER.setUp("DELETE FROM priced; INSERT INTO priced TABLE t");
+        assertSame("BEGIN", write, "priced", "UPDATE everywhere SET v = 60; UPDATE s SET v = 70");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "ALTER TABLE t ADD CHECK (n < total())",
+                "CREATE TRIGGER stamp BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION stamp()",
+                "CREATE DOMAIN small AS int CHECK (VALUE < total()); ALTER TABLE t ADD m small"
+            })
+    void whatElseWouldReadLateIsRefused(String definition) {
+        try (Wire client = CLUSTER.connect()) {
+            client.rows("BEGIN; " + definition + "; UPDATE t SET n = 1; SAVEPOINT a");
+            for (String write : List.of(
+                    "INSERT INTO t SELECT id + 1, x, v FROM s", "UPDATE shown t SET n = v FROM s WHERE s.x = t.x")) {
+                assertThat(client.query(write).answers()).contains("error 0A000");
+                client.rows("ROLLBACK TO a");
+            }
+            client.rows("ROLLBACK");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "SELECT t.id, s.v FROM t JOIN slow s USING (x) ORDER BY 1 FOR UPDATE OF t",
+                "SELECT t.id, s.v FROM t JOIN slow s USING (x) ORDER BY 1 LIMIT 3 FOR UPDATE OF t SKIP LOCKED"
+            })
+    void aJoinDoesNotTakeARowForTheOneThatItReplaced(String statement) {
+        String replace = "DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (2, 2, 0); UPDATE s SET v = 70";
+        assertOneMoment("BEGIN; SELECT FROM near", statement, "t", replace);
+    }
+
+    @Test
+    void aPagePassesOverRowsThatAPolicyDoesNotLetLock() {
+        assertOneMoment(
+                "BEGIN; SET LOCAL ROLE owner_of_odd; SELECT FROM near",
+                "SELECT id FROM guarded WHERE held(x) > 0 ORDER BY id LIMIT 4 FOR UPDATE",
+                "guarded",
+                "UPDATE guarded SET n = 1");
     }
 
     @ParameterizedTest

@@ -45,9 +45,10 @@ public record IndexTerms(Relation table, Context context, Function<Expr.Column, 
     /** Whether each term of a partial index's condition is among these. */
     public boolean imply(List<Expr> conditions, GlobalIndex index) {
         return index.predicate() == null
-                || terms(parse(index.predicate()))
+                || parse(index.predicate())
+                        .terms()
                         .allMatch(term ->
-                                conditions.stream().flatMap(IndexTerms::terms).anyMatch(given -> isSame(given, term)));
+                                conditions.stream().flatMap(Expr::terms).anyMatch(given -> isSame(given, term)));
     }
 
     private boolean isSame(Expr written, Expr indexed) {
@@ -88,12 +89,6 @@ public record IndexTerms(Relation table, Context context, Function<Expr.Column, 
             }
         }
         return value;
-    }
-
-    private static Stream<Expr> terms(Expr condition) {
-        return condition instanceof Expr.Operator and && and.name().equals("AND")
-                ? and.operands().stream().flatMap(IndexTerms::terms)
-                : Stream.of(condition);
     }
 
     private static Expr parse(String expression) {

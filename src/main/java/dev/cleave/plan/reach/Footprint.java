@@ -16,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 
 /** All that a statement entails apart from its own scans, gathered as it is bound. */
 public final class Footprint {
+    private static final Set<Effect> TRACES =
+            EnumSet.of(Effect.PINS_HOME, Effect.NOTIFIES, Effect.SENDS, Effect.COUNTS);
+
     public final Set<Effect> flags = EnumSet.noneOf(Effect.class);
     public final List<Effects.SettingChange> settings = new ArrayList<>();
     public final Set<Integer> drawnSequences = new HashSet<>();
@@ -45,6 +48,9 @@ public final class Footprint {
     /** Whether home should run it if any node could. */
     public boolean prefersHome;
 
+    /** Whether a volatile routine may send the client a notice, or run code that cannot be read. */
+    boolean hasOtherTraces;
+
     private @Nullable SqlError obstacle;
 
     public void add(Effect effect) {
@@ -53,6 +59,14 @@ public final class Footprint {
 
     public boolean needsHome() {
         return !homeNeeds.isEmpty();
+    }
+
+    boolean leavesTraces() {
+        return hasOtherTraces
+                || !Collections.disjoint(flags, TRACES)
+                || !changedTables.isEmpty()
+                || !settings.isEmpty()
+                || !resetSequences.isEmpty();
     }
 
     /** Notes a reason for which no plan is right. The first one is reported. */

@@ -56,6 +56,9 @@ public final class Reach {
 
     private static final Pattern SEARCH_PATH = Pattern.compile("(?i)search_path|\\bschema\\s+'");
 
+    private static final Pattern NOTICE_OR_DYNAMIC_SQL =
+            Pattern.compile("(?i)\\b(raise\\s+(notice|warning|info)|execute)\\b");
+
     private record Visit(
             Object what,
             int oid,
@@ -86,6 +89,13 @@ public final class Reach {
     private final Set<Integer> clockReaders = new HashSet<>();
     private int clockReads;
     private int depth;
+
+    /** Whether running the SQL a second time could show, other than by gaps in sequences. */
+    public static boolean leavesTraces(String sql, Context context) {
+        Reach reach = new Reach();
+        reach.code(sql, Site.statement(context));
+        return reach.footprint.leavesTraces();
+    }
 
     /** Runs a step unless it has run for this statement, which ends cycles and keeps the work linear. */
     void once(Object what, int oid, Object detail, Site site, Runnable step) {
@@ -181,6 +191,9 @@ public final class Reach {
     void body(Routine routine, Site site) {
         if (!routine.body().isEmpty()) {
             footprint.authors.add(routine.owner());
+            footprint.hasOtherTraces |= routine.volatility() == Routine.Volatility.VOLATILE
+                    && (!READABLE_LANGUAGES.contains(routine.language())
+                            || NOTICE_OR_DYNAMIC_SQL.matcher(routine.body()).find());
         }
         routine.supports().forEach(support -> call(support, site));
         for (Routine.Argument argument : routine.arguments()) {

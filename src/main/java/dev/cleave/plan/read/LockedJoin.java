@@ -175,7 +175,7 @@ public final class LockedJoin {
         return lock(0, next.stream().filter(tried::add).toList(), () -> {
             missing -= next.stream().filter(held::contains).count();
             if (missing == 0 || (size == listed.size() && !more)) {
-                return new Plan.Again(doubts, false, true).otherwise(() -> finish(page));
+                return new Plan.Again(doubts, false).otherwise(() -> finish(page));
             } else if (size < listed.size()) {
                 return round(page, listed.subList(size, listed.size()), more);
             }
@@ -195,15 +195,17 @@ public final class LockedJoin {
                 matches.stream().map(match -> match.get(index)).distinct().toList();
         return read(table.lockSql(wanted, text), table.width(), rows -> {
             Set<List<String>> got = new HashSet<>(rows);
+            Set<List<String>> keysHeld = rows.stream().map(LockedJoin::keyOf).collect(toSet());
+            // A row that was not to be had is the same doubt in each version, as a policy may never let it be locked.
             Set<List<Object>> lost = wanted.stream()
                     .filter(row -> !got.contains(row))
-                    .map(row -> List.<Object>of(index, row))
+                    .map(row -> List.<Object>of(index, keysHeld.contains(keyOf(row)) ? row : keyOf(row)))
                     .collect(toSet());
             // A policy may have come to hide a row that nobody has locked.
             if (!table.skips() || table.table().relation.rowSecurity()) {
                 doubts.addAll(lost);
             }
-            return new Plan.Again(table.skips() ? Set.of() : lost, true, true)
+            return new Plan.Again(table.skips() ? Set.of() : lost, true)
                     .otherwise(() -> lock(
                             index + 1,
                             matches.stream()
@@ -234,11 +236,13 @@ public final class LockedJoin {
 
     private Restriction amongHeld() {
         List<List<String>> rows = held.stream()
-                .map(match -> match.stream()
-                        .flatMap(row -> row.subList(0, row.size() - 1).stream())
-                        .toList())
+                .map(match -> match.stream().flatMap(row -> keyOf(row).stream()).toList())
                 .toList();
         return new Restriction(select, LockedTable.among(keys(), rows));
+    }
+
+    private static List<String> keyOf(List<String> marks) {
+        return marks.subList(0, marks.size() - 1);
     }
 
     private String matchesSql() {

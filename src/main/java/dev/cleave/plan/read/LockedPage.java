@@ -1,6 +1,7 @@
 package dev.cleave.plan.read;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.plan.Bindings;
@@ -15,6 +16,7 @@ import dev.cleave.sql.Splice;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -43,8 +45,8 @@ final class LockedPage {
     private final List<String> nodes;
     private final boolean oneTable;
     private final Set<Candidate> tried = new HashSet<>();
-    /** The stretches that have given fewer rows than were listed, for a reason that is not known. */
-    private final Set<List<Row>> doubts = new HashSet<>();
+    /** The stretches that have given fewer rows than were listed, or their keys. */
+    private final Set<Object> doubts = new HashSet<>();
 
     /** So many more candidates are read than rows are wanted, as others may hold some. It doubles when they run out. */
     private long spare;
@@ -112,17 +114,17 @@ final class LockedPage {
 
     private @Nullable Plan next(Candidates candidates, List<Row> fresh, boolean more, long missing) {
         if (missing == 0 && !page.withTies()) {
-            return end(missing);
+            return end();
         } else if (fresh.isEmpty()) {
             spare *= 2;
-            return more ? inOrder(candidates, missing) : end(missing);
+            return more ? inOrder(candidates, missing) : end();
         }
         Row first = fresh.get(0);
         if (last != null && first.rank() > last.rank()) {
             // PostgreSQL locks the row that shows it that the ties have ended.
             Splice one = limitedTo(1);
             candidates.restrict(one, List.of(first));
-            return onlyLock(first, one, 1, () -> end(missing));
+            return onlyLock(first, one, locked -> orNothing(end()));
         }
         List<Row> stretch = stretch(fresh, candidates.haveKeys() ? MAX_STRETCH : 1, missing);
         stretch.forEach(row -> tried.add(row.candidate()));
@@ -138,35 +140,34 @@ final class LockedPage {
             }
             Supplier<@Nullable Plan> goOn = () -> next(candidates, rest, more, left);
             boolean fallsShort = got < Math.min(most, fresh.size() - rest.size());
-            return fallsShort && !maySkipAny() ? doubt(candidates, stretch, left, goOn) : goOn.get();
+            return fallsShort && !maySkipAny() ? doubt(candidates, stretch, got, goOn) : goOn.get();
         });
     }
 
-    /** Rows that still qualify are locked first, or they might change again before each attempt. */
-    private @Nullable Plan doubt(
-            Candidates candidates, List<Row> stretch, long missing, Supplier<@Nullable Plan> goOn) {
-        doubts.add(stretch);
+    /**
+     * Rows that still qualify are locked first, or they might change again before each attempt. If there are no more of
+     * those, the doubt is about the keys alone: a row that a policy does not let lock may change as often as it likes.
+     */
+    private @Nullable Plan doubt(Candidates candidates, List<Row> stretch, long got, Supplier<@Nullable Plan> goOn) {
         if (select.tail().skipsLocked()) {
+            doubts.add(stretch);
             return goOn.get();
+        } else if (!candidates.haveKeys() || new Volatility(analysis).leavesTraces()) {
+            return startAgain(Set.of(stretch), goOn);
         }
-        Plan.Again again = new Plan.Again(Set.of(stretch), true, isRepeatable(missing));
-        Supplier<@Nullable Plan> startAgain = () -> again.otherwise(() -> orNothing(goOn.get()));
-        if (!candidates.haveKeys() || !again.repeatable()) {
-            return startAgain.get();
-        }
+        Set<String> keys = stretch.stream().map(row -> row.candidate().key()).collect(toSet());
         Splice sql = limitedTo(stretch.size());
         candidates.restrictToKeys(sql, stretch);
-        return onlyLock(stretch.get(0), sql, stretch.size(), startAgain);
+        return onlyLock(stretch.get(0), sql, locked -> startAgain(locked > got ? Set.of(stretch) : keys, goOn));
     }
 
-    private @Nullable Plan end(long missing) {
-        return doubts.isEmpty()
-                ? null
-                : new Plan.Again(doubts, false, isRepeatable(missing)).otherwise(() -> orNothing(null));
+    private Plan startAgain(Set<?> reasons, Supplier<@Nullable Plan> goOn) {
+        doubts.addAll(reasons);
+        return new Plan.Again(reasons, true).otherwise(() -> orNothing(goOn.get()));
     }
 
-    private boolean isRepeatable(long missing) {
-        return missing == page.end() || !new Volatility(analysis).hasEffectsInResult();
+    private @Nullable Plan end() {
+        return doubts.isEmpty() ? null : new Plan.Again(doubts, false).otherwise(() -> orNothing(null));
     }
 
     /** Whether a row that does not come was locked by another transaction, now or since it was listed. */
@@ -190,11 +191,15 @@ final class LockedPage {
                 .toList();
     }
 
-    private Plan onlyLock(Row first, Splice query, int rows, Supplier<@Nullable Plan> then) {
-        return run(
+    /** Locks the query's rows, and goes on with their number. */
+    private Plan onlyLock(Row first, Splice query, LongFunction<Plan> then) {
+        return onNode(
                 first.candidate().node(),
-                "SELECT * FROM (" + query.apply() + ") AS locked OFFSET " + rows,
-                got -> then.get());
+                "SELECT pg_catalog.count(*) FROM (" + query.apply() + ") AS locked",
+                task -> new Plan.Evaluate(
+                        task,
+                        rows -> then.apply(
+                                Long.parseLong(requireNonNull(rows.get(0).get(0))))));
     }
 
     /** Even without a row to lock, a node has to check the client's rights and describe the result. */
@@ -209,6 +214,10 @@ final class LockedPage {
     }
 
     private Plan run(String node, String sql, LongFunction<@Nullable Plan> rest) {
-        return analysis.divide(anchor, bindings, sql, tasks -> new Plan.Chain(tasks.get(nodes.indexOf(node)), rest));
+        return onNode(node, sql, task -> new Plan.Chain(task, rest));
+    }
+
+    private Plan onNode(String node, String sql, Function<Plan.Task, Plan> plan) {
+        return analysis.divide(anchor, bindings, sql, tasks -> plan.apply(tasks.get(nodes.indexOf(node))));
     }
 }

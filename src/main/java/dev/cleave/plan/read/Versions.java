@@ -14,19 +14,18 @@ import java.util.stream.Stream;
  * it compares is the row's <i>version</i>, a digest of the values that the statement uses.
  */
 public final class Versions {
-    private static final String SIGN = "'cleave.version'";
+    private static final String SIGN = "pg_catalog.concat('cleave.version', ROW(";
 
     private Versions() {}
 
-    /** Whether a step compares versions, and so needs nothing else to keep it to the statement's moment. */
+    /** Whether a step compares versions, and so keeps itself to the statement's moment. */
     public static boolean areComparedIn(String sql) {
         return sql.contains(SIGN);
     }
 
     static String of(List<String> values) {
-        return """
-                pg_catalog.encode(pg_catalog.sha256(pg_catalog.convert_to(\
-                pg_catalog.concat(%s, ROW(%s)), 'UTF8')), 'hex')""".formatted(SIGN, String.join(", ", values));
+        return "pg_catalog.encode(pg_catalog.sha256(pg_catalog.convert_to(%s%s)), 'UTF8')), 'hex')"
+                .formatted(SIGN, String.join(", ", values));
     }
 
     /** The stored columns that the statement reads. What a view computes may differ each time. */

@@ -4,23 +4,21 @@ import static java.util.Objects.requireNonNull;
 
 import dev.cleave.error.SqlError;
 import dev.cleave.plan.bind.Analysis;
+import dev.cleave.plan.reach.Reach;
 import dev.cleave.sql.Expr;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
 import dev.cleave.sql.Syntax;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /** What of a locking SELECT would differ between listing its rows and locking them, or must not be evaluated for both. */
 record Volatility(Analysis analysis) {
-    private static final Set<String> HARMLESS = Set.of("clock_timestamp", "random", "gen_random_uuid", "nextval");
-
     /** The terms of WHERE that call a volatile function. */
     List<Expr> conditions() {
         return select().where().items().stream()
-                .flatMap(Volatility::terms)
+                .flatMap(Expr::terms)
                 .filter(term -> calls(term, false).findAny().isPresent())
                 .toList();
     }
@@ -30,7 +28,7 @@ record Volatility(Analysis analysis) {
     }
 
     void refuseInConditions() {
-        refuse(select().where().items().stream().flatMap(where -> calls(where, false)));
+        refuse(callsInConditions());
     }
 
     /** For rows that are found again by their sort keys. */
@@ -44,21 +42,21 @@ record Volatility(Analysis analysis) {
     }
 
     boolean isInSourcesOrConditions() {
-        return Stream.concat(callsInSources(), select().where().items().stream().flatMap(where -> calls(where, false)))
-                .findAny()
-                .isPresent();
+        return Stream.concat(callsInSources(), callsInConditions()).findAny().isPresent();
     }
 
-    /** Whether computing the select list twice could leave a trace. */
-    boolean hasEffectsInResult() {
-        return select().items().items().stream()
-                .flatMap(item -> calls(item, true))
-                .anyMatch(call -> !HARMLESS.contains(call.name().last()));
+    /** Whether evaluating the query once more for a row could show. */
+    boolean leavesTraces() {
+        return Reach.leavesTraces(select().span().of(analysis.statement.text), analysis.context);
     }
 
     private Stream<Expr.Call> callsInSources() {
         return Stream.concat(Stream.ofNullable(select().with()), select().from().items().stream())
                 .flatMap(source -> calls(source, false));
+    }
+
+    private Stream<Expr.Call> callsInConditions() {
+        return select().where().items().stream().flatMap(where -> calls(where, false));
     }
 
     private Stream<Expr.Call> callsInViews() {
@@ -86,12 +84,6 @@ record Volatility(Analysis analysis) {
                         && analysis.context.isVolatile(call.name().parts())
                 ? Stream.concat(Stream.of(call), below)
                 : below;
-    }
-
-    private static Stream<Expr> terms(Expr condition) {
-        return condition instanceof Expr.Operator and && and.name().equals("AND")
-                ? and.operands().stream().flatMap(Volatility::terms)
-                : Stream.of(condition);
     }
 
     private Query.Select select() {

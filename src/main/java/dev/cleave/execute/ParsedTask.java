@@ -1,0 +1,29 @@
+package dev.cleave.execute;
+
+import dev.cleave.sql.Query;
+import dev.cleave.sql.Splice;
+import dev.cleave.sql.Statement;
+import dev.cleave.sql.Statements;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A task whose query or write is to be edited.
+ *
+ * @param prefix any EXPLAIN
+ * @param sql the rest, from whose start the tree's spans count
+ */
+record ParsedTask(String prefix, String sql, Query tree) {
+    /** Null if it has no query or write. */
+    static @Nullable ParsedTask of(String task, boolean standardStrings) {
+        Statement statement =
+                Literals.explained(Statements.parse(task, standardStrings).get(0));
+        Query tree = StepQuery.treeOf(statement);
+        return tree == null
+                ? null
+                : new ParsedTask(task.substring(0, task.lastIndexOf(statement.text())), statement.text(), tree);
+    }
+
+    String with(Splice edits) {
+        return prefix + edits.apply();
+    }
+}
