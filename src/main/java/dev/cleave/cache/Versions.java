@@ -5,6 +5,7 @@ import dev.cleave.partition.Token;
 import dev.cleave.plan.cache.Slice;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
@@ -32,6 +33,9 @@ public final class Versions {
 
     /** Stands for the column of all a key's columns together. */
     private static final int WHOLE_KEY = -3;
+
+    /** A bit that makes a cell newer than any read. */
+    private static final long IN_DOUBT = 1L << 62;
 
     /** What a read depends on, as of a moment before it. */
     final class Basis {
@@ -82,6 +86,8 @@ public final class Versions {
 
     private final AtomicLong latest = new AtomicLong();
     private final AtomicLongArray cells = new AtomicLongArray(TABLE_CELLS + VALUE_CELLS);
+    private final Set<Integer> doubted = new HashSet<>();
+    private long doubtedAt;
 
     /** Adds the cells that a write of these rows must {@link #raise}. */
     public static void addCells(Slice written, Set<Integer> cells) {
@@ -109,7 +115,23 @@ public final class Versions {
     public void raise(Collection<Integer> written) {
         long version = latest.incrementAndGet();
         for (int cell : written) {
-            cells.accumulateAndGet(cell, version, Math::max);
+            cells.accumulateAndGet(cell, version, (old, given) -> Math.max(old, given | (old & IN_DOUBT)));
+        }
+    }
+
+    /** For a write that has ended but may commit later. No read that it can meet holds until it is {@link #settledAsOf settled}. */
+    public synchronized void doubt(Collection<Integer> written) {
+        written.forEach(cell -> cells.updateAndGet(cell, old -> old | IN_DOUBT));
+        doubted.addAll(written);
+        doubtedAt = System.nanoTime();
+    }
+
+    /** Every transaction that had ended by this {@link System#nanoTime} now shows on all its nodes, or never will. */
+    public synchronized void settledAsOf(long time) {
+        if (!doubted.isEmpty() && time - doubtedAt > 0) {
+            raise(doubted);
+            doubted.forEach(cell -> cells.updateAndGet(cell, old -> old & ~IN_DOUBT));
+            doubted.clear();
         }
     }
 

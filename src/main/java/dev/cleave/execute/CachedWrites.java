@@ -4,6 +4,7 @@ import dev.cleave.cache.Versions;
 import dev.cleave.model.Cluster;
 import dev.cleave.plan.Parameters;
 import dev.cleave.plan.cache.Changes;
+import dev.cleave.transaction.Ending;
 import dev.cleave.transaction.Transaction;
 import java.util.HashSet;
 import java.util.Set;
@@ -14,12 +15,14 @@ final class CachedWrites {
     private static final long NO_WRITE = -1;
 
     private final Services services;
+    private final Ending ending;
     private Set<Integer> cells = new HashSet<>();
     private long schemaEpoch = NO_WRITE;
 
     CachedWrites(Services services, Transaction transaction) {
         this.services = services;
-        transaction.ending().afterEach(this::end);
+        ending = transaction.ending();
+        ending.afterEach(this::end);
     }
 
     /** Before a statement that may write. This is the hot path. */
@@ -41,9 +44,13 @@ final class CachedWrites {
             cells.add(Versions.EVERYTHING);
         }
         schemaEpoch = NO_WRITE;
-        if (!cells.isEmpty()) {
+        if (cells.isEmpty()) {
+            return;
+        } else if (ending.mayCommitLate()) {
+            services.cache().versions().doubt(cells);
+        } else {
             services.cache().versions().raise(cells);
-            cells = new HashSet<>();
         }
+        cells = new HashSet<>();
     }
 }

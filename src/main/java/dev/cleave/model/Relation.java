@@ -124,4 +124,9 @@ public record Relation(
     public boolean isTemporary() {
         return schema.equals(Schema.TEMPORARY);
     }
+
+    /** The OID under which its rows count: a native partition's root, and otherwise its own. */
+    public int rootOrSelf() {
+        return root == 0 ? oid : root;
+    }
 }

@@ -2,10 +2,12 @@ package dev.cleave.plan;
 
 import dev.cleave.plan.bind.Context;
 import dev.cleave.sql.Expr;
+import dev.cleave.sql.Lexer;
 import dev.cleave.sql.Splice;
 import dev.cleave.sql.Statement;
 import dev.cleave.sql.Statements;
 import dev.cleave.sql.Syntax;
+import dev.cleave.sql.Token;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -31,8 +33,9 @@ record CounterReads(Routing rewritten) implements Routing {
         Splice edits = new Splice(text);
         tree.walk(node -> {
             if (node instanceof Expr.Call call && readsCounter(call, context)) {
-                Expr name = call.arguments().get(0);
-                edits.insert(name.span().start(), SUMS.formatted(condition(name, text)));
+                edits.insert(
+                        startOfArguments(call, text, context),
+                        SUMS.formatted(condition(call.arguments().get(0), text)));
             }
         });
         String edited = edits.apply();
@@ -76,6 +79,15 @@ record CounterReads(Routing rewritten) implements Routing {
                 .distinct()
                 .toList();
         return schemas.equals(List.of(Context.CLEAVE));
+    }
+
+    /** An argument's own span leaves out any parentheses around it. */
+    private static int startOfArguments(Expr.Call call, String text, Context context) {
+        Token parenthesis = Lexer.tokens(call.span().of(text), context.standardStrings()).stream()
+                .filter(token -> token.is("("))
+                .findFirst()
+                .orElseThrow();
+        return call.span().start() + parenthesis.start() + 1;
     }
 
     /** A name that is computed could be any. */

@@ -180,7 +180,7 @@ public final class Router implements AutoCloseable {
                 loops,
                 workers,
                 entrance,
-                new Recovery(catalog),
+                new Recovery(catalog, services.cache().versions()::settledAsOf),
                 shared.deadlocks(),
                 switchboard,
                 exporters,

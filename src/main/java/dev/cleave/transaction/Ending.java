@@ -54,6 +54,11 @@ public final class Ending {
         afterEach = action;
     }
 
+    /** For {@link #afterEach}: whether it has lost a node that may have written, and that may show its rows only later. */
+    public boolean mayCommitLate() {
+        return participants.hasLostWriter;
+    }
+
     /** Just before the commit: says that the only deferred triggers are those that check for untaken changes. */
     public void defersNothing() {
         mayDefer = false;
@@ -73,5 +78,6 @@ public final class Ending {
         mayDefer = true;
         toWake.clear();
         afterEach.run();
+        participants.hasLostWriter = false;
     }
 }

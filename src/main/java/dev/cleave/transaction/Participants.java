@@ -15,6 +15,9 @@ final class Participants {
     private final List<Participant> members = new ArrayList<>();
     private final List<Turn> turns = new ArrayList<>();
 
+    /** Whether one that may have written was released without its connection. */
+    boolean hasLostWriter;
+
     Participants(Connections connections) {
         this.connections = connections;
     }
@@ -138,6 +141,7 @@ final class Participants {
             Exchanges.run(open, member -> ending);
         }
         for (Participant member : members) {
+            hasLostWriter |= member.mayHaveWritten && !member.connection.isOpen();
             connections.giveBack(member.connection);
         }
         members.clear();

@@ -21,6 +21,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.function.LongConsumer;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -39,6 +40,9 @@ public final class Recovery implements AutoCloseable {
     /** A COMMIT runs the client's code too, to fill a cursor WITH HOLD. Meanwhile the participants keep readers waiting. */
     private static final double OVERDUE_SECONDS = 10;
 
+    /** No scan shows a COMMIT or a PREPARE that a node still runs for a connection that it has lost. It is given this long. */
+    private static final double IN_FLIGHT_SECONDS = 1;
+
     /**
      * A decision that the earlier snapshot could see was made after all its participants had prepared. So if the scan
      * since then reached them all and missed it, they have all finished. An "aborted" row has no participants, and is
@@ -53,11 +57,18 @@ public final class Recovery implements AutoCloseable {
 
     private final Catalog catalog;
     private final Canvass nodes;
+    private final LongConsumer settledAsOf;
     private final ScheduledExecutorService thread =
             Executors.newSingleThreadScheduledExecutor(task -> new Thread(task, "cleave-recovery"));
 
-    public Recovery(Catalog catalog) {
+    /**
+     * Starts its passes.
+     *
+     * @param settledAsOf hears of each {@link System#nanoTime} from before which nothing is in doubt on any node
+     */
+    public Recovery(Catalog catalog, LongConsumer settledAsOf) {
         this.catalog = catalog;
+        this.settledAsOf = settledAsOf;
         nodes = new Canvass(catalog, "recovery", Duration.ofSeconds(1));
         thread.scheduleWithFixedDelay(this::pass, 0, PERIOD_MILLIS, TimeUnit.MILLISECONDS);
     }
@@ -81,6 +92,7 @@ public final class Recovery implements AutoCloseable {
     }
 
     private void pass() {
+        long start = System.nanoTime();
         nodes.followCatalog();
         Cluster cluster = catalog.current();
         // Squatters go first, as the scan would wait behind them too.
@@ -99,6 +111,10 @@ public final class Recovery implements AutoCloseable {
         nodes.tell(
                 scans.keySet(),
                 (node, sql) -> sql.run(FORGET.formatted(Quote.literal(snapshots.get(node)), scanned, pending)));
+        if (scans.keySet().containsAll(cluster.nodes())) {
+            double oldest = found.stream().mapToDouble(InDoubt::seconds).max().orElse(0);
+            settledAsOf.accept(start - (long) ((oldest + IN_FLIGHT_SECONDS) * 1e9));
+        }
         settle(found, scans.keySet());
     }
 

@@ -77,7 +77,7 @@ RETURNS text STABLE
 RETURN (
   SELECT CASE scheme WHEN 'hash' THEN format('CALL cleave.%s(%L, %L);', routine, relation, cleave.quote_names(key))
     ELSE format($$CALL cleave.create_keyspace(%L, %L, 'range'%s); CALL cleave.%s(%L, %L, %1$L);$$,
-      cleave.free_keyspace_name(left('by_' || key[1], 15)), array_to_string(types, ', '),
+      cleave.free_keyspace_name('by_' || key[1]), array_to_string(types, ', '),
       CASE WHEN salted THEN ', salt => ' || (SELECT least(greatest(count(*), 4), 64) FROM cleave.node) END,
       routine, relation, cleave.quote_names(key)) END
   FROM (SELECT CASE WHEN relation IN (SELECT d.relation FROM cleave.distribution d) THEN 'reshard_table' ELSE 'shard_table' END)

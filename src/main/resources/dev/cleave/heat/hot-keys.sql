@@ -70,38 +70,46 @@ FROM (
 JOIN cleave.keyspace k ON k.name = h.keyspace
 JOIN cleave.partition p ON p.keyspace = h.keyspace AND p.positions @> h.position;
 
--- A name that no keyspace has.
+-- A valid name that no keyspace has.
 CREATE OR REPLACE FUNCTION cleave.free_keyspace_name(stem text) RETURNS text STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 RETURN (
-  SELECT name FROM generate_series(1, (SELECT count(*) + 1 FROM cleave.keyspace)) n, concat(stem, nullif(n, 1)) name
+  SELECT name FROM generate_series(1, (SELECT count(*) + 1 FROM cleave.keyspace)) n,
+    concat(left(regexp_replace(stem, '[^A-Za-z0-9_.-]', '_', 'g'), 57), nullif(n, 1)) name
   WHERE name NOT IN (SELECT k.name FROM cleave.keyspace k) ORDER BY n LIMIT 1);
 
--- For each keyspace, the calls that take its tables into a salted one.
+-- For each keyspace, the calls that take its tables into a salted one. Its routed functions follow once the tables are there.
 CREATE OR REPLACE VIEW cleave.salting AS
 SELECT k.name AS keyspace, concat_ws(' ',
   format('CALL cleave.create_keyspace(%L, %L, %s, salt => %s); CALL cleave.rebalance();', salted, k.key_type,
     CASE k.scheme WHEN 'list' THEN format($$'list', groups => %L, inside => 'range'$$, k.groups) ELSE $$'range'$$ END,
     (SELECT least(greatest(count(*), 2), 64) FROM cleave.node)),
   (SELECT string_agg(format('CALL cleave.reshard_table(%L, %L, %L);', table_name, key, salted), ' ' ORDER BY table_name)
-   FROM cleave.tables t WHERE t.keyspace = k.name)) AS sql
+   FROM cleave.tables t WHERE t.keyspace = k.name),
+  (SELECT 'COMMIT; ' || string_agg(format('CALL cleave.route_function(%L, %L, %L);', function_name, argument, salted), ' ' ORDER BY function_name)
+   FROM cleave.functions f WHERE f.keyspace = k.name)) AS sql
 FROM cleave.keyspaces k, cleave.free_keyspace_name(left(k.name, 50) || '_salted') salted;
 
 CREATE OR REPLACE VIEW cleave.hot_keys AS
 SELECT keyspace, key, node, round(least(share, 1)::numeric, 3) AS share, round(requests::numeric, 1) AS requests_per_second,
   concat_ws(' ', CASE WHEN pinned AND remedy NOT IN ('salt', 'cached') THEN 'This key is isolated already, and a single key cannot be split.' END,
     CASE remedy
-      WHEN 'cache' THEN 'One row is read over and over. Let the routers cache it:'
+      WHEN 'cache' THEN 'One row is read over and over. ' || CASE WHEN sql IS NOT NULL THEN 'Let the routers cache it:'
+        ELSE 'Its table is cached, which serves only reads outside transactions that call no function of yours and no clock.' END
       WHEN 'cached' THEN 'The routers serve it from their caches, so nothing needs doing.'
-      WHEN 'counter' THEN 'One row is written over and over. If it is a counter, split it, and write it with cleave.counter_add:'
+      WHEN 'counter' THEN 'One row is written over and over. ' || CASE WHEN sql IS NOT NULL
+        THEN 'If it is a counter, split it, and write it with cleave.counter_add:'
+        ELSE format('Its counter exists: write it with cleave.counter_add(%L).', counter) END
       WHEN 'salt' THEN 'The newest partition takes all the inserts. Spread them with a salt:'
       WHEN 'none' THEN 'To relieve its node, give that the weight 0 and rebalance. To spread the key, add a column to it with cleave.reshard_table.'
       ELSE 'A single key cannot be split. '
         || CASE WHEN target IS NULL THEN 'Add a node, and isolate it there.' ELSE 'To spare its neighbours, isolate it:' END
     END, sql) AS advice,
   remedy, sql
-FROM cleave.hot_key h, LATERAL (SELECT CASE
-  WHEN remedy = 'cache' THEN format($$CALL cleave.cache_table(%L, max_staleness => '1s');$$, relation)
-  WHEN remedy = 'counter' THEN format('CALL cleave.create_counter(%L, ways => 16);', concat(relation, '_', key)::name)
+FROM cleave.hot_key h, CAST(concat(relation, '_', key) AS name) counter, LATERAL (SELECT CASE
+  WHEN remedy = 'cache' AND relation NOT IN (SELECT c.relation FROM cleave.cached_table c)
+    THEN format($$CALL cleave.cache_table(%L, max_staleness => '1s');$$, relation)
+  WHEN remedy = 'counter' AND counter NOT IN (SELECT name FROM cleave.split_counter)
+    THEN format('CALL cleave.create_counter(%L, ways => 16);', counter)
   WHEN remedy = 'salt' THEN (SELECT sql FROM cleave.salting s WHERE s.keyspace = h.keyspace)
   WHEN remedy = 'isolate' AND target IS NOT NULL THEN format('CALL cleave.isolate_key(%L, %L, %L);', keyspace, key, target) END) s (sql)
 ORDER BY requests DESC, keyspace, key;

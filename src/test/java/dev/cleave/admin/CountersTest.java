@@ -39,7 +39,13 @@ class CountersTest {
                 CREATE TRIGGER counted AFTER INSERT ON visit FOR EACH ROW EXECUTE FUNCTION count_visit();
                 CREATE FUNCTION see(k bigint, c text) RETURNS void LANGUAGE sql
                   AS 'UPDATE post SET views = 1 WHERE id = k; SELECT cleave.counter_add(c, 10)';
-                CALL cleave.route_function('see', 'k', 'tenant')""");
+                CALL cleave.route_function('see', 'k', 'tenant');
+                CREATE FUNCTION views_of(k bigint) RETURNS bigint STABLE RETURN (SELECT views FROM post WHERE id = k);
+                CALL cleave.route_function('views_of', 'k', 'tenant');
+                CREATE FUNCTION log_visit(k bigint, c text) RETURNS void LANGUAGE sql AS 'INSERT INTO visit VALUES (k, c)';
+                CALL cleave.mark_local('log_visit');
+                CREATE FUNCTION run(command text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE command; END';
+                CALL cleave.mark_local('run')""");
     }
 
     @AfterAll
@@ -88,6 +94,7 @@ class CountersTest {
         for (String read : List.of(
                 "SELECT cleave.counter_value(@)",
                 "SELECT cleave.counter_value(name => @)",
+                "SELECT cleave.counter_value /* ( */ ((@))",
                 "SET search_path = cleave; SELECT counter_value(@::varchar)",
                 "SELECT * FROM cleave.counter_value(@)",
                 "SELECT DISTINCT cleave.counter_value(counter) FROM visit WHERE counter = @",
@@ -109,6 +116,29 @@ class CountersTest {
                     .run("SELECT cleave.counter_value($1)", Formats.TEXT, "it's ü");
             assertThat(wire.sync().answers()).contains("columns counter_value:20(-1)", "row 4301");
         }
+    }
+
+    @Test
+    void aLimitBoundsWhatFunctionsWriteOrElseTheQueryIsRefused() {
+        create("limited", 2);
+        String page = " FROM post ORDER BY id LIMIT 2";
+        for (String calls : List.of(
+                "see(id, 'limited')",
+                "log_visit(id, 'limited')",
+                "run('INSERT INTO visit VALUES (' || id || ', ''limited'')')",
+                "views_of(id), cleave.counter_add('limited')")) {
+            assertThat(errorOf(() -> cluster.run("SELECT " + calls + page)).state())
+                    .as(calls)
+                    .isEqualTo("0A000");
+        }
+        cluster.run(
+                "SELECT views_of(id), log_visit(id, 'limited')" + page + " FOR UPDATE",
+                "SELECT views_of(id), cleave.counter_add('limited', 100) FROM post LIMIT 15 FOR UPDATE",
+                "SELECT count(log_visit(id, 'limited')) FROM post LIMIT 1");
+        String sortedAfterLocks =
+                "SELECT cleave.counter_add('limited') FROM (TABLE post FOR UPDATE) p ORDER BY id LIMIT 2";
+        assertThat(errorOf(() -> cluster.run(sortedAfterLocks)).state()).isEqualTo("0A000");
+        assertThat(value("limited")).isEqualTo(2 + 1500 + 20);
     }
 
     @Test

@@ -32,10 +32,30 @@ class VersionsTest {
         }
     }
 
+    @Test
+    void aWriteInDoubtOutdatesLaterReadsUntilItIsSettled() {
+        Slice table = Slice.whole(20_000);
+        long before = System.nanoTime();
+        versions.doubt(cellsOf(table));
+        write(table);
+        versions.settledAsOf(before);
+        Versions.Basis meanwhile = versions.basisOf(List.of(table));
+        assertThat(meanwhile.holds()).isFalse();
+        assertThat(versions.basisOf(List.of(Slice.whole(20_001))).holds()).isTrue();
+
+        versions.settledAsOf(System.nanoTime() + 1);
+        assertThat(meanwhile.holds()).isFalse();
+        assertThat(versions.basisOf(List.of(table)).holds()).isTrue();
+    }
+
     private void write(Slice slice) {
+        versions.raise(cellsOf(slice));
+    }
+
+    private static Set<Integer> cellsOf(Slice slice) {
         Set<Integer> cells = new HashSet<>();
         Versions.addCells(slice, cells);
-        versions.raise(cells);
+        return cells;
     }
 
     private static boolean canMeet(Slice one, Slice other) {

@@ -95,14 +95,14 @@ class AdviseTest {
     void rangesOfTimeCallForARangeWhoseCallsRun() {
         wire.rows("""
                 CREATE SCHEMA "Logs";
-                CREATE TABLE "Logs".events ("At" timestamptz DEFAULT now(), what text) PARTITION BY LIST (what);
+                CREATE TABLE "Logs".events ("Créé le" timestamptz DEFAULT now(), what text) PARTITION BY LIST (what);
                 CREATE TABLE "Logs".rest PARTITION OF "Logs".events DEFAULT""");
         run(20, "INSERT INTO \"Logs\".events VALUES (clock_timestamp(), 'seen')");
-        run(5, "SELECT count(*) FROM \"Logs\".events WHERE \"At\" >= now() - interval '1 hour'");
+        run(5, "SELECT count(*) FROM \"Logs\".events WHERE \"Créé le\" >= now() - interval '1 hour'");
         String table = "'\"Logs\".events'";
-        assertThat(advise(table, "key, rising, recommended, scheme")).startsWith("\"At\" t t range");
+        assertThat(advise(table, "key, rising, recommended, scheme")).startsWith("\"Créé le\" t t range");
         wire.rows(advise(table, "sql").get(0));
-        assertThat(wire.value("SELECT salt FROM cleave.keyspaces WHERE name = 'by_At'"))
+        assertThat(wire.value("SELECT salt FROM cleave.keyspaces WHERE name = 'by_Cr___le'"))
                 .isEqualTo("4");
     }
 

@@ -41,13 +41,17 @@ class DetectionTest {
                 CREATE TABLE items (id bigint PRIMARY KEY, views int, code text);
                 CREATE TABLE pairs (name text, at timestamptz);
                 CREATE TABLE tags (name text);
-                CREATE TABLE events (at timestamptz DEFAULT clock_timestamp(), what text);
+                CREATE TABLE events (at timestamptz DEFAULT clock_timestamp() PRIMARY KEY, what text);
+                CREATE TABLE details (at timestamptz REFERENCES events);
                 CALL cleave.shard_table('orders', 'tenant', 'tenant');
                 CALL cleave.shard_table('ways', 'k', 'ways');
                 CALL cleave.shard_table('items', 'id', 'item');
                 CALL cleave.shard_table('pairs', 'name, at', 'pair');
                 CALL cleave.shard_table('tags', 'name', 'tagged');
                 CALL cleave.shard_table('events', 'at', 'time');
+                CALL cleave.shard_table('details', 'at', 'time');
+                CREATE FUNCTION details_at(timestamptz) RETURNS bigint STABLE RETURN (SELECT count(*) FROM details WHERE at = $1);
+                CALL cleave.route_function('details_at', '$1', 'time');
                 CREATE FUNCTION add_way(k bigint) RETURNS void LANGUAGE sql AS 'INSERT INTO ways VALUES (k)';
                 CALL cleave.route_function('add_way', 'k', 'ways')""");
         wire.rows("CALL cleave.rebalance()");
@@ -130,6 +134,9 @@ class DetectionTest {
                         "3 CALL cleave.cache_table('items', max_staleness => '1s');");
 
         hot("item", "sql").forEach(wire::rows);
+        repeat(wire, ENOUGH, i -> "UPDATE items SET views = 0 WHERE id = 2");
+        repeat(wire, ENOUGH, i -> "SELECT now() FROM items WHERE id = 1");
+        assertThat(hot("item", "concat_ws(' ', key, remedy, sql)")).contains("1 cache", "2 counter");
         repeat(wire, 300, i -> "SELECT * FROM items WHERE id = 4");
         assertThat(hot("item", "key || ' ' || remedy")).contains("4 cached");
         assertThat(wire.value("""
@@ -179,6 +186,7 @@ class DetectionTest {
         wire.rows(hot("time", "sql").get(0));
         repeat(wire, ENOUGH, i -> "INSERT INTO events (what) VALUES ('seen')");
         assertThat(hot("time_salted", "key")).isEmpty();
+        assertThat(wire.value("SELECT details_at('2026-01-01')")).isEqualTo("0");
         assertThat(wire.value("""
                         SELECT count(DISTINCT node) FROM cleave.partitions
                         WHERE keyspace = 'time_salted' AND writes_per_second > 0""")).isEqualTo("2");

@@ -6,13 +6,17 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cleave.cache.CacheFigures;
+import dev.cleave.console.Console;
 import dev.cleave.node.AdminConnection;
+import dev.cleave.testing.Server;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.TestRouter;
 import dev.cleave.testing.Wire;
 import dev.cleave.wire.Formats;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.URI;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
@@ -103,6 +107,7 @@ class CacheTest {
                 "SELECT * FROM rate, journal",
                 "SELECT * FROM recent WHERE shop = 1",
                 "SELECT * FROM expiring",
+                "SELECT shop FROM tagged WHERE tag = 'one'",
                 "SELECT repeat('x', 70000) FROM rate",
                 "BEGIN; SELECT * FROM rate; COMMIT"
             })
@@ -304,6 +309,45 @@ class CacheTest {
             assertThat(wire.value(slow)).startsWith("2|");
             reader.answers();
             assertThat(wire.value(slow)).startsWith("2|");
+        }
+    }
+
+    /** A transaction that no router can settle stands in for the part of the lost one that commits late. */
+    @Test
+    void aWriteThatMayCommitLateKeepsItsRowsOutOfTheCache() {
+        String write = "UPDATE tagged SET n = 1 WHERE shop = " + key;
+        String sql = "SELECT n FROM tagged WHERE shop = " + key;
+        String late = "'0@cleave:%s:1:0:gone'".formatted(cluster.node("home").value("SELECT id FROM cleave.cluster"));
+        Server node = cluster.node("n2");
+        node.run("BEGIN; " + write + "; PREPARE TRANSACTION " + late);
+        try {
+            wire.query(write).send();
+            awaitOneBlocked();
+            node.run("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE NOT granted");
+            assertThat(wire.answers()).contains("error 08007");
+            assertThat(isCached(wire, sql)).isFalse();
+            assertThat(isCached(wire, read)).isTrue();
+        } finally {
+            node.run("COMMIT PREPARED " + late);
+        }
+        assertThat(wire.value(sql)).isEqualTo("1");
+        eventually("the row is cached again", () -> isCached(wire, sql));
+    }
+
+    @Test
+    void metricsHaveTheFigures() throws IOException {
+        assertThat(isCached(wire, read)).isTrue();
+        try (Console console = router.console(null);
+                InputStream in = URI.create("http://127.0.0.1:%d/metrics"
+                                .formatted(console.address().getPort()))
+                        .toURL()
+                        .openStream()) {
+            CacheFigures figures = router.cacheFigures();
+            assertThat(new String(in.readAllBytes(), UTF_8).lines())
+                    .contains(
+                            "cleave_cache_hits_total " + (double) figures.hits(),
+                            "cleave_cache_misses_total " + (double) figures.misses(),
+                            "cleave_cache_bytes " + (double) figures.bytes());
         }
     }
 

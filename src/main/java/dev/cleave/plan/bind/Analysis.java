@@ -4,6 +4,7 @@ import dev.cleave.error.SqlError;
 import dev.cleave.error.SqlState;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Relation;
+import dev.cleave.model.Routine;
 import dev.cleave.model.Type;
 import dev.cleave.plan.Bindings;
 import dev.cleave.plan.Effect;
@@ -49,6 +50,9 @@ public final class Analysis {
     public final List<RoutedCall> calls = new ArrayList<>();
 
     public final List<RoutedCalls.Local> localCalls = new ArrayList<>();
+
+    /** Those that its own text and its views call, and not its policies or triggers. */
+    public final List<Routine> volatileRoutines = new ArrayList<>();
 
     /** The outermost SELECT, if the statement is one. */
     public @Nullable Block block;

@@ -73,6 +73,9 @@ final class CallBinder {
             if (routed != null) {
                 analysis.calls.add(routed);
             }
+            if (routine.volatility() == Routine.Volatility.VOLATILE) {
+                analysis.volatileRoutines.add(routine);
+            }
             int localReads = analysis.reach.localReads;
             analysis.reach.enter(routine, site);
             if (routed == null && analysis.reach.localReads > localReads) {

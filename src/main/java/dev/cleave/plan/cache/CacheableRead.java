@@ -1,5 +1,6 @@
 package dev.cleave.plan.cache;
 
+import dev.cleave.model.Cluster;
 import dev.cleave.model.Distribution;
 import dev.cleave.model.GlobalIndex;
 import dev.cleave.model.Relation;
@@ -36,7 +37,9 @@ public final class CacheableRead {
 
     /** Null for any other statement. */
     static @Nullable CacheableRead of(Statement.Dml query, Effects effects, Context context) {
-        if (!effects.flags().isEmpty() || !effects.settings().isEmpty()) {
+        if (!effects.flags().isEmpty()
+                || !effects.settings().isEmpty()
+                || usesLaggingIndex(effects, context.cluster())) {
             return null;
         }
         Schema schema = context.schema();
@@ -51,7 +54,7 @@ public final class CacheableRead {
             } else if (Reach.isExpandable(relation) || isEntries(oid, context)) {
                 continue;
             }
-            Relation root = relation.root() == 0 ? relation : schema.relation(relation.root());
+            Relation root = schema.relation(relation.rootOrSelf());
             Duration limit =
                     root == null ? null : context.cluster().cachedTables().get(root.oid());
             if (root == null || limit == null || hasForeignRows(relation, schema)) {
@@ -90,7 +93,7 @@ public final class CacheableRead {
         for (Reference reference : references) {
             Relation relation = reference.relation;
             if (!Reach.isExpandable(relation)) {
-                int root = relation.root() == 0 ? relation.oid() : relation.root();
+                int root = relation.rootOrSelf();
                 selections.add(
                         reference.scans.isEmpty()
                                 ? Selection.whole(root)
@@ -105,6 +108,13 @@ public final class CacheableRead {
         }
         unnamed.forEach(table -> selections.add(Selection.whole(table)));
         return selections;
+    }
+
+    /** Such an answer may lack a row that was committed before it, and no later write would outdate it. */
+    private static boolean usesLaggingIndex(Effects effects, Cluster cluster) {
+        return cluster.distributions().keySet().stream()
+                .flatMap(table -> cluster.indexesOf(table).stream())
+                .anyMatch(index -> !index.synchronous() && effects.tables().contains(index.entries()));
     }
 
     /** The entries of a global index only lead to rows. */

@@ -63,7 +63,7 @@ public final class Changes {
             } else if (Reach.isExpandable(table)) {
                 return of(effects, cluster);
             } else if (target.scans.isEmpty()) {
-                unkeyed.add(table.root() == 0 ? table.oid() : table.root());
+                unkeyed.add(table.rootOrSelf());
             } else {
                 selections.add(Selection.of(target.scans.get(0), column -> keeps(write, table, column, context)));
             }

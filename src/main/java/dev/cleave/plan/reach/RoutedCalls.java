@@ -5,16 +5,12 @@ import dev.cleave.error.SqlState;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Routine;
 import dev.cleave.plan.Bindings;
-import dev.cleave.plan.Effect;
 import dev.cleave.plan.Parameters;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.TaskWatch;
 import dev.cleave.plan.bind.Analysis;
 import dev.cleave.plan.keys.Locator;
 import dev.cleave.sql.Lexer;
-import dev.cleave.sql.Query;
-import dev.cleave.sql.Statement;
-import dev.cleave.sql.Statements;
 import dev.cleave.sql.Token;
 import java.util.List;
 import java.util.function.Function;
@@ -50,8 +46,6 @@ public final class RoutedCalls {
     }
 
     private static void check(Plan.Task task, Analysis whole, Parameters parameters) {
-        Statement statement =
-                Statements.parse(task.sql(), whole.context.standardStrings()).get(0);
         Analysis part = whole.derive(task.sql());
         for (Local call : part.localCalls) {
             if (!call.besideRow() && takesShippedRows(task, whole, parameters)) {
@@ -62,16 +56,11 @@ public final class RoutedCalls {
             }
         }
         for (RoutedCall call : part.calls) {
-            Locator locator = call.scan().locator();
             if (call.scan().followed().stream().anyMatch(part.scans::contains)) {
-                if (part.footprint.flags.contains(Effect.WRITES)
-                        && isLimited(statement)
-                        && whole.calls.stream().anyMatch(RoutedCall::mayWrite)) {
-                    throw SqlError.refusal(
-                            Footprint.the(call.routine()) + " would write for as many rows as the LIMIT on each node",
-                            "Select the keys first, then call it for each.");
-                }
-            } else if (!List.of(task.node()).containsAll(locator.owners(parameters))) {
+                continue;
+            }
+            Locator locator = call.scan().locator();
+            if (!List.of(task.node()).containsAll(locator.owners(parameters))) {
                 throw misplaced(call, whole);
             } else if (locator.mayReachDropped(parameters)) {
                 throw new SqlError(
@@ -87,12 +76,6 @@ public final class RoutedCalls {
         return Lexer.tokens(task.sql(), whole.context.standardStrings()).stream()
                 .anyMatch(token ->
                         token.kind() == Token.Kind.PARAMETER && Integer.parseInt(token.value()) > parameters.count());
-    }
-
-    private static boolean isLimited(Statement statement) {
-        return statement instanceof Statement.Dml dml
-                && dml.tree() instanceof Query.Read read
-                && read.tail().limit().isPresent();
     }
 
     public static SqlError misplaced(RoutedCall call, Analysis analysis) {

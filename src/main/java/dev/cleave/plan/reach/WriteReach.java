@@ -31,7 +31,7 @@ public final class WriteReach {
     public void change(Relation relation, Event event, List<String> columns, Site site) {
         footprint.add(Effect.WRITES);
         footprint.touch(relation);
-        footprint.changedTables.add(relation.root() == 0 ? relation.oid() : relation.root());
+        footprint.changedTables.add(relation.rootOrSelf());
         if (site.isStored()) {
             // A TRUNCATE may cascade.
             boolean spreads = event == Event.TRUNCATE && !relation.referrers().isEmpty();

@@ -1,5 +1,6 @@
 package dev.cleave.plan.read;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
@@ -7,6 +8,7 @@ import dev.cleave.error.SqlError;
 import dev.cleave.model.Cluster;
 import dev.cleave.model.Type;
 import dev.cleave.plan.Bindings;
+import dev.cleave.plan.Effects;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Rewritten;
 import dev.cleave.plan.bind.Analysis;
@@ -14,6 +16,7 @@ import dev.cleave.plan.bind.Block;
 import dev.cleave.plan.bind.Field;
 import dev.cleave.plan.bind.Reference;
 import dev.cleave.sql.Expr;
+import dev.cleave.sql.From;
 import dev.cleave.sql.Query;
 import dev.cleave.sql.Splice;
 import java.util.ArrayList;
@@ -221,13 +224,27 @@ public final class LockedJoin {
         // A computed LIMIT or OFFSET has been evaluated, and might not give the same again.
         Expr limit = select.tail().limit().item();
         Expr offset = select.tail().offset().item();
-        if (limit != null && !(limit instanceof Expr.Literal) && limited) {
+        if (limited && !analysis.volatileRoutines.isEmpty() && isOneRowForEachMatch()) {
+            // The LIMIT would cut nothing, but LimitedWrites would refuse the calls under it.
+            sql.replace(select.tail().limit().span(), " ");
+        } else if (limit != null && !(limit instanceof Expr.Literal) && limited) {
             sql.replace(limit.span(), " " + page.count() + " ");
         }
         if (offset != null) {
             sql.replace(offset.span(), " " + page.offset() + " ");
         }
         return Rewritten.of(sql.apply(), analysis.context, bindings).plan();
+    }
+
+    /** PostgreSQL passes over a row that the query's own functions have changed before it is locked. */
+    private boolean isOneRowForEachMatch() {
+        Set<Integer> changed = analysis.footprint.effects().changedTables();
+        return !requireNonNull(analysis.block).returnsSets
+                && select.from().items().stream().flatMap(From::leaves).count() == tables.size()
+                && !changed.contains(Effects.ANY_TABLE)
+                && tables.stream()
+                        .noneMatch(locked ->
+                                changed.contains(locked.table().relation.rootOrSelf()));
     }
 
     private List<Field> keys() {

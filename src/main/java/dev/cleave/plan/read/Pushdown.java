@@ -1,7 +1,6 @@
 package dev.cleave.plan.read;
 
 import dev.cleave.plan.Bindings;
-import dev.cleave.plan.Effect;
 import dev.cleave.plan.Plan;
 import dev.cleave.plan.Rewritten;
 import dev.cleave.plan.bind.Analysis;
@@ -9,7 +8,6 @@ import dev.cleave.plan.bind.Block;
 import dev.cleave.plan.exchange.Gather;
 import dev.cleave.sql.Query;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -25,26 +23,23 @@ public final class Pushdown {
             return plan(read.analysis(), read.tree(), bindings);
         }
         Block block = analysis.block;
-        if (!(tree instanceof Query.Select select) || block == null || recordsUnderLimit(analysis, select)) {
+        if (!(tree instanceof Query.Select select) || block == null) {
+            return null;
+        }
+        LimitedWrites writes = new LimitedWrites(analysis, select);
+        if (writes.needOneNode()) {
             return null;
         }
         Supplier<Plan> gather = () -> Gather.plan(analysis, bindings);
         Supplier<@Nullable Plan> joined =
                 () -> new JoinedRows(new TwoSteps(analysis, select, block, bindings)).plan(gather);
         Plan plan = new ScatterRead(analysis, select, block, bindings).plan();
-        if (plan == null) {
-            plan = new PartialAggregates(new TwoSteps(analysis, select, block, bindings))
-                    .plan(() -> Objects.requireNonNullElseGet(joined.get(), gather));
+        if (plan != null) {
+            writes.refuseScatter();
+            return plan;
         }
+        plan = new PartialAggregates(new TwoSteps(analysis, select, block, bindings))
+                .plan(() -> Objects.requireNonNullElseGet(joined.get(), gather));
         return plan != null ? plan : joined.get();
-    }
-
-    /** Each node would add to a counter, or send a message, for as many rows as the LIMIT. Locked rows are listed first. */
-    private static boolean recordsUnderLimit(Analysis analysis, Query.Select select) {
-        Set<Effect> flags = analysis.footprint.flags;
-        return (flags.contains(Effect.COUNTS) || flags.contains(Effect.SENDS))
-                && select.tail().limit().isPresent()
-                && analysis.calls.isEmpty()
-                && analysis.references.stream().noneMatch(table -> table.locked);
     }
 }

@@ -131,13 +131,13 @@ public final class WriteOrder {
     private boolean breaksForeignKey(Reference other) {
         Relation mine = tableOf(target);
         Relation theirs = tableOf(other);
-        if (rootOf(mine) == rootOf(theirs)) {
+        if (mine.rootOrSelf() == theirs.rootOrSelf()) {
             return false;
         }
-        boolean theirsIsChild = theirs.referenced().contains(rootOf(mine));
+        boolean theirsIsChild = theirs.referenced().contains(mine.rootOrSelf());
         boolean addsParents = other.writtenBy instanceof Write.Insert || other.writtenBy instanceof Write.Merge;
         boolean removesParents = first instanceof Write.Delete || first instanceof Write.Merge;
-        return (mine.referenced().contains(rootOf(theirs)) && addsParents && !(first instanceof Write.Delete))
+        return (mine.referenced().contains(theirs.rootOrSelf()) && addsParents && !(first instanceof Write.Delete))
                 || (theirsIsChild && removesParents)
                 // The copies get a replicated row when the statement ends.
                 || (theirsIsChild
@@ -148,11 +148,11 @@ public final class WriteOrder {
 
     /** Whether another write could come across rows that this one has made or changed. */
     private boolean meetsItsRows(Reference other) {
-        boolean same = rootOf(tableOf(other)) == rootOf(tableOf(target));
+        boolean same = tableOf(other).rootOrSelf() == tableOf(target).rootOrSelf();
         boolean looks = !(other.writtenBy instanceof Write.Insert insert)
                 || (insert.onConflict() != null && insert.onConflict().set().isPresent());
         return looks
-                && changed.contains(rootOf(tableOf(other)))
+                && changed.contains(tableOf(other).rootOrSelf())
                 && !(same && first instanceof Write.Delete && !(other.writtenBy instanceof Write.Merge));
     }
 
@@ -161,24 +161,20 @@ public final class WriteOrder {
         return (other.writtenBy instanceof Write.Update || other.writtenBy instanceof Write.Delete)
                 && other.view == null
                 && target.view == null
-                && rootOf(other.relation) == rootOf(target.relation)
+                && other.relation.rootOrSelf() == target.relation.rootOrSelf()
                 && !movesRows
                 && (first.returning().isPresent() || !target.relation.rowSecurity());
     }
 
     private boolean readsChanged(Reference table) {
         return table.view == null
-                ? changed.contains(rootOf(table.relation))
+                ? changed.contains(table.relation.rootOrSelf())
                 : table.view.body().references.stream().anyMatch(this::readsChanged);
     }
 
     private static Relation tableOf(Reference target) {
         Reference base = target.view == null ? null : target.view.base();
         return base == null ? target.relation : tableOf(base);
-    }
-
-    private static int rootOf(Relation table) {
-        return table.root() == 0 ? table.oid() : table.root();
     }
 
     private static SqlError refusal(String cause) {
