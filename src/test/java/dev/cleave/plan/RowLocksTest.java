@@ -329,6 +329,21 @@ class RowLocksTest {
         assertThat(notices(got)).isLessThanOrEqualTo(notices(contest.onJudge("COMMIT", undo)));
     }
 
+    @Test
+    void norAreTheRowsListedAgain() {
+        cluster.run("INSERT INTO sales SELECT 1, i FROM generate_series(1001, 2100) i");
+        try (Wire holder = cluster.connect();
+                Wire wire = cluster.connect()) {
+            holder.rows("BEGIN; SELECT FROM sales WHERE id > 1000 FOR UPDATE");
+            List<String> answers = wire.query(
+                            "SELECT id FROM sales WHERE id > 1000 AND seen(id) ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED")
+                    .answers();
+            holder.rows("DELETE FROM sales WHERE id > 1000; COMMIT");
+            assertThat(answers).contains("error 0A000");
+            assertThat(notices(answers)).isEqualTo(1100);
+        }
+    }
+
     private static long notices(List<String> answers) {
         return answers.stream().filter(answer -> answer.startsWith("notice")).count();
     }

@@ -112,12 +112,22 @@ final class LockedPage {
                         missing)));
     }
 
+    private Plan listMore(Candidates candidates, long missing) {
+        if (candidates.haveVolatileConditions() && new Volatility(analysis).leavesTraces()) {
+            throw SqlError.refusal(
+                    "cannot pass over more than " + SPARE_IF_VOLATILE
+                            + " rows, as that would repeat the effects of a volatile condition",
+                    "Leave out the rows that others hold, or restrict the query to one key.");
+        }
+        spare *= 2;
+        return inOrder(candidates, missing);
+    }
+
     private @Nullable Plan next(Candidates candidates, List<Row> fresh, boolean more, long missing) {
         if (missing == 0 && !page.withTies()) {
             return end();
         } else if (fresh.isEmpty()) {
-            spare *= 2;
-            return more ? inOrder(candidates, missing) : end();
+            return more ? listMore(candidates, missing) : end();
         }
         Row first = fresh.get(0);
         if (last != null && first.rank() > last.rank()) {
