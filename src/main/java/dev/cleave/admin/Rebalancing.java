@@ -193,7 +193,7 @@ final class Rebalancing {
         String name = literal(change.keyspace().name());
         return change.sizes().isEmpty()
                 && sql.on(HOME).value("SELECT 1 FROM cleave.open_move WHERE keyspace = " + name) == null
-                && Stream.concat(Stream.of(HOME), OtherNodes.of(sql).stream())
+                && OtherNodes.afterHome(sql).stream()
                         .allMatch(node -> "t".equals(sql.on(node).value("SELECT cleave.lock_if_empty(" + name + ")")));
     }
 

@@ -14,7 +14,6 @@ import dev.cleave.node.Call;
 import dev.cleave.node.ClusterSql;
 import dev.cleave.node.NodeSql;
 import dev.cleave.node.Postscript;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -90,8 +89,7 @@ public final class Indexes {
         if (indexes.isEmpty()) {
             return;
         }
-        List<String> nodes = new ArrayList<>(List.of(HOME));
-        nodes.addAll(OtherNodes.of(sql));
+        List<String> nodes = OtherNodes.afterHome(sql);
         Map<String, Keyspace> keyspaces = ClusterReader.keyspacesAsClient(sql.on(HOME), secret).stream()
                 .collect(toMap(Keyspace::name, keyspace -> keyspace));
         for (String index : indexes) {

@@ -9,7 +9,6 @@ import dev.cleave.node.ClusterSql;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** The router's calls around the statements of one transaction that change the schema or the map. */
 public final class SchemaChange {
@@ -40,7 +39,7 @@ public final class SchemaChange {
 
     /** Lets REASSIGN OWNED hand on the deputies. Nothing else of the client's may run before the next {@link #reconcile}. */
     public void beforeReassigning(ClusterSql sql) {
-        Stream.concat(Stream.of(HOME), OtherNodes.of(sql).stream())
+        OtherNodes.afterHome(sql)
                 .forEach(node ->
                         RouterCall.on(sql.on(node), secret, "reassign").run("CALL cleave.open_deputy_schemas()"));
     }

@@ -159,9 +159,7 @@ final class Build {
     private List<String> lockSchema() {
         catalog.current().nodes().forEach(transaction::on);
         transaction.on(HOME).run(AdminTransaction.LOCK_SCHEMA);
-        List<String> nodes = new ArrayList<>(List.of(HOME));
-        nodes.addAll(OtherNodes.of(transaction));
-        return nodes;
+        return OtherNodes.afterHome(transaction);
     }
 
     /** Changes the index on home, and has every node follow. */
