@@ -1,9 +1,7 @@
 package dev.cleave.transaction;
 
-import static dev.cleave.testing.TestCluster.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.cleave.node.AdminConnection;
 import dev.cleave.testing.TestCluster;
 import dev.cleave.testing.Wire;
 import java.util.ArrayList;
@@ -25,9 +23,8 @@ import org.junit.jupiter.params.provider.ValueSource;
  */
 class LateWritesTest {
     private static final TestCluster CLUSTER = new TestCluster(3);
+    private static final Interleavings RUNS = new Interleavings(CLUSTER);
     private static final List<String> TARGETS = List.of("t", "keyless", "plain", "parted", "guarded");
-    private static final String WAITING =
-            "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = 7 AND NOT granted";
     private static final String ORPHANS = "DELETE FROM %s t WHERE NOT EXISTS (SELECT FROM slow s WHERE s.x = t.x)";
 
     /** Rows 1 to 6 have partners in {@code s}, and rows 7 to 12 have none. The subtransaction is in no snapshot's list. */
@@ -212,14 +209,14 @@ class LateWritesTest {
     @ParameterizedTest
     @ValueSource(strings = {"keyless", "shown"})
     void aRowWhoseEarlierVersionCannotBeFoundFailsTheStatement(String table) {
-        assertThat(throughRouter("BEGIN; SELECT FROM near", ORPHANS.formatted(table), table, MEANWHILE))
+        assertThat(RUNS.throughRouter("BEGIN; SELECT FROM near", ORPHANS.formatted(table), table, MEANWHILE))
                 .anyMatch(answer -> answer.contains("40001"))
                 .contains("20|20|0");
     }
 
     @Test
     void theRouterRepeatsSuchAStatementIfItIsTheFirst() {
-        assertThat(throughRouter("SELECT", ORPHANS.formatted("keyless"), "keyless", MEANWHILE))
+        assertThat(RUNS.throughRouter("SELECT", ORPHANS.formatted("keyless"), "keyless", MEANWHILE))
                 .contains("DELETE 5", "20|20|0");
     }
 
@@ -228,7 +225,7 @@ class LateWritesTest {
         String merge = """
                 MERGE INTO t USING slow s ON s.x + 15 = t.x
                 WHEN MATCHED THEN UPDATE SET n = s.v WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.x, s.v)""";
-        assertThat(throughRouter("BEGIN; SELECT FROM near", merge, "t", MEANWHILE))
+        assertThat(RUNS.throughRouter("BEGIN; SELECT FROM near", merge, "t", MEANWHILE))
                 .anyMatch(answer -> answer.contains("40001"));
     }
 
@@ -350,76 +347,27 @@ class LateWritesTest {
 
     /** As the first of its transaction it is repeated, and otherwise it fails. */
     private void assertStartsAgainOrFails(String setting, String write, String table, String meanwhile) {
-        assertThat(throughRouter(setting + "; BEGIN; SELECT FROM near", write, table, meanwhile))
+        assertThat(RUNS.throughRouter(setting + "; BEGIN; SELECT FROM near", write, table, meanwhile))
                 .contains("error 40001");
         fill();
-        assertThat(throughRouter(setting, write, table, meanwhile))
-                .isEqualTo(afterwards(setting, write, table, meanwhile));
+        assertThat(RUNS.throughRouter(setting, write, table, meanwhile))
+                .isEqualTo(RUNS.afterwards(setting, write, table, meanwhile));
     }
 
     /** The judge is stopped in the same place, or runs the statement after the other client's commit. */
     private void assertOneMoment(String opening, String statement, String table, String meanwhile) {
-        List<String> got = throughRouter(opening, statement, table, meanwhile);
-        List<String> later = afterwards(opening, statement, table, meanwhile);
+        List<String> got = RUNS.throughRouter(opening, statement, table, meanwhile);
+        List<String> later = RUNS.afterwards(opening, statement, table, meanwhile);
         if (!got.equals(later)) {
             fill();
-            assertThat(got).isEqualTo(onJudge(opening, statement, table, meanwhile));
+            assertThat(got).isEqualTo(RUNS.onJudge(opening, statement, table, meanwhile));
         }
         assertThat(got).noneMatch(answer -> answer.startsWith("error"));
     }
 
-    private static List<String> afterwards(String opening, String statement, String table, String meanwhile) {
-        CLUSTER.judge().run(meanwhile.formatted(table));
-        try (Wire client = Wire.connect(CLUSTER.judge().url())) {
-            client.rows(opening);
-            return answersAndRows(client.query(statement), table);
-        }
-    }
-
     private static void assertSame(String opening, String write, String table, String meanwhile) {
-        assertThat(throughRouter(opening, write, table, meanwhile))
-                .isEqualTo(onJudge(opening, write, table, meanwhile))
+        assertThat(RUNS.throughRouter(opening, write, table, meanwhile))
+                .isEqualTo(RUNS.onJudge(opening, write, table, meanwhile))
                 .noneMatch(answer -> answer.startsWith("error"));
-    }
-
-    private static List<String> onJudge(String opening, String write, String table, String meanwhile) {
-        try (Wire client = Wire.connect(CLUSTER.judge().url());
-                Wire other = Wire.connect(CLUSTER.judge().url())) {
-            return interleave(client, other, CLUSTER.judge().connect(), opening, write, table, meanwhile);
-        }
-    }
-
-    private static List<String> throughRouter(String opening, String write, String table, String meanwhile) {
-        try (Wire client = CLUSTER.connect();
-                Wire other = CLUSTER.connect()) {
-            String node = CLUSTER.run("SELECT cleave.node_of('tenant', 101)").get(0);
-            return interleave(client, other, CLUSTER.node(node).connect(), opening, write, table, meanwhile);
-        }
-    }
-
-    /** The write's answers, and then the table's rows. */
-    private static List<String> interleave(
-            Wire client,
-            Wire other,
-            AdminConnection obstacle,
-            String opening,
-            String write,
-            String table,
-            String meanwhile) {
-        try (obstacle) {
-            client.rows(opening);
-            obstacle.run("SELECT pg_advisory_lock(7)");
-            client.query(write).send();
-            eventually("the statement waits", () -> !"0".equals(obstacle.value(WAITING)));
-            other.rows("SET lock_timeout = '10s'; " + meanwhile.formatted(table));
-        }
-        return answersAndRows(client, table);
-    }
-
-    private static List<String> answersAndRows(Wire client, String table) {
-        List<String> answers = new ArrayList<>(client.answers());
-        client.rows("COMMIT; RESET ROLE");
-        answers.addAll(client.rows("SELECT * FROM " + table + " ORDER BY id"));
-        return answers;
     }
 }
