@@ -3,13 +3,10 @@ package dev.cleave.benchmark;
 import static dev.cleave.sql.Quote.literal;
 import static java.util.stream.Collectors.joining;
 
-import dev.cleave.embedded.Folders;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeSql;
 import dev.cleave.node.NodeUrl;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -68,12 +65,9 @@ final class Autopilot implements Callable<Integer> {
         double total = upToRank[KEYS - 1];
         Arrays.setAll(upToRank, rank -> upToRank[rank] / total);
 
-        Path folder = Files.createTempDirectory("cleave-autopilot");
-        try (Testbed testbed = new Testbed(folder, false, NODES)) {
+        try (Testbed testbed = Testbed.temporary(NODES)) {
             run(testbed.cleave);
             return 0;
-        } finally {
-            Folders.delete(folder);
         }
     }
 

@@ -2,13 +2,10 @@ package dev.cleave.benchmark;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cleave.embedded.Folders;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeUrl;
 import dev.cleave.sql.Quote;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -40,8 +37,7 @@ final class CachedReads implements Callable<Integer> {
             System.err.println("The rounds and the clients must be positive.");
             return 2;
         }
-        Path folder = Files.createTempDirectory("cleave-cache");
-        try (Testbed testbed = new Testbed(folder, false, 2)) {
+        try (Testbed testbed = Testbed.temporary(2)) {
             long key = createTables(testbed.cleave);
             LongAdder cachedReads = new LongAdder();
             LongAdder uncachedReads = new LongAdder();
@@ -53,16 +49,13 @@ final class CachedReads implements Callable<Integer> {
                 System.out.printf("%-44s %9s %9s %6s%n", "reads a second", "cached", "uncached", "ratio");
                 cached.print("one hot row; clients: " + clients, uncached);
             }
-            try (AdminConnection node =
-                    AdminConnection.open(NodeUrl.parse(Files.readString(folder.resolve(NODE + ".url"))))) {
+            try (AdminConnection node = AdminConnection.open(testbed.urlOf(NODE))) {
                 // A process may keep its statistics to itself until it ends.
                 node.run("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE query ^@ 'SELECT name'");
                 printShare(node, "cached", cachedReads.sum());
                 printShare(node, "uncached", uncachedReads.sum());
             }
             return 0;
-        } finally {
-            Folders.delete(folder);
         }
     }
 

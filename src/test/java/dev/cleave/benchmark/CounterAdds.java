@@ -1,11 +1,8 @@
 package dev.cleave.benchmark;
 
-import dev.cleave.embedded.Folders;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeUrl;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -36,8 +33,7 @@ final class CounterAdds implements Callable<Integer> {
             System.err.println("The rounds and the clients must be positive.");
             return 2;
         }
-        Path folder = Files.createTempDirectory("cleave-counter");
-        try (Testbed testbed = new Testbed(folder, false);
+        try (Testbed testbed = Testbed.temporary(3);
                 AdminConnection admin = AdminConnection.open(testbed.cleave)) {
             admin.run("CALL cleave.create_keyspace('page', 'bigint')");
             admin.run("CALL cleave.rebalance()");
@@ -56,8 +52,6 @@ final class CounterAdds implements Callable<Integer> {
             String sums = admin.value("SELECT cleave.counter_value('views') || ' ' || views FROM page");
             System.out.printf("added: %s %s; read back: %s%n", toCounter, toRow, sums);
             return (toCounter + " " + toRow).equals(sums) ? 0 : 1;
-        } finally {
-            Folders.delete(folder);
         }
     }
 

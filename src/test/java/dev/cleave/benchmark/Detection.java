@@ -1,13 +1,10 @@
 package dev.cleave.benchmark;
 
-import dev.cleave.embedded.Folders;
 import dev.cleave.heat.Heat;
 import dev.cleave.heat.Tally;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeUrl;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -53,8 +50,7 @@ final class Detection implements Callable<Integer> {
             System.err.println("The rounds and rows must be positive.");
             return 2;
         }
-        Path folder = Files.createTempDirectory("cleave-detection");
-        try (Testbed testbed = new Testbed(folder, false)) {
+        try (Testbed testbed = Testbed.temporary(3)) {
             createTable(testbed.cleave);
             Switched heat = new Switched();
             NodeUrl router = testbed.router(true, heat);
@@ -68,8 +64,6 @@ final class Detection implements Callable<Integer> {
             }
             printReportTime(router);
             return 0;
-        } finally {
-            Folders.delete(folder);
         }
     }
 

@@ -1,11 +1,8 @@
 package dev.cleave.benchmark;
 
-import dev.cleave.embedded.Folders;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeUrl;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -53,8 +50,7 @@ final class IndexLag implements Callable<Integer> {
             System.err.println("The rate and the seconds must be positive.");
             return 2;
         }
-        Path folder = Files.createTempDirectory("cleave-index-lag");
-        try (Testbed testbed = new Testbed(folder, false)) {
+        try (Testbed testbed = Testbed.temporary(3)) {
             String entries = createTable(testbed.cleave);
             try (Load writers = new Load(List.of(testbed.cleave), WRITERS, (db, client) -> write(db));
                     Load probes = new Load(List.of(testbed.cleave), PROBES, (db, client) -> probe(db, entries))) {
@@ -71,8 +67,6 @@ final class IndexLag implements Callable<Integer> {
                         millis[millis.length - 1]);
             }
             return 0;
-        } finally {
-            Folders.delete(folder);
         }
     }
 

@@ -1,11 +1,8 @@
 package dev.cleave.benchmark;
 
-import dev.cleave.embedded.Folders;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeUrl;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -39,8 +36,7 @@ final class IndexedInserts implements Callable<Integer> {
             System.err.println("The rounds must be positive.");
             return 2;
         }
-        Path folder = Files.createTempDirectory("cleave-indexed-inserts");
-        try (Testbed testbed = new Testbed(folder, false)) {
+        try (Testbed testbed = Testbed.temporary(3)) {
             createTables(testbed.cleave);
             System.out.printf("%-44s %9s %9s %6s%n", "statements a second", "measured", "plain", "ratio");
             for (int count : rows) {
@@ -50,8 +46,6 @@ final class IndexedInserts implements Callable<Integer> {
                 }
             }
             return 0;
-        } finally {
-            Folders.delete(folder);
         }
     }
 

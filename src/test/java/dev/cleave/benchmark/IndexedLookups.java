@@ -1,11 +1,8 @@
 package dev.cleave.benchmark;
 
-import dev.cleave.embedded.Folders;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeUrl;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -45,8 +42,7 @@ final class IndexedLookups implements Callable<Integer> {
             System.err.println("The rounds and rows must be positive, and the nodes at least two.");
             return 2;
         }
-        Path folder = Files.createTempDirectory("cleave-indexed-lookups");
-        try (Testbed testbed = new Testbed(folder, false, nodes)) {
+        try (Testbed testbed = Testbed.temporary(nodes)) {
             createTables(testbed.cleave);
             System.out.printf("%-44s %9s %9s %6s%n", "statements a second", "index", "scatter", "ratio");
             for (Case each : CASES) {
@@ -57,8 +53,6 @@ final class IndexedLookups implements Callable<Integer> {
                 System.out.println("  at most, " + most);
             }
             return 0;
-        } finally {
-            Folders.delete(folder);
         }
     }
 

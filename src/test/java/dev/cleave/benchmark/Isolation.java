@@ -1,10 +1,7 @@
 package dev.cleave.benchmark;
 
-import dev.cleave.embedded.Folders;
 import dev.cleave.node.NodeUrl;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
@@ -34,8 +31,7 @@ final class Isolation implements Callable<Integer> {
             System.err.println("The rounds must be positive.");
             return 2;
         }
-        Path folder = Files.createTempDirectory("cleave-isolation");
-        try (Testbed testbed = new Testbed(folder, false)) {
+        try (Testbed testbed = Testbed.temporary(3)) {
             Bank.create(testbed.cleave);
             List<NodeUrl> gated = List.of(testbed.cleave, testbed.router(true));
             List<NodeUrl> ungated = List.of(testbed.router(false), testbed.router(false));
@@ -48,8 +44,6 @@ final class Isolation implements Callable<Integer> {
                 }
             }
             return 0;
-        } finally {
-            Folders.delete(folder);
         }
     }
 

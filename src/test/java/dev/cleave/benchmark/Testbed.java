@@ -43,7 +43,7 @@ final class Testbed implements AutoCloseable {
         this(folder, running, 3);
     }
 
-    Testbed(Path folder, boolean running, int nodes) throws IOException {
+    private Testbed(Path folder, boolean running, int nodes) throws IOException {
         this.folder = folder;
         this.running = running;
         Folders.createPrivate(folder);
@@ -62,6 +62,18 @@ final class Testbed implements AutoCloseable {
                 }
             });
         }
+    }
+
+    /** One whose data goes when it closes. */
+    static Testbed temporary(int nodes) throws IOException {
+        Path folder = Files.createTempDirectory("cleave-benchmark-");
+        Testbed testbed = new Testbed(folder, false, nodes);
+        testbed.closing.addLast(() -> Folders.delete(folder));
+        return testbed;
+    }
+
+    NodeUrl urlOf(String node) throws IOException {
+        return NodeUrl.parse(Files.readString(folder.resolve(node + ".url")));
     }
 
     /** Starts a further router. */

@@ -2,12 +2,9 @@ package dev.cleave.benchmark;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.cleave.embedded.Folders;
 import dev.cleave.node.AdminConnection;
 import dev.cleave.node.NodeUrl;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -43,8 +40,7 @@ final class Transfers implements Callable<Integer> {
             System.err.println("The rounds must be positive.");
             return 2;
         }
-        Path folder = Files.createTempDirectory("cleave-transfers");
-        try (Testbed testbed = new Testbed(folder, false);
+        try (Testbed testbed = Testbed.temporary(3);
                 AdminConnection db = AdminConnection.open(testbed.cleave)) {
             Bank.create(testbed.cleave);
             db.run("""
@@ -60,7 +56,6 @@ final class Transfers implements Callable<Integer> {
             return 0;
         } finally {
             threads.shutdown();
-            Folders.delete(folder);
         }
     }
 
