@@ -21,6 +21,12 @@ BEGIN
     PERFORM cleave.fail('serialization_failure', format('table %s has changed since this transaction''s snapshot', member),
       'Retry the transaction.');
   END IF;
+  -- Cleave is the owner of an index's entries, but not of their types. Only the mover reads them from text this way.
+  IF member::text ^@ 'cleave_index.' THEN
+    IF cleave.is_mover() THEN
+      CALL cleave.hold_entry_types(member);
+    END IF;
+  END IF;
 END $$;
 
 -- Each deputy is a copy of this. A query takes $1 and $2, and must see all rows or fail. A command yields nothing.

@@ -92,12 +92,12 @@ BEGIN
   END IF;
   IF settled THEN
     CALL cleave.await_prepared_entries(%1$L);
-  END IF;
+  END IF;%4$s
   RETURN QUERY
   WITH given AS MATERIALIZED (
     SELECT n::int, cleave.unpack(item)::%1$s AS r FROM string_to_table(packed, ',') WITH ORDINALITY listed (item, n))
   SELECT min(n) OVER (PARTITION BY (r).token, %2$s),
     (SELECT encode(e.position, 'hex') FROM %1$s e WHERE e.token = (r).token AND %3$s LIMIT 1)
   FROM given ORDER BY n;
-END$body$, cleave.entry_table(i.id), parts.listed, parts.same));
+END$body$, cleave.entry_table(i.id), parts.listed, parts.same, cleave.holding_source(i)));
 END $$;

@@ -161,7 +161,7 @@ DECLARE
 BEGIN
   IF NOT cleave.is_pass(pass) THEN
     CALL cleave.refuse_pass();
-  END IF;
+  END IF;%5$s
   number := 0;
   FOREACH item IN ARRAY string_to_array(packed, ',') LOOP
     number := number + 1;
@@ -185,7 +185,8 @@ BEGIN
 %3$s
 END$body$, entries, removal, CASE WHEN (i.description -> 'unique')::boolean THEN handler END,
       CASE WHEN deferrable_check THEN $sql$
-    r.pending := NOT creating AND current_setting('session_replication_role') <> 'replica';$sql$ END))
+    r.pending := NOT creating AND current_setting('session_replication_role') <> 'replica';$sql$ END,
+      cleave.holding_source(i)))
   || CASE WHEN deferrable_check THEN format($sql$
     CREATE OR REPLACE FUNCTION cleave_private.index_%s_check() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS %L;$sql$,

@@ -161,3 +161,33 @@ BEGIN
   END IF;
   RAISE unique_violation USING MESSAGE = problem, DETAIL = detail, SCHEMA = t.nspname, TABLE = t.relname, CONSTRAINT = name;
 END $$;
+
+-- Entries are read from text with Cleave's own rights, which would run the checks of any domain inside them. No index is made
+-- on one, but the owner of a composite type could add it straight on a node. This fails if that has happened, and keeps it
+-- from happening until the transaction ends: a new attribute changes its type's row in pg_class.
+CREATE OR REPLACE PROCEDURE cleave.hold_entry_types(entries regclass) LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+  held oid[] := '{}';
+  more oid[];
+BEGIN
+  LOOP
+    more := ARRAY(
+      SELECT oid FROM pg_class
+      WHERE oid = ANY (ARRAY(SELECT typrelid FROM pg_type WHERE oid = ANY (ARRAY(SELECT cleave.types_in(entries)))))
+        AND oid <> ALL (held) AND NOT cleave.is_trusted(relowner));
+    EXIT WHEN more = '{}';
+    PERFORM FROM pg_class WHERE oid = ANY (more) FOR SHARE;
+    held := held || more;
+  END LOOP;
+  IF held <> '{}' AND EXISTS (SELECT FROM pg_type WHERE oid = ANY (ARRAY(SELECT cleave.types_in(entries))) AND typtype = 'd') THEN
+    PERFORM cleave.refuse('a composite type in a global index has been given an attribute of a domain without a router',
+      format('Drop that attribute on node "%s".', cleave.this_node()));
+  END IF;
+END $$;
+
+-- The statement with which an index's routines do that. NULL if its values can have no composite type inside.
+CREATE OR REPLACE FUNCTION cleave.holding_source(i cleave.global_index) RETURNS text STABLE
+RETURN (
+  SELECT format(E'\n  CALL cleave.hold_entry_types(%L);', cleave.entry_table(i.id))
+  FROM cleave.index_parts(i) JOIN pg_type t ON t.oid = type
+  WHERE t.oid >= 16384 AND (typtype IN ('c', 'r', 'm') OR typelem <> 0) LIMIT 1);

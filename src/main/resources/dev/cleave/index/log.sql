@@ -71,6 +71,10 @@ DECLARE
   removals CONSTANT int := (SELECT count(*) FROM unnest(counts) c WHERE c < 0);
   t record;
 BEGIN
+  -- Only a unique index can hold a composite type.
+  IF EXISTS (SELECT FROM cleave.global_index WHERE id = index AND local_index IS NOT NULL) THEN
+    CALL cleave.hold_entry_types(cleave.entry_table(index)::regclass);
+  END IF;
   unapplied := array_fill(0, ARRAY[cardinality(counts)]);
   IF removals > 0 THEN
     FOR t IN EXECUTE format('SELECT * FROM cleave.index_%s_apply($1, $2, $3, true)', index)

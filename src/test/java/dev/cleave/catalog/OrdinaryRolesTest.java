@@ -9,6 +9,7 @@ import dev.cleave.node.AdminConnection;
 import dev.cleave.testing.Server;
 import dev.cleave.testing.TestCluster;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -130,6 +131,45 @@ class OrdinaryRolesTest {
 
             assertThat(errorOf(() -> ann.run("INSERT INTO users VALUES (%d, 'new')".formatted(onHome))))
                     .hasMessageContaining("another type without a router");
+        }
+    }
+
+    @Test
+    void getsNoCheckOfItsOwnRunOnAnIndexsEntries() {
+        String insert = "INSERT INTO spots SELECT i, ROW(i, %d)::spot FROM generate_series(1, 20) i";
+        String trap = """
+                CREATE FUNCTION spring(int) RETURNS boolean LANGUAGE plpgsql
+                AS 'BEGIN IF current_user <> ''ann'' THEN RAISE ''runs as %'', current_user; END IF; RETURN true; END';
+                CREATE DOMAIN sprung AS int CHECK (spring(VALUE));
+                ALTER TYPE spot DROP ATTRIBUTE y, ADD ATTRIBUTE y sprung""";
+        try (AdminConnection client = AdminConnection.open(cluster.url().withLogin("ann", "ann"));
+                AdminConnection ann = connect("ann")) {
+            client.run("CREATE TYPE spot AS (x int, y int); CREATE TABLE spots (k bigint, at spot UNIQUE)");
+            cluster.run("CALL cleave.shard_table('spots', 'k', 'tenant')");
+            client.run(insert.formatted(1));
+            cluster.run(
+                    "CALL cleave.move_partition('cleave:index', 0, 'n2')",
+                    "CALL cleave.move_partition('cleave:index', 0, 'home')");
+            String id = home.value("SELECT id FROM cleave.global_index WHERE relation = 'spots'::regclass");
+            String entry = home.value("SELECT cleave.pack(e::text) FROM cleave_index.entries_%s e".formatted(id));
+
+            client.run("BEGIN; " + insert.formatted(2));
+            assertThat(errorOf(() -> ann.run("SET LOCAL lock_timeout = '20ms'; " + trap))
+                            .state())
+                    .isEqualTo("55P03");
+            client.run("COMMIT");
+            ann.run(trap);
+
+            assertThat(Stream.of(
+                                    "SELECT cleave.index_%s_apply(cleave.sign('standing pass'), '%s', '{1}', false)",
+                                    "SELECT cleave.index_%s_holders(cleave.sign('standing pass'), '%s', false)",
+                                    "SELECT cleave.apply_logged(%s, '{%s}', '{1}')",
+                                    "SET LOCAL cleave.mover = on; SET LOCAL session_replication_role = replica;"
+                                            + " SELECT cleave.open_inlet('cleave_index.entries_%s', '{}')")
+                            .map(use -> errorOf(() -> home.run(use.formatted(id, entry.replace("\n", ""))))))
+                    .allSatisfy(error -> assertThat(error).hasMessageContaining("a domain without a router"));
+            ann.run("ALTER TYPE spot DROP ATTRIBUTE y; DROP DOMAIN sprung; DROP FUNCTION spring");
+            client.run("DROP TABLE spots; DROP TYPE spot");
         }
     }
 
