@@ -15,10 +15,18 @@ BEGIN
   WHERE attrelid = member AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum;
 END $$;
 
-CREATE OR REPLACE FUNCTION cleave.freight(member regclass) RETURNS json STABLE SET search_path = pg_catalog, pg_temp
-RETURN json_build_object('table', member::text, 'columns', ARRAY(
-  SELECT json_build_object('name', quote_ident(name), 'printed', printed, 'type', CASE WHEN printed THEN carrier ELSE format_type(type, -1) END)
-  FROM cleave.carried_columns(member)));
+-- Rows are read page by page, so a relation with no pages of its own would pass for an empty one.
+CREATE OR REPLACE FUNCTION cleave.freight(member regclass) RETURNS json
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+  IF EXISTS (SELECT FROM pg_class WHERE oid = member AND relkind <> 'r') THEN
+    PERFORM cleave.refuse(format('%s stores no rows of its own, so they cannot be moved', member), 'Use an ordinary table.');
+  END IF;
+  RETURN json_build_object('table', member::text, 'columns', ARRAY(
+    SELECT json_build_object('name', quote_ident(name), 'printed', printed,
+      'type', CASE WHEN printed THEN carrier ELSE format_type(type, -1) END)
+    FROM cleave.carried_columns(member)));
+END $$;
 
 -- Whether a stored expression is made of PostgreSQL's own immutable functions alone.
 CREATE OR REPLACE FUNCTION cleave.is_inert(tree text) RETURNS boolean STABLE

@@ -76,9 +76,10 @@ RETURN coalesce((
 -- See dev.cleave.move.reshape.Transfer. An owner is NULL for a replicated table.
 CREATE OR REPLACE FUNCTION cleave.transfers(job bigint) RETURNS text
 RETURN (
-  SELECT cleave.pack(json_agg(json_build_object(
-    'freight', cleave.freight(old.relation),
+  SELECT cleave.pack(coalesce(json_agg(json_build_object(
+    'freight', cleave.freight(leaf.oid),
     'oldOwner', CASE WHEN old.kind <> 'replicated' THEN cleave.owner_sql(old) END,
-    'newOwner', CASE WHEN (new.shape).kind <> 'replicated' THEN cleave.owner_sql(new.shape) END))::text)
+    'newOwner', CASE WHEN (new.shape).kind <> 'replicated' THEN cleave.owner_sql(new.shape) END)), '[]')::text)
   FROM cleave.new_shape new JOIN cleave.shape old ON old.relation = (new.shape).relation
+  CROSS JOIN cleave.family(old.relation) member JOIN pg_class leaf ON leaf.oid = member AND leaf.relkind <> 'p'
   WHERE new.reshape = job);
