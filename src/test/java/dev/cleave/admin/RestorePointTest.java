@@ -50,7 +50,8 @@ class RestorePointTest {
 
     @Test
     void theNodesRecoverToOneMomentOfABusyCluster() throws IOException {
-        for (String name : List.of("home", "n2", "n3")) {
+        for (int number = 1; number <= Integer.getInteger("nodes", 2); number++) {
+            String name = number == 1 ? "home" : "n" + number;
             nodes.put(name, Archived.start(Files.createDirectory(folder.resolve(name))));
         }
         int points = Integer.getInteger("points", 1);
@@ -72,7 +73,7 @@ class RestorePointTest {
                     .hasMessageContaining("invalid name");
             files.addAll(wire.rows("SELECT node || '/wal/' || wal_file FROM cleave.restore_points"));
         }
-        assertThat(files).hasSize(3 * points);
+        assertThat(files).hasSize(nodes.size() * points);
         eventually(
                 "the points are archived", () -> files.stream().allMatch(file -> Files.exists(folder.resolve(file))));
 

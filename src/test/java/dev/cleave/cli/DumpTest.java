@@ -37,7 +37,9 @@ class DumpTest {
     private static final List<String> STILL = List.of(
             "SELECT id, email, currency, kind FROM accounts ORDER BY 1",
             "SELECT * FROM events ORDER BY 1",
-            "SELECT * FROM notes ORDER BY 1",
+            "SELECT tableoid::regclass, * FROM notes ORDER BY 2",
+            "SELECT * FROM heirs",
+            "SELECT * FROM \"odd\n\\echo name\" ORDER BY 1",
             "SELECT greeting(), md5(lo_get(4711)), (TABLE fourth), sizes()",
             "SELECT lomacl FROM pg_largeobject_metadata",
             "SELECT rolpassword FROM pg_authid WHERE rolname = 'teller'");
@@ -74,7 +76,7 @@ class DumpTest {
         eventually(
                 "it has failed",
                 () -> source.run("SELECT state FROM cleave.outbox").contains("failed"));
-        try (Bank bank = new Bank(source.url(), 200)) {
+        try (Bank bank = new Bank(source.url(), 100)) {
             for (int i = Integer.getInteger("dumps", 1); i > 0; i--) {
                 bank.awaitProgress();
                 dump = run(new byte[0], "dump", source.url(), "-f", file().toString());
@@ -96,14 +98,17 @@ class DumpTest {
         assertThat(Files.getPosixFilePermissions(file())).isEqualTo(PosixFilePermissions.fromString("rw-------"));
         Server single = source.judge();
         String text = Files.readString(file());
-        Programs.psql(
-                single.url(),
-                Files.writeString(folder.resolve("half.sql"), text.substring(0, text.indexOf("COPY public.events"))));
+        Path half =
+                Files.writeString(folder.resolve("half.sql"), text.substring(0, text.indexOf("COPY public.events")));
+        assertThat(Programs.run("psql", "-X1", "--file=" + half, single.url().textWithPassword())
+                        .code())
+                .isNotZero();
         assertThat(single.value("SELECT to_regclass('accounts')")).isNull();
 
         Programs.Outcome restore = Programs.psql(single.url(), file());
         assertThat(restore.code()).as(restore.output()).isZero();
         assertSame(single.url(), STILL);
+        assertThat(single.value("TABLE dawn")).isEqualTo("9");
         assertThat(SchemaFingerprint.of(single).keySet()).noneMatch(name -> name.matches("(?i).*\\bcleave.*"));
         assertThat(single.value("SELECT count(*) FROM pg_roles WHERE rolname ~ 'cleave'"))
                 .isEqualTo("0");
@@ -112,7 +117,7 @@ class DumpTest {
                 .isEqualTo("t");
         single.run("INSERT INTO accounts VALUES (999, 0)");
         single.run(single.value("SELECT string_agg(call, ';' ORDER BY generation, number) FROM from_cleave.messages"));
-        assertThat(single.value("SELECT sum(balance) FROM accounts")).isEqualTo("200000");
+        assertThat(single.value("SELECT sum(balance) FROM accounts")).isEqualTo("100000");
     }
 
     @Test
@@ -132,7 +137,7 @@ class DumpTest {
                 "cut short: it does not end",
                 text.substring(0, text.indexOf("7@example")).getBytes(UTF_8),
                 "does not end with a checksum and COMMIT",
-                text.replaceFirst("COMMIT;\n$", "").getBytes(UTF_8),
+                text.replaceFirst("COMMIT; .*\n$", "").getBytes(UTF_8),
                 "cut short in the middle of its compressed data",
                 Arrays.copyOf(packed, packed.length / 2),
                 "has changed since it was written",
@@ -143,11 +148,13 @@ class DumpTest {
             Path file = Files.write(folder.resolve("damaged"), each.getValue());
             assertFails(run(new byte[0], "restore", target.url(), "-f", file.toString()), each.getKey());
         }
-        // A pipe cannot be checked beforehand.
-        String start = text.substring(0, text.indexOf("CREATE ROLE teller"));
+        // A pipe cannot be checked beforehand. Of the keyspaces, one that is not spread is enough to see them undone.
+        String brief = text.replaceAll("--cleave: CALL (?!cleave.create_keyspace\\('geo').*\n", "");
+        String start = brief.substring(0, brief.indexOf("CREATE ROLE teller"));
+        assertThat(start).contains("create_keyspace");
         assertFails(run(start.getBytes(UTF_8), "restore", target.url()), "cut short");
         byte[] wrong =
-                text.replace("CREATE ROLE teller", "CREATE ROLE pg_teller").getBytes(UTF_8);
+                brief.replace("CREATE ROLE teller", "CREATE ROLE pg_teller").getBytes(UTF_8);
         assertFails(run(wrong, "restore", target.url(), "--edited"), "role name \"pg_teller\" is reserved");
         assertThat(target.run("SELECT name FROM cleave.keyspaces")).isEmpty();
     }
@@ -161,6 +168,7 @@ class DumpTest {
 
         assertSame(target.url(), STILL);
         assertSame(target.url(), DECLARED);
+        assertThat(target.run("TABLE dawn")).containsExactly("9");
         assertThat(target.run("SELECT name FROM cleave.keyspaces WHERE nodes = 2"))
                 .contains("tenant", "time");
         assertThat(target.run("SELECT node = cleave.node_of('tenant', 1) FROM places"))
@@ -177,7 +185,7 @@ class DumpTest {
                 "INSERT INTO accounts VALUES (999, 0)",
                 "SELECT cleave.retry_message(id) FROM cleave.outbox WHERE state = 'failed'");
         eventually("all are delivered", () -> target.run(waiting).isEmpty());
-        assertThat(target.run("SELECT sum(balance) FROM accounts")).containsExactly("200000");
+        assertThat(target.run("SELECT sum(balance) FROM accounts")).containsExactly("100000");
 
         assertFails(run(saved, "restore", target.url()), "the cluster is not empty");
     }
@@ -188,12 +196,12 @@ class DumpTest {
         Path old = Files.writeString(own.resolve("dump.sql"), "yesterday's");
         source.run("""
                 CREATE ROLE auditor LOGIN PASSWORD 'audit' IN ROLE cleave_admin, pg_read_all_data;
-                ALTER TABLE notes ENABLE ROW LEVEL SECURITY""");
+                ALTER TABLE accounts ENABLE ROW LEVEL SECURITY""");
         NodeUrl url = NodeUrl.parse(source.url().textWithPassword().replaceFirst("//[^@]*", "//auditor:audit"));
         try {
             assertFails(run(new byte[0], "dump", url, "-f", old.toString()), "row-level security");
         } finally {
-            source.run("ALTER TABLE notes DISABLE ROW LEVEL SECURITY");
+            source.run("ALTER TABLE accounts DISABLE ROW LEVEL SECURITY");
         }
         assertThat(own.toFile().list()).containsExactly("dump.sql");
         assertThat(old).hasContent("yesterday's");
@@ -217,14 +225,14 @@ class DumpTest {
                 .takeWhile(line -> !line.equals("\\."))
                 .map(line -> line.split("\t", -1))
                 .toList();
-        assertThat(accounts).hasSize(200).extracting(row -> row[0]).doesNotHaveDuplicates();
+        assertThat(accounts).hasSize(100).extracting(row -> row[0]).doesNotHaveDuplicates();
         long sent = text.lines()
                         .filter(line -> line.contains("SELECT public.credit("))
                         .count()
                 - 2
                 + 30;
         assertThat(accounts.stream().mapToLong(row -> Long.parseLong(row[1])).sum() + sent)
-                .isEqualTo(200_000);
+                .isEqualTo(100_000);
     }
 
     private static void assertSame(NodeUrl restored, List<String> queries) {

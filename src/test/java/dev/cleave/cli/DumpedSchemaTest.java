@@ -1,5 +1,6 @@
 package dev.cleave.cli;
 
+import static dev.cleave.testing.TestCluster.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -8,6 +9,7 @@ import dev.cleave.testing.Programs;
 import dev.cleave.testing.Server;
 import dev.cleave.testing.Servers;
 import dev.cleave.testing.TestRouter;
+import dev.cleave.testing.Wire;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,7 +26,15 @@ class DumpedSchemaTest {
             CREATE USER MAPPING FOR app SERVER far OPTIONS (user 'me');
             CREATE FOREIGN TABLE shop.remote (id int OPTIONS (column_name 'nr') NOT NULL) SERVER far OPTIONS (table_name 't');
             GRANT USAGE ON FOREIGN SERVER far TO app;
-            CREATE TABLE "carriage\rreturn" (note text DEFAULT 'a\\\r' CHECK (note <> ':"DBNAME"'))""";
+            CREATE TABLE "carriage\rreturn" (note text DEFAULT 'a\\\r' CHECK (note <> ':"DBNAME"'));
+            CREATE ROLE no_cleave_admin;
+            CREATE VIEW public.pair AS SELECT cardinality(ARRAY[1, 2]);
+            CREATE FUNCTION public.cardinality(int[]) RETURNS int RETURN -1;
+            CREATE FUNCTION public.same(int) RETURNS int IMMUTABLE RETURN $1;
+            CREATE FUNCTION public.by_path(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT same($1)';
+            CREATE TABLE public.stock (n int CHECK (by_path(n) > 0), m int GENERATED ALWAYS AS (by_path(n)) STORED);
+            CREATE FUNCTION public.restock() RETURNS void LANGUAGE sql AS 'TRUNCATE stock; INSERT INTO stock VALUES (2)';
+            INSERT INTO public.stock VALUES (1)""";
 
     private static final String OUTSIDE = """
             SELECT ARRAY(SELECT to_jsonb(r) - 'oid' FROM pg_authid r WHERE rolname !~ '^(cleave|postgres)' ORDER BY rolname),
@@ -34,6 +44,7 @@ class DumpedSchemaTest {
               (SELECT (srvoptions, srvacl, umoptions, ftoptions, attfdwoptions)
                FROM pg_foreign_server, pg_user_mapping, pg_foreign_table JOIN pg_attribute ON attrelid = ftrelid AND attnum = 1),
               ARRAY(SELECT p::text FROM shop.products p ORDER BY id), ARRAY(SELECT o::text FROM shop.orders o ORDER BY id),
+              (TABLE public.pair), ARRAY(SELECT m FROM public.stock),
               ARRAY(SELECT s::text FROM pg_sequences s WHERE schemaname <> 'cleave' ORDER BY 1)""";
 
     @Test
@@ -44,7 +55,7 @@ class DumpedSchemaTest {
             home.run(MORE);
             Path file = folder.resolve("dump.sql");
             try (TestRouter router = new TestRouter(home.url(), UnaryOperator.identity())) {
-                Run dump = Run.finish("dump", "--url", router.url().textWithPassword());
+                Run dump = dumpDuringRestock(router, home);
                 assertThat(dump.code()).as(dump.err()).isZero();
                 assertThat(dump.out()).doesNotContain("\r");
                 Files.writeString(file, dump.out());
@@ -60,6 +71,18 @@ class DumpedSchemaTest {
 
             assertThat(schemaOf(single)).containsExactlyInAnyOrderEntriesOf(schemaOf(home));
             assertThat(single.rows(OUTSIDE)).isEqualTo(home.rows(OUTSIDE));
+        }
+    }
+
+    /** A function truncates without the schema lock, and commits while the dump waits for its table. */
+    private static Run dumpDuringRestock(TestRouter router, Server home) {
+        try (Wire wire = router.connect()) {
+            wire.rows("BEGIN; SELECT restock()");
+            Run dump = Run.start("dump", "--url", router.url().textWithPassword());
+            String waiting = "SELECT FROM pg_locks WHERE relation = 'stock'::regclass AND NOT granted";
+            eventually("the dump waits", () -> "t".equals(home.value("SELECT EXISTS (" + waiting + ")")));
+            wire.rows("COMMIT");
+            return dump;
         }
     }
 

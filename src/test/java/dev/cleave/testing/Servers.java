@@ -26,7 +26,7 @@ import java.util.zip.CRC32C;
 
 /**
  * Throwaway PostgreSQL servers. initdb runs once in a JVM and each server gets a copy of its folder. Like real servers,
- * no two agree on their system identifier or on the OIDs of what users create.
+ * no two agree on their system identifier, and no two of sixteen in a row on the OIDs of what users create.
  */
 public final class Servers {
     /** The password of the superuser "postgres" on every server of this JVM. */
@@ -50,7 +50,7 @@ public final class Servers {
         all.addAll(List.of(settings));
         Server server = startOnFreePort(folder, all);
         ALL.add(server);
-        server.run("CREATE TYPE skew AS ENUM ('a'); DROP TYPE skew;".repeat(number * 7));
+        server.run("CREATE TYPE skew AS ENUM ('a'); DROP TYPE skew;".repeat((1 + number % 16) * 7));
         return server;
     }
 

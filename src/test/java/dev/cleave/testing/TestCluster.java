@@ -16,6 +16,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Nodes named home, n2, n3 ... behind a router, and beside them one unsharded PostgreSQL as the judge. The keyspace
@@ -25,8 +26,8 @@ public final class TestCluster implements AutoCloseable {
     private static final Duration PATIENCE = Duration.ofSeconds(60);
 
     private final Map<String, Server> nodes = new LinkedHashMap<>();
-    private final Server judge = Servers.start();
     private final TestRouter router;
+    private @Nullable Server judge;
 
     public TestCluster(int size) {
         nodes.put("home", Servers.start());
@@ -52,7 +53,11 @@ public final class TestCluster implements AutoCloseable {
         return router;
     }
 
-    public Server judge() {
+    /** It starts when it is first needed. */
+    public synchronized Server judge() {
+        if (judge == null) {
+            judge = Servers.start();
+        }
         return judge;
     }
 
@@ -85,7 +90,7 @@ public final class TestCluster implements AutoCloseable {
         for (String statement : statements) {
             run(statement);
             if (!statement.startsWith("CALL cleave.")) {
-                judge.run(statement);
+                judge().run(statement);
             }
         }
     }
@@ -108,7 +113,7 @@ public final class TestCluster implements AutoCloseable {
 
     /** Asserts that these messages get the judge's answers, with the rows in the same order. */
     public void assertSameMessages(Consumer<Wire> script) {
-        assertThat(answers(url(), script)).containsExactlyElementsOf(answers(judge.url(), script));
+        assertThat(answers(url(), script)).containsExactlyElementsOf(answers(judge().url(), script));
     }
 
     /** Asserts that no node is left with an open or a prepared transaction. */
@@ -134,7 +139,9 @@ public final class TestCluster implements AutoCloseable {
         } finally {
             router.close();
             nodes.values().forEach(Server::close);
-            judge.close();
+            if (judge != null) {
+                judge.close();
+            }
         }
         Leaks.assertNone();
     }
@@ -142,7 +149,7 @@ public final class TestCluster implements AutoCloseable {
     private void assertSameMessages(Consumer<Wire> script, List<String> queries) {
         assertThat(inOrder(answers(url(), script), queries))
                 .as(String.join("; ", queries))
-                .containsExactlyElementsOf(inOrder(answers(judge.url(), script), queries));
+                .containsExactlyElementsOf(inOrder(answers(judge().url(), script), queries));
     }
 
     private static List<String> answers(NodeUrl url, Consumer<Wire> script) {

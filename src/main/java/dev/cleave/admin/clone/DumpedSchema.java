@@ -21,19 +21,27 @@ public final class DumpedSchema {
 
     private static final Pattern USES_CLEAVE = Pattern.compile("(?i)(?<![\\w.])\"?cleave(_counter)?\"?\\.");
     private static final Pattern COURIER = Pattern.compile("\\bcleave_relay_\\p{XDigit}+_\\p{XDigit}{16}\\b");
-    private static final String ADMIN_ROLE = "cleave_admin";
+    private static final Pattern ADMIN_ROLE = Pattern.compile("\\bcleave_admin\\b");
+    private static final String BARE_PATH = "SET search_path = " + Settings.BARE_PATH;
 
     /** A single PostgreSQL has to do without one that needs a cluster. */
     public record Statement(String sql, boolean needsCluster) {}
 
     private final NodeSql home;
+    private final String applicationPath;
     private final Set<String> clusterOnly;
     private final List<Step> beforeRows = new ArrayList<>();
     private final List<Step> afterRows = new ArrayList<>();
 
-    /** Reads the schema, and refuses one that cannot be written whole. The caller keeps DDL out. */
-    public DumpedSchema(NodeSql home) {
+    /**
+     * Reads the schema, and refuses one that cannot be written whole. The caller keeps DDL out.
+     *
+     * @param path the search path on which the bodies of users' functions may count
+     */
+    public DumpedSchema(NodeSql home, String path) {
         this.home = home;
+        applicationPath = "SELECT pg_catalog.set_config('search_path', %s, false)"
+                .formatted(Quote.literal(path.isEmpty() ? "pg_catalog" : "pg_catalog, " + path));
         clusterOnly = keys(Script.named("cluster-only"));
         Map<String, List<String>> dependencies = Blueprint.dependencies(home);
         List<Step> steps = DirectViews.inOrder(writable(Blueprint.read(home, Target.DUMP)), dependencies);
@@ -61,7 +69,8 @@ public final class DumpedSchema {
                 "pg_authid AS (SELECT oid, rolname, rolsuper, rolinherit, rolcreaterole, rolcreatedb, rolcanlogin,"
                         + " rolreplication, rolbypassrls, rolconnlimit, rolvaliduntil, NULL AS rolpassword FROM pg_roles),\n";
         String query = "WITH " + Target.DUMP.sql() + ",\n" + (withPasswords ? "" : hidden) + Script.named("roles");
-        boolean needsAdmin = steps().anyMatch(step -> step.ddl().contains(ADMIN_ROLE));
+        boolean needsAdmin =
+                steps().anyMatch(step -> ADMIN_ROLE.matcher(step.ddl()).find());
         Map<String, String> bare = new LinkedHashMap<>();
         List<Statement> statements = new ArrayList<>();
         for (List<String> row : Settings.read(home, query)) {
@@ -73,17 +82,18 @@ public final class DumpedSchema {
                 continue;
             }
             String role = bare.remove(row.get(0));
+            boolean namesAdmin =
+                    ADMIN_ROLE.matcher(ddl.replaceAll("'[^']*'", "")).find();
             statements.add(new Statement(
                     role == null ? ddl : creation(role, ddl),
-                    ddl.contains(" SET \"cleave.") || (!needsAdmin && ddl.contains(ADMIN_ROLE))));
+                    ddl.contains(" SET \"cleave.") || (!needsAdmin && namesAdmin)));
         }
         return statements;
     }
 
     public List<Statement> beforeRows() {
-        return Stream.concat(
-                        Stream.of(new Statement(Blueprint.clearingPublic(beforeRows), false)), statements(beforeRows))
-                .toList();
+        Statement clearing = new Statement(Blueprint.clearingPublic(beforeRows), false);
+        return Stream.concat(Stream.of(clearing), statements(beforeRows)).toList();
     }
 
     /** Ends by filling the materialized views afresh. */
@@ -142,10 +152,21 @@ public final class DumpedSchema {
         return Stream.concat(beforeRows.stream(), afterRows.stream());
     }
 
+    /**
+     * DDL is read under the bare path for which it was printed: under another, a user's function could take the place of
+     * one of PostgreSQL's. The application's path is for what runs users' code, and for the statements that follow.
+     */
     private Stream<Statement> statements(List<Step> steps) {
-        return steps.stream()
-                .filter(step -> !step.ddl().isEmpty())
-                .map(step -> new Statement(Deparsed.faithful(step.ddl()), clusterOnly.contains(step.key())));
+        Stream.Builder<Statement> statements = Stream.builder();
+        statements.add(new Statement(BARE_PATH, false));
+        for (Step step : steps) {
+            String ddl = Deparsed.faithful(step.ddl());
+            if (!ddl.isEmpty()) {
+                String sql = step.runner().isEmpty() ? ddl : String.join(";\n", applicationPath, ddl, BARE_PATH);
+                statements.add(new Statement(sql, clusterOnly.contains(step.key())));
+            }
+        }
+        return statements.add(new Statement(applicationPath, false)).build();
     }
 
     private Set<String> keys(String query) {

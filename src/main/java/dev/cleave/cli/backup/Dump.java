@@ -1,43 +1,39 @@
 package dev.cleave.cli.backup;
 
 import static dev.cleave.sql.Quote.literal;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import dev.cleave.admin.clone.DumpedSchema;
 import dev.cleave.admin.clone.DumpedSchema.Statement;
 import dev.cleave.cli.client.Client;
-import dev.cleave.error.SqlError;
-import dev.cleave.error.SqlState;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
-import org.apache.commons.io.IOUtils;
 
 /** One dump of a cluster. */
 public final class Dump {
     private static final String INTRODUCTION = """
-            Restore this into an empty database of one PostgreSQL with:  psql -v ON_ERROR_STOP=1 -f FILE
+            Restore this into an empty database of one PostgreSQL with:  psql -f FILE
             or into an empty Cleave cluster with:                        cleave restore -f FILE
             Only the second runs the lines that start with "%s".""".formatted(Format.IN_CLUSTER.strip());
 
-    private static final int LOCK_ATTEMPTS = 30;
+    /** The database's defaults, not this client's. Checks and materialized views give other results under others. */
+    private static final String DEFAULTS = """
+            SELECT format('SET %s = %L', name, reset_val) FROM pg_settings
+            WHERE name IN ('TimeZone', 'default_text_search_config') ORDER BY name""";
+
     private static final int SEQUENCES_AT_ONCE = 100;
 
     private final Client client;
     private final Consumer<String> warnings;
     private final boolean withRoles;
 
-    /** A table or a sequence, as {@code tables.sql} gives it. */
-    private record Store(String name, String source, String destination, boolean isSequence) {}
-
     /** All that is read while DDL is kept out. */
     private record Outline(
-            String path,
             List<Statement> roles,
             List<Statement> beforeRows,
             List<Statement> afterRows,
@@ -57,19 +53,22 @@ public final class Dump {
     /**
      * Writes it, and returns the number of rows.
      *
-     * @param doorkeeper a second connection, which keeps DDL out until the tables are locked
+     * @param doorkeeper a second connection, which keeps DDL out until the schema has been read
      */
     public long write(Client doorkeeper, OutputStream file) throws IOException {
-        Sessions.prepare(client);
-        Sessions.prepare(doorkeeper);
         String path = client.run("SHOW search_path").value();
-        client.run(String.join("; ", DumpedSchema.settings()) + "; SET search_path = pg_catalog, pg_temp");
-        Outline outline = outline(path, begin(doorkeeper));
+        for (Client each : List.of(client, doorkeeper)) {
+            Sessions.prepare(each);
+            each.run(String.join("; ", DumpedSchema.settings()) + "; SET search_path = pg_catalog, pg_temp");
+        }
+        Outline outline = outline(path, Snapshot.take(client, doorkeeper));
+        // This fails if its locks were lost on the way.
+        doorkeeper.run("COMMIT");
         doorkeeper.close();
 
         DumpWriter out = new DumpWriter(file);
         out.heading(INTRODUCTION);
-        writeSettings(outline.path(), out);
+        writeSettings(out);
         out.statements(outline.declared("keyspaces"));
         out.statement("BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE");
         out.heading("Roles");
@@ -77,6 +76,9 @@ public final class Dump {
         out.heading("Schema");
         out.statements(outline.declared("counters"));
         out.statements(outline.beforeRows());
+        for (List<String> setting : client.run(DEFAULTS).rows()) {
+            out.statement(setting.get(0));
+        }
         writeSequences(outline.stores().stream().filter(Store::isSequence).toList(), out);
         out.statements(outline.declared("before rows"));
         out.heading("Rows");
@@ -94,43 +96,8 @@ public final class Dump {
         return rows;
     }
 
-    /**
-     * Takes the snapshots, and locks the tables against what would change or empty them. Whoever has one of them locked
-     * may be waiting for the doorkeeper, which is a deadlock that nobody sees, so that wait is short.
-     */
-    private List<Store> begin(Client doorkeeper) throws IOException {
-        for (int attempt = 1; ; attempt++) {
-            doorkeeper.run("BEGIN ISOLATION LEVEL READ COMMITTED; SELECT cleave.hold_schema()");
-            client.run("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
-            List<Store> stores = client.run(query("tables")).rows().stream()
-                    .map(row -> new Store(
-                            row.get(0), row.get(1), row.get(2), row.get(3).equals("S")))
-                    .toList();
-            String tables = stores.stream()
-                    .filter(store -> !store.isSequence())
-                    .map(store -> "ONLY " + store.name())
-                    .collect(joining(", "));
-            try {
-                if (!tables.isEmpty()) {
-                    client.run("SET LOCAL lock_timeout = '2s'; LOCK " + tables + " IN ACCESS SHARE MODE");
-                    client.run("SET LOCAL lock_timeout = 0");
-                }
-                return stores;
-            } catch (SqlError e) {
-                if (!e.state().equals(SqlState.LOCK_NOT_AVAILABLE)) {
-                    throw e;
-                } else if (attempt == LOCK_ATTEMPTS) {
-                    throw new SqlError(e.state(), "cannot start the dump, as a table stays locked")
-                            .withHint("End the transaction that holds it, and try again.");
-                }
-                client.run("ROLLBACK");
-                doorkeeper.run("ROLLBACK");
-            }
-        }
-    }
-
     private Outline outline(String path, List<Store> stores) {
-        DumpedSchema schema = new DumpedSchema(client.asNode());
+        DumpedSchema schema = new DumpedSchema(client.asNode(), path);
         if (!schema.usersOfCleave().isEmpty()) {
             warnings.accept("these use schema cleave, so they will work only in a cluster: "
                     + String.join(", ", schema.usersOfCleave()));
@@ -148,7 +115,6 @@ public final class Dump {
                         row -> row.get(0),
                         Collectors.mapping(row -> new Statement(row.get(1), true), Collectors.toList())));
         return new Outline(
-                path,
                 withRoles ? schema.roles(withPasswords) : List.of(),
                 schema.beforeRows(),
                 schema.afterRows(),
@@ -156,8 +122,7 @@ public final class Dump {
                 stores);
     }
 
-    /** The DDL names all in full, but the bodies of the functions that checks and indexes call may rely on the path. */
-    private static void writeSettings(String path, DumpWriter out) throws IOException {
+    private static void writeSettings(DumpWriter out) throws IOException {
         out.statement("SET client_encoding = 'UTF8'");
         for (String setting : Sessions.NO_TIMEOUTS) {
             out.statement(setting);
@@ -165,8 +130,6 @@ public final class Dump {
         for (String setting : DumpedSchema.settings()) {
             out.statement(setting);
         }
-        out.statement("SELECT pg_catalog.set_config('search_path', %s, false)"
-                .formatted(literal(path.isEmpty() ? "pg_catalog" : "pg_catalog, " + path)));
     }
 
     /**
@@ -193,7 +156,7 @@ public final class Dump {
     }
 
     private void writeLargeObjects(DumpWriter out) throws IOException {
-        client.run("DECLARE pieces NO SCROLL CURSOR FOR " + query("large-objects"));
+        client.run("DECLARE pieces NO SCROLL CURSOR FOR " + Sessions.query("large-objects"));
         List<List<String>> pieces;
         do {
             pieces = client.run("FETCH 16 FROM pieces").rows();
@@ -205,9 +168,5 @@ public final class Dump {
 
     private boolean holds(String condition) {
         return client.run("SELECT " + condition).value().equals("t");
-    }
-
-    private static String query(String name) throws IOException {
-        return IOUtils.toString(Dump.class.getResource(name + ".sql"), UTF_8);
     }
 }

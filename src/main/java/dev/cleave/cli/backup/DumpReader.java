@@ -48,8 +48,8 @@ public final class DumpReader {
         }
         if (linesAfterChecksum > 1) {
             throw new IOException("something has been added after its checksum");
-        } else if (!hasChecksum || !lastLine.strip().equals(Format.END + ";")) {
-            throw new IOException("it is cut short: it does not end with a checksum and " + Format.END);
+        } else if (!hasChecksum || !lastLine.strip().equals(Format.LAST_LINE)) {
+            throw new IOException("it is cut short: it does not end with a checksum and COMMIT");
         } else if (!matchesChecksum && !mayBeEdited) {
             throw new IOException("it has changed since it was written. If you have edited it, give --edited");
         }
@@ -58,6 +58,9 @@ public final class DumpReader {
     /** The next statement, be it for a cluster only. Null in place of the last, which commits. */
     Script.@Nullable Entry next() throws IOException {
         Script.Entry entry = script.next();
+        if (lastLine.strip().equals(Format.FOR_PSQL)) {
+            entry = script.next();
+        }
         return hasChecksum ? null : entry;
     }
 

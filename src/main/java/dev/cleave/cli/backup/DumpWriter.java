@@ -20,6 +20,7 @@ final class DumpWriter {
     DumpWriter(OutputStream out) throws IOException {
         this.out = new CheckedOutputStream(new BufferedOutputStream(out, 64 * 1024), new CRC32C());
         line(Format.TITLE + Format.VERSION);
+        line(Format.FOR_PSQL);
     }
 
     void heading(String text) throws IOException {
@@ -71,7 +72,7 @@ final class DumpWriter {
     void end() throws IOException {
         line("");
         line(Format.CHECKSUM + Long.toHexString(out.getChecksum().getValue()));
-        statement(Format.END);
+        line(Format.LAST_LINE);
         out.flush();
     }
 

@@ -23,7 +23,13 @@ final class Format {
     /** Starts the last line but one, which ends with the CRC-32C of all before it. */
     static final String CHECKSUM = MARK + " checksum ";
 
-    static final String END = "COMMIT";
+    /**
+     * The second line. After an error psql must not go on, and take rows for commands. The {@code \if} makes it fail at
+     * the end of a file that is cut short, where it would report success and, with {@code --single-transaction}, commit.
+     */
+    static final String FOR_PSQL = "\\set ON_ERROR_STOP on \\if true";
+
+    static final String LAST_LINE = "COMMIT; \\endif";
 
     /** As PostgreSQL prints them: the name of the database, a string, a quoted name, or a function's body. */
     private static final Pattern QUOTED = Pattern.compile(

@@ -22,8 +22,8 @@ final class Leftovers {
               generation bigint, number pg_lsn, role name, search_path text, call text, error text, message jsonb)""";
 
     private static final String RESUME = """
-            SELECT count(cleave.resume_message(message, place))
-            FROM (SELECT message, row_number() OVER (ORDER BY generation, number) AS place FROM %s.messages) m""";
+            SELECT pg_catalog.count(cleave.resume_message(message, place))
+            FROM (SELECT message, pg_catalog.row_number() OVER (ORDER BY generation, number) AS place FROM %s.messages) m""";
 
     private final Client client;
     private final DumpWriter out;
@@ -70,8 +70,9 @@ final class Leftovers {
                         + " keeps them in " + schema + ".messages");
         out.statement(MESSAGES.formatted(schema));
         for (String page = first; !page.isEmpty(); page = nextMessages()) {
-            out.statement("INSERT INTO %1$s.messages SELECT * FROM json_populate_recordset(NULL::%1$s.messages, %2$s)"
-                    .formatted(schema, literal(page)));
+            out.statement(
+                    "INSERT INTO %1$s.messages SELECT * FROM pg_catalog.json_populate_recordset(NULL::%1$s.messages, %2$s)"
+                            .formatted(schema, literal(page)));
         }
         out.inCluster(RESUME.formatted(schema));
     }

@@ -30,7 +30,7 @@ public final class Restore {
         requireEmpty();
         try {
             load();
-            client.run(Format.END);
+            client.run("COMMIT");
         } catch (SqlError | IOException e) {
             undo();
             throw e;

@@ -1,9 +1,13 @@
 package dev.cleave.cli.backup;
 
-import dev.cleave.cli.client.Client;
-import java.util.List;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
-/** Limits that a database sets for its applications must not cut a dump or a restore short. */
+import dev.cleave.cli.client.Client;
+import java.io.IOException;
+import java.util.List;
+import org.apache.commons.io.IOUtils;
+
+/** What the connections of a dump or a restore are told. */
 final class Sessions {
     /** Those that every version has. */
     static final List<String> NO_TIMEOUTS = List.of(
@@ -14,6 +18,11 @@ final class Sessions {
 
     private Sessions() {}
 
+    static String query(String name) throws IOException {
+        return IOUtils.toString(Sessions.class.getResource(name + ".sql"), UTF_8);
+    }
+
+    /** Limits that a database sets for its applications must not cut the work short. */
     static void prepare(Client client) {
         client.run(String.join("; ", NO_TIMEOUTS) + "; SET cleave.max_nodes = 0");
         if (!client.run("SELECT pg_catalog.current_setting('transaction_timeout', true)")

@@ -17,6 +17,11 @@ expression(class, id, owner, tree, reach) AS (
   FROM pg_constraint k LEFT JOIN pg_class c ON c.oid = conrelid LEFT JOIN pg_type t ON t.oid = contypid
   LEFT JOIN pg_index ON indexrelid = conindid AND contype = 'x'
   UNION ALL
+  -- A dump runs all as one role, and asks only which statements need the application's search path.
+  SELECT coalesce(k.tableoid, c.tableoid), coalesce(k.oid, c.oid), relowner, concat(indexprs, indpred), 'constants'
+  FROM target, pg_index JOIN pg_class c ON c.oid = indexrelid LEFT JOIN pg_constraint k ON conindid = c.oid AND contype = 'x'
+  WHERE is_dump
+  UNION ALL
   -- The check of a foreign key plans a query on both its tables.
   SELECT k.tableoid, k.oid, relowner, tree, 'constants'
   FROM pg_constraint k JOIN pg_class c ON c.oid = conrelid,
@@ -59,7 +64,7 @@ expression(class, id, owner, tree, reach) AS (
 runner(class, id, owner) AS MATERIALIZED (
   SELECT DISTINCT class, id, owner
   FROM expression, regexp_matches(tree, ':(consttype|resulttype|funcid|opfuncid) ([0-9]+)', 'g') named
-  WHERE (SELECT is_real AND NOT is_dump FROM target) AND CASE
+  WHERE (SELECT is_real FROM target) AND CASE
     WHEN named[1] = 'consttype' OR named[1] = 'resulttype' AND reach <> 'literals' THEN named[2]::oid IN (TABLE checked_type)
     WHEN named[1] <> 'resulttype' AND reach <> 'literals' THEN (
       SELECT CASE WHEN oid >= 16384 THEN probin IS NULL OR reach = 'rows' ELSE reach = 'rows' AND provolatile <> 'i' END

@@ -4,8 +4,8 @@ SELECT statement FROM pg_largeobject_metadata m, LATERAL (
     SELECT 0::bigint, lo_get(m.oid, 0, 262144)
     UNION ALL
     SELECT start + 262144, lo_get(m.oid, start + 262144, 262144) FROM piece WHERE length(bytes) = 262144)
-  SELECT CASE start WHEN 0 THEN format('SELECT lo_from_bytea(%L, decode(%L, ''hex''))', m.oid, encode(bytes, 'hex'))
-    ELSE format('SELECT lo_put(%L, %s, decode(%L, ''hex''))', m.oid, start, encode(bytes, 'hex')) END
+  SELECT CASE start WHEN 0 THEN format('SELECT pg_catalog.lo_from_bytea(%L, %L)', m.oid, bytes)
+    ELSE format('SELECT pg_catalog.lo_put(%L, %s, %L)', m.oid, start, bytes) END
   FROM piece
   UNION ALL
   SELECT concat_ws('; ', format('ALTER LARGE OBJECT %s OWNER TO %s', m.oid, lomowner::regrole),

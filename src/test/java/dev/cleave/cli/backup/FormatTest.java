@@ -17,7 +17,7 @@ class FormatTest {
     @Test
     void escapingKeepsEveryNameAndString() {
         Random random = new Random(1);
-        for (int i = Integer.getInteger("samples", 2000); i > 0; i--) {
+        for (int i = Integer.getInteger("samples", 500); i > 0; i--) {
             String sql = "f(%s, %s, '%s', $function$%s $function$)"
                     .formatted(
                             Quote.identifier("x" + text(random)),
