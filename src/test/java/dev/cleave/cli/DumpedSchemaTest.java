@@ -29,8 +29,9 @@ class DumpedSchemaTest {
             CREATE TABLE "carriage\rreturn" (note text DEFAULT 'a\\\r' CHECK (note <> ':"DBNAME"'));
             CREATE ROLE no_cleave_admin;
             CREATE VIEW public.pair AS SELECT cardinality(ARRAY[1, 2]);
-            CREATE FUNCTION public.cardinality(int[]) RETURNS int RETURN -1;
             CREATE FUNCTION public.same(int) RETURNS int IMMUTABLE RETURN $1;
+            CREATE TABLE public.lists (l int[] CHECK (same(cardinality(l)) <> 0));
+            CREATE FUNCTION public.cardinality(int[]) RETURNS int RETURN -1;
             CREATE FUNCTION public.by_path(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT same($1)';
             CREATE TABLE public.stock (n int CHECK (by_path(n) > 0), m int GENERATED ALWAYS AS (by_path(n)) STORED);
             CREATE FUNCTION public.restock() RETURNS void LANGUAGE sql AS 'TRUNCATE stock; INSERT INTO stock VALUES (2)';

@@ -9,6 +9,8 @@ import dev.cleave.node.NodeUrl;
 import dev.cleave.sql.Quote;
 import dev.cleave.testing.Programs;
 import dev.cleave.testing.Programs.Outcome;
+import dev.cleave.testing.Server;
+import dev.cleave.testing.Servers;
 import dev.cleave.testing.TestRouter;
 import dev.cleave.testing.Wire;
 import java.io.IOException;
@@ -38,12 +40,12 @@ class PgDumpTest {
     void itsOutputRestoresThroughTheRouterAndItReadsEveryNodeOrFails() throws IOException {
         Installation postgres = new Installation();
         try (EmbeddedNode home = postgres.start(folder.resolve("home"));
-                EmbeddedNode second = postgres.start(folder.resolve("n2"));
+                Server second = Servers.start();
                 TestRouter router = new TestRouter(home.url(), UnaryOperator.identity());
                 Wire wire = router.connect()) {
             NodeUrl shop = createShop(home.url());
-            wire.rows("CALL cleave.add_node('n2', %s)"
-                    .formatted(Quote.literal(second.url().textWithPassword())));
+            second.run("CREATE DATABASE plain TEMPLATE template0 LOCALE_PROVIDER libc LOCALE 'C'");
+            wire.rows("CALL cleave.add_node('n2', %s)".formatted(Quote.literal(urlOf(second.url(), "plain"))));
 
             String original = pgDump(postgres, shop).output();
             Path file = Files.writeString(folder.resolve("shop.sql"), original);
@@ -78,7 +80,7 @@ class PgDumpTest {
     }
 
     private static NodeUrl createShop(NodeUrl server) {
-        NodeUrl shop = NodeUrl.parse(server.textWithPassword().replaceFirst("/postgres$", "/shop"));
+        NodeUrl shop = NodeUrl.parse(urlOf(server, "shop"));
         try (AdminConnection admin = AdminConnection.open(server)) {
             admin.run("CREATE DATABASE shop");
         }
@@ -86,6 +88,10 @@ class PgDumpTest {
             owner.run(SHOP);
         }
         return shop;
+    }
+
+    private static String urlOf(NodeUrl server, String database) {
+        return server.textWithPassword().replaceFirst("/postgres$", "/" + database);
     }
 
     private static Outcome pgDump(Installation postgres, NodeUrl url, String... options) {

@@ -61,6 +61,16 @@ expression(class, id, owner, tree, reach) AS (
   SELECT tableoid, oid, typowner, typdefaultbin::text, 'literals' FROM pg_type WHERE typdefaultbin IS NOT NULL
 ),
 
+-- PostgreSQL's functions, also those of its operators, that take any type and so can lose to a user's namesake on the path.
+-- A dump gives an expression that has one no path: better that a body fails than that it calls the wrong function.
+shadowed(id) AS (
+  SELECT p.oid FROM pg_proc p JOIN pg_type t ON t.oid = ANY (proargtypes)
+  WHERE p.oid < 16384 AND typtype = 'p' AND proname IN (SELECT proname FROM pg_proc WHERE (tableoid, oid) IN (TABLE made))
+  UNION
+  SELECT oprcode::oid FROM pg_operator o JOIN pg_type t ON t.oid IN (oprleft, oprright)
+  WHERE o.oid < 16384 AND typtype = 'p' AND oprname IN (SELECT oprname FROM pg_operator WHERE (tableoid, oid) IN (TABLE made))
+),
+
 runner(class, id, owner) AS MATERIALIZED (
   SELECT DISTINCT class, id, owner
   FROM expression, regexp_matches(tree, ':(consttype|resulttype|funcid|opfuncid) ([0-9]+)', 'g') named
@@ -69,4 +79,5 @@ runner(class, id, owner) AS MATERIALIZED (
     WHEN named[1] <> 'resulttype' AND reach <> 'literals' THEN (
       SELECT CASE WHEN oid >= 16384 THEN probin IS NULL OR reach = 'rows' ELSE reach = 'rows' AND provolatile <> 'i' END
       FROM pg_proc WHERE oid = named[2]::oid) END
+    AND NOT ((SELECT is_dump FROM target) AND EXISTS (SELECT FROM shadowed s WHERE tree ~ concat('funcid ', s.id, ' ')))
 )
