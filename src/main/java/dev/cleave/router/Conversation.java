@@ -355,7 +355,7 @@ final class Conversation extends ChannelInboundHandlerAdapter implements Turn {
         try {
             work.run();
             return null;
-        } catch (RuntimeException | StackOverflowError | OutOfMemoryError failure) {
+        } catch (RuntimeException | Error failure) {
             return failure;
         }
     }

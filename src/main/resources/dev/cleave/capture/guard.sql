@@ -37,7 +37,7 @@ END $$;
 -- The body of a guard. It runs under the writer's search path, as a SET clause would cost more than the test does.
 -- DELETE is tested apart, as a departure deletes under another path, which has the whole condition planned again.
 CREATE OR REPLACE FUNCTION cleave.guard_source(
-  key name[], old_position text, new_position text, positions cleave.intervals, changing_hands cleave.intervals, in_transit text)
+  key name[], old_position text, new_position text, is_accepted text, is_changing_hands text, in_transit text)
 RETURNS text STABLE
 RETURN format($body$%s
 BEGIN%s
@@ -52,9 +52,9 @@ BEGIN%s
   END IF;
   RETURN NULL;
 END$body$, CASE WHEN in_transit <> '' THEN 'DECLARE was pg_catalog.text[];' END, cleave.built_in_source(key) || coalesce(in_transit, ''),
-  new_position, cleave.sealed_within_source(new_position, positions),
-  CASE WHEN changing_hands IS NOT NULL THEN format(' OR %s AND %s',
-    cleave.departing_source(old_position, new_position), cleave.sealed_within_source(new_position, changing_hands)) END);
+  new_position, new_position || is_accepted,
+  CASE WHEN is_changing_hands IS NOT NULL THEN format(' OR %s AND %s',
+    cleave.departing_source(old_position, new_position), new_position || is_changing_hands) END);
 
 -- Only a superuser may write the log of a move. A guard is its definer's even when it is not armed, because a running
 -- statement picks up a function's new body but not its new rights.
@@ -113,10 +113,14 @@ WHERE p.pronamespace = 'cleave'::regnamespace AND c.relnamespace <> p.pronamespa
 -- the rows by then and no statement on a parent can bring them.
 CREATE OR REPLACE VIEW cleave.wanted_trigger AS
 WITH here AS MATERIALIZED (SELECT cleave.this_node() = 'home' AS is_home, cleave.other_nodes() <> '{}' AS has_copies),
-share AS MATERIALIZED (SELECT * FROM cleave.accepted)
+-- What follows a position to test it, which is dear to encipher and the same for all tables of a keyspace.
+share AS MATERIALIZED (
+  SELECT *, cleave.sealed_within_source('', positions) AS is_accepted,
+    CASE WHEN changing_hands IS NOT NULL THEN cleave.sealed_within_source('', changing_hands) END AS is_changing_hands
+  FROM cleave.accepted)
 SELECT r.relation, w.tgname::name, w.proname::name, w.events, w.level, w.tgtype,
   CASE WHEN d.keyspace IS NOT NULL THEN cleave.guard_source(d.key_names, cleave.position_source('OLD', d.keyspace, d.key_names),
-    cleave.position_source('NEW', d.keyspace, d.key_names), s.positions, s.changing_hands,
+    cleave.position_source('NEW', d.keyspace, d.key_names), s.is_accepted, s.is_changing_hands,
     CASE WHEN s.any_leg THEN cleave.transit_source(r.relation, d.keyspace, d.key_names) END) END AS source,
   CASE WHEN s.any_leg THEN cleave.identity_source(r.relation, 'OLD', 'position') END AS row_identity
 FROM cleave.user_relation r

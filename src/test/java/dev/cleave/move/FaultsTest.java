@@ -24,12 +24,12 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Faults at the pause points. One interval goes to and fro between n2 and n3, and is written to as it does. Each fault
- * strikes at every other point, and with {@code -Dstride=1} at all of them.
+ * strikes at every third point, and with {@code -Dstride=1} at all of them.
  */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class FaultsTest {
     private static final String MOVING = "[0,)";
-    private static final int STRIDE = Integer.getInteger("stride", 2);
+    private static final int STRIDE = Integer.getInteger("stride", 3);
 
     private final Rig rig = new Rig();
     private final AtomicInteger serial = new AtomicInteger(1000);

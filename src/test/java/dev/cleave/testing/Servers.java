@@ -32,8 +32,18 @@ public final class Servers {
     /** The password of the superuser "postgres" on every server of this JVM. */
     public static final String PASSWORD = DataFolder.newPassword();
 
-    private static final List<String> QUICK = List.of("fsync=off", "shared_buffers=16MB", "autovacuum=off", "jit=off");
+    private static final List<String> QUICK = List.of(
+            "fsync=off",
+            "full_page_writes=off",
+            "wal_init_zero=off",
+            "shared_buffers=16MB",
+            "autovacuum=off",
+            "jit=off");
     private static final int IDENTIFIER_IN_WAL_HEADER = 24;
+
+    /** The folder of the database that nobody can connect to, so all servers share its files. */
+    private static final Path TEMPLATE_0 = Path.of("base", "4");
+
     private static final AtomicInteger MADE = new AtomicInteger();
     private static final Queue<Server> ALL = new ConcurrentLinkedQueue<>();
     private static final Binaries BINARIES = Binaries.unpack();
@@ -91,7 +101,12 @@ public final class Servers {
     private static void copyTemplate(Path folder) {
         try (Stream<Path> files = Files.walk(TEMPLATE)) {
             for (Path file : files.toList()) {
-                Files.copy(file, folder.resolve(TEMPLATE.relativize(file)), StandardCopyOption.COPY_ATTRIBUTES);
+                Path name = TEMPLATE.relativize(file);
+                if (name.getNameCount() == 3 && name.startsWith(TEMPLATE_0)) {
+                    Files.createLink(folder.resolve(name), file);
+                } else {
+                    Files.copy(file, folder.resolve(name), StandardCopyOption.COPY_ATTRIBUTES);
+                }
             }
             changeIdentifier(folder, ThreadLocalRandom.current().nextLong(1, Long.MAX_VALUE));
         } catch (IOException e) {
