@@ -209,9 +209,11 @@ class DetectionTest {
 
     @Test
     void onlyAdministratorsSeeKeys() {
+        wire.rows("CALL cleave.create_keyspace('private', 'bigint'); CREATE TABLE secrets (k bigint)");
+        wire.rows("CALL cleave.shard_table('secrets', 'k', 'private')");
         wire.rows("CREATE ROLE clerk; CREATE ROLE operator IN ROLE cleave_admin");
         try (Wire other = cluster.connect()) {
-            repeat(other, ENOUGH, i -> "SELECT FROM ways WHERE k = 5");
+            repeat(other, ENOUGH, i -> "SELECT FROM secrets WHERE k = 5");
             other.rows("SET ROLE operator");
             assertThat(other.rows("SELECT key FROM cleave.hot_keys WHERE advice <> ''"))
                     .contains("5");

@@ -32,13 +32,9 @@ public final class Servers {
     /** The password of the superuser "postgres" on every server of this JVM. */
     public static final String PASSWORD = DataFolder.newPassword();
 
-    private static final List<String> QUICK = List.of(
-            "fsync=off",
-            "full_page_writes=off",
-            "wal_init_zero=off",
-            "shared_buffers=16MB",
-            "autovacuum=off",
-            "jit=off");
+    private static final List<String> QUICK =
+            List.of("fsync=off", "wal_init_zero=off", "shared_buffers=16MB", "autovacuum=off", "jit=off");
+
     private static final int IDENTIFIER_IN_WAL_HEADER = 24;
 
     /** The folder of the database that nobody can connect to, so all servers share its files. */

@@ -17,6 +17,7 @@ import java.util.Queue;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.ToLongFunction;
 
 /** All that happened in a run, on one clock. Any thread may add to it. */
 final class History {
@@ -57,11 +58,11 @@ final class History {
         anomalies.addAll(found);
     }
 
-    /** Reports each kind of operation that was acknowledged less often than this. */
-    void requireOfEachKind(long least) {
+    /** Reports each kind of operation that was acknowledged less often than it should have been. */
+    void requireOfEachKind(ToLongFunction<String> least) {
         byKind().forEach((kind, all) -> {
             long done = all.stream().filter(Operation::isAcknowledged).count();
-            if (done < least) {
+            if (done < least.applyAsLong(kind)) {
                 report(Kind.STUCK, "'%s' succeeded %d times of %d".formatted(kind, done, all.size()));
             }
         });

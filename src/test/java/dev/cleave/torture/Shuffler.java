@@ -9,6 +9,8 @@ import java.util.concurrent.TimeUnit;
 
 /** An administrator who is never content: as soon as partitions have moved, it has them move again. */
 final class Shuffler implements AutoCloseable {
+    static final String PLAN = "plan moves";
+
     private static final String UNDER_WAY =
             "SELECT FROM cleave.moves WHERE state IN ('planned', 'copying', 'catching_up', 'abandoning') LIMIT 1";
 
@@ -37,7 +39,7 @@ final class Shuffler implements AutoCloseable {
             // The next step tries any router.
             client.close();
         } else if (underWay.isEmpty()) {
-            client.run("plan moves", this::plan);
+            client.run(PLAN, this::plan);
         }
     }
 

@@ -164,7 +164,8 @@ public final class Torture implements Callable<Integer> {
     private void requireProgress(History history, long handovers) {
         int least = Math.max(1, seconds / SECONDS_FOR_A_SUCCESS);
         history.count("handovers", handovers);
-        history.requireOfEachKind(least);
+        // A round of moves is planned only when the last has ended, and has a dozen handovers that faults interrupt.
+        history.requireOfEachKind(kind -> kind.equals(Shuffler.PLAN) ? Math.max(1, least / 5) : least);
         if (handovers < least) {
             history.report(Kind.STUCK, "partitions changed owner %d times".formatted(handovers));
         }

@@ -48,7 +48,7 @@ expression(class, id, owner, tree, reach) AS (
   FROM (
     SELECT 'pg_class'::regclass, indexrelid, indrelid, concat(indexprs, indpred) FROM pg_index
     UNION ALL SELECT tableoid, oid, adrelid, adbin::text FROM pg_attrdef
-    UNION ALL SELECT tableoid, oid, ev_class, concat(ev_qual, ev_action) FROM pg_rewrite WHERE oid >= 16384
+    UNION ALL SELECT tableoid, oid, ev_class, concat(ev_qual, ev_action) FROM pg_rewrite WHERE oid IN (SELECT id FROM made)
     UNION ALL SELECT tableoid, oid, polrelid, concat(polqual, polwithcheck) FROM pg_policy
     UNION ALL SELECT tableoid, oid, tgrelid, tgqual::text FROM pg_trigger
     UNION ALL SELECT tableoid, oid, stxrelid, stxexprs::text FROM pg_statistic_ext) attached(class, id, relation, tree)
@@ -56,14 +56,14 @@ expression(class, id, owner, tree, reach) AS (
   UNION ALL
   SELECT p.tableoid, p.oid, proowner, concat(proargdefaults, prosqlbody, (
     SELECT concat(':consttype ', aggtranstype, ' :consttype ', aggmtranstype) FROM pg_aggregate WHERE aggfnoid = p.oid)), 'literals'
-  FROM pg_proc p WHERE oid >= 16384
+  FROM pg_proc p WHERE oid IN (SELECT id FROM made)
   UNION ALL
   SELECT tableoid, oid, typowner, typdefaultbin::text, 'literals' FROM pg_type WHERE typdefaultbin IS NOT NULL
 ),
 
 -- PostgreSQL's functions, also those of its operators, that take any type and so can lose to a user's namesake on the path.
 -- A dump gives an expression that has one no path: better that a body fails than that it calls the wrong function.
-shadowed(id) AS (
+shadowed(id) AS MATERIALIZED (
   SELECT p.oid FROM pg_proc p JOIN pg_type t ON t.oid = ANY (proargtypes)
   WHERE p.oid < 16384 AND typtype = 'p' AND proname IN (SELECT proname FROM pg_proc WHERE (tableoid, oid) IN (TABLE made))
   UNION
