@@ -230,7 +230,7 @@
         <version>3.5.4</version>
         <configuration>
           <!-- Tests spend much of their time waiting for servers, and end before the optimizing compiler would pay off. -->
-          <forkCount>2</forkCount>
+          <forkCount>3</forkCount>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <systemPropertyVariables>
             <!-- Tests watch every buffer for leaks, which is cheap only without a trace of each access. -->
